@@ -14,7 +14,8 @@ from support.roles import random_model
 
 from chancezero.configs.loading import load_config
 from chancezero.launch import evaluating, training
-from chancezero.launch.cli import main, whole_number
+from chancezero.launch.cli import main
+from chancezero.launch.commands.arguments import whole_number
 from chancezero.launch.run_folder import RunFolder
 from chancezero.learner.checkpoints import Checkpoint, Totals, numbered_path, save_checkpoint
 from chancezero.models import save_model

@@ -1,0 +1,7 @@
+"""`cluster`."""
+
+from chancezero.launch.commands.arguments import AddCommand
+
+
+def add_commands(command: AddCommand) -> None:
+    pass

@@ -1,0 +1,42 @@
+"""`eval`."""
+
+import json
+from argparse import Namespace
+
+from chancezero.launch.commands.arguments import AddCommand, add_json, add_settings, whole_number
+
+
+def add_commands(command: AddCommand) -> None:
+    evaluate = command("eval", _evaluate, "Play many games with one agent, and summarise them.")
+    evaluate.add_argument("--game", required=True, help="see `chancezero list`")
+    evaluate.add_argument("--agent", required=True, metavar="SEARCH", help="see `chancezero list`")
+    evaluate.add_argument("--model", help="a run folder, a model file or a built-in model")
+    add_settings(evaluate, "the search's options, such as sims=64; also rules.* and net.name")
+    evaluate.add_argument(
+        "--games", type=whole_number, default=100, metavar="N", help="default: 100"
+    )
+    evaluate.add_argument("--seed", type=whole_number, default=0, metavar="S", help="default: 0")
+    evaluate.add_argument("--cpus", type=whole_number, metavar="C", help="default: all")
+    evaluate.add_argument("--gpus", type=whole_number, default=0, metavar="G", help="default: 0")
+    evaluate.add_argument("--luck", action="store_true", help="add the luck-adjusted mean")
+    evaluate.add_argument("--best-moves", action="store_true", help="list the best game's moves")
+    add_json(evaluate)
+
+
+def _evaluate(options: Namespace) -> None:
+    from chancezero.launch.evaluating import run_evaluation
+    from chancezero.launch.summaries import full_summary
+
+    summary = run_evaluation(
+        options.game,
+        options.agent,
+        options.settings,
+        options.model,
+        games=options.games,
+        seed=options.seed,
+        cpus=options.cpus,
+        gpus=options.gpus,
+        luck=options.luck,
+        best_moves=options.best_moves,
+    )
+    print(json.dumps(summary) if options.json else full_summary(summary))

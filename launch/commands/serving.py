@@ -1,0 +1,7 @@
+"""`ui`."""
+
+from chancezero.launch.commands.arguments import AddCommand
+
+
+def add_commands(command: AddCommand) -> None:
+    pass

@@ -1,0 +1,7 @@
+"""`sweep` and `report`."""
+
+from chancezero.launch.commands.arguments import AddCommand
+
+
+def add_commands(command: AddCommand) -> None:
+    pass

@@ -1,0 +1,32 @@
+"""`train` and `sync`."""
+
+from argparse import Namespace
+
+from chancezero.launch.commands.arguments import AddCommand, add_settings, path
+
+
+def add_commands(command: AddCommand) -> None:
+    train = command("train", _train, "Train an agent, or resume a run.")
+    train.add_argument("config", metavar="CONFIG", help="a YAML file or a built-in config")
+    add_settings(train, "overrides of the config, such as stop.minutes=30")
+    train.add_argument("--run", type=path, metavar="DIR", help="default: a new folder in runs/")
+
+    sync = command("sync", _sync, "Upload a run to Weights & Biases.")
+    sync.add_argument("run", type=path, metavar="DIR", help="the run folder")
+
+
+def _train(options: Namespace) -> None:
+    from chancezero.launch.training import run_training
+
+    run_training(options.config, options.settings, options.run)
+
+
+def _sync(options: Namespace) -> None:
+    from chancezero.configs.loading import load_config
+    from chancezero.launch.run_folder import RunFolder
+    from chancezero.launch.tracking import sync
+
+    folder = RunFolder(options.run)
+    folder.read_record()
+    config = load_config(folder.config)
+    sync(config.wandb, folder.path, *folder.tracked_run(config), print)

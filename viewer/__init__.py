@@ -1,0 +1,1 @@
+"""Views of games: the terminal, pictures and the browser page. Internal."""
