@@ -1,0 +1,31 @@
+"""Which games have a drawing. Any other is shown as its text."""
+
+from typing import TypeAlias
+
+from chancezero.viewer.hexagons import Hexagons
+from chancezero.viewer.squares import Squares
+
+Board: TypeAlias = Squares | Hexagons
+
+BACKGROUND = "#1b2030"
+INK = "#f2f4fa"
+MUTED = "#939cb5"
+ACCENT = "#ffd166"
+
+_BOARDS: dict[str, type[Board]] = {
+    "2048": Squares,
+    "2048-3x3": Squares,
+    "2048-2x2": Squares,
+    "take-it-easy": Hexagons,
+}
+
+
+def board_of(game: str, position: str) -> Board | None:
+    """`position` is the engine's text of a state or an afterstate."""
+    return _BOARDS[game].parse(position) if game in _BOARDS else None
+
+
+def points_on(game: str, position: str) -> float | None:
+    """The points made so far, in a game whose board tells them."""
+    board = board_of(game, position)
+    return float(board.points) if isinstance(board, Hexagons) else None

@@ -1,0 +1,113 @@
+"""A game in progress, whose moves can be taken back."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Sequence
+
+import numpy as np
+
+from chancezero import _engine
+from chancezero.draws import apply_draw
+from chancezero.errors import UsageError
+from chancezero.games import all_actions, engine_game
+from chancezero.records import Action, Record, action_id, printable
+from chancezero.rules import Variant
+
+
+def seeded_draw(game: _engine.Game, state: bytes, action: int, seed: int, moves: int) -> bytes:
+    """The state that follows a legal action, in a game that has had `moves` moves before it."""
+    stream = random.Random(f"{seed}/{moves}").getrandbits(64)
+    states = np.frombuffer(state, np.uint8)[None]
+    return game.successors(states, np.array([action], np.uint8), 1, stream)[0].tobytes()
+
+
+class LiveGame:
+    """A draw depends on the seed, the move's number and the position. So undoing a move and making
+    it again gives the same draw, and one seed is one deal of Take It Easy whatever the moves."""
+
+    def __init__(
+        self,
+        variant: Variant,
+        seed: int,
+        start: bytes | None = None,
+        agent: str = "",
+        deal: Sequence[str] = (),
+    ) -> None:
+        """`deal` is the first draws, as a record spells them."""
+        self.variant = variant
+        self.game = engine_game(variant)
+        self.agent = printable(agent)
+        self.states = [self.game.start(seed % 2**64) if start is None else start]
+        self.actions: list[int] = []
+        self.rewards: list[float] = []
+        self.score = 0.0
+        self.seed = seed
+        self._deal = deal
+
+    @classmethod
+    def on_deal_of(cls, record: Record, agent: str = "", seed: int = 0) -> LiveGame:
+        """Only for a game that `has_deals`."""
+        return cls(record.variant, seed, record.states[0], agent, record.draws)
+
+    @classmethod
+    def continuing(cls, record: Record, seed: int) -> LiveGame:
+        live = cls(record.variant, seed, agent=record.agent)
+        live.states, live.actions = list(record.states), list(record.actions)
+        live.rewards, live.score = list(record.rewards), record.score
+        return live
+
+    @property
+    def state(self) -> bytes:
+        return self.states[-1]
+
+    @property
+    def position(self) -> str:
+        return self.game.format_state(self.state)
+
+    @property
+    def count(self) -> int:
+        """Of the moves made."""
+        return len(self.actions)
+
+    @property
+    def over(self) -> bool:
+        return not self.game.legal(self.state)
+
+    @property
+    def legal(self) -> list[Action]:
+        legal = self.game.legal(self.state)
+        return [action for bit, action in enumerate(all_actions(self.game)) if legal >> bit & 1]
+
+    def move(self, move: Action) -> float:
+        """Makes the move and the draw after it, and gives its points."""
+        action = action_id(self.game, self.state, move)
+        afterstate, reward = self.game.apply(self.state, action)
+        if self.count >= len(self._deal):
+            state = seeded_draw(self.game, self.state, action, self.seed, self.count)
+        elif dealt := apply_draw(self.game, afterstate, self._deal[self.count]):
+            state = dealt
+        else:
+            raise UsageError(
+                f"the deal's draw {self._deal[self.count]!r} cannot follow move {self.count + 1}. "
+                "Play without that deal."
+            )
+        self.states.append(state)
+        self.actions.append(action)
+        self.rewards.append(reward)
+        self.score += reward
+        return reward
+
+    def undo(self) -> bool:
+        """False if there is no move to take back."""
+        if not self.actions:
+            return False
+        self.states.pop()
+        self.actions.pop()
+        self.score -= self.rewards.pop()
+        return True
+
+    def record(self) -> Record:
+        return Record(
+            self.variant, self.agent, tuple(self.states), tuple(self.actions), tuple(self.rewards)
+        )
