@@ -28,10 +28,22 @@ def load_config(source: str | os.PathLike[str], overrides: Sequence[str] = ()) -
     """The schema's defaults, then a YAML file or a built-in config, then the overrides."""
     name = os.fspath(source)
     reader = _Reader(Config)
-    reader.read_file(name, _read_text(name))
+    reader.read_file(name, read_mapping(name))
     for override in overrides:
         reader.read_override(override)
     return _build(Config, reader.values)
+
+
+def read_mapping(name: str, folder: str = "") -> yaml.MappingNode:
+    """A YAML file, or a built-in one in this subfolder of configs/. Every scalar is still text."""
+    text = _read_text(name, folder)
+    with blaming(name):
+        root = compose(text)
+        if root is None or is_null(root):
+            raise UsageError("the file is empty. Write settings in it, one `key: value` a line.")
+        if not isinstance(root, yaml.MappingNode):
+            raise UsageError(f"expected lines of `key: value`; got {describe(root)}.")
+    return root
 
 
 def parse_options(schema: type[T], overrides: Sequence[str], owner: str) -> T:
@@ -70,10 +82,10 @@ def flatten(config: Any) -> dict[str, object]:
     return flat
 
 
-def builtin_configs() -> dict[str, str]:
+def builtin_configs(folder: str = "") -> dict[str, str]:
     """Each built-in config's name, and the text of its first comment line."""
     summaries = {}
-    for name, file in _builtin_files().items():
+    for name, file in _builtin_files(folder).items():
         comment = re.search(r"^#+(.*)", file.read_text(encoding="utf-8"), re.MULTILINE)
         summaries[name] = comment[1].strip() if comment else ""
     return summaries
@@ -88,18 +100,10 @@ class _Reader:
         self.noun = noun
         self.values: dict[str, object] = {}
 
-    def read_file(self, name: str, text: str) -> None:
-        with _blaming(name):
-            root = _compose(text)
-            if root is None or is_null(root):
-                raise UsageError(
-                    "the file is empty. Write settings in it, one `key: value` a line."
-                )
-            if not isinstance(root, yaml.MappingNode):
-                raise UsageError(f"expected lines of `key: value`; got {describe(root)}.")
+    def read_file(self, name: str, root: yaml.MappingNode) -> None:
         seen: dict[str, int] = {}
         for key, node, line in self._entries("", root):
-            with _blaming(f"{name}, line {line}"):
+            with blaming(f"{name}, line {line}"):
                 if key in seen:
                     raise UsageError(f"{key} is already set on line {seen[key]}. Keep only one.")
                 seen[key] = line
@@ -108,7 +112,7 @@ class _Reader:
                     self._set(key, node)
 
     def read_override(self, override: str, label: str = "override") -> None:
-        with _blaming(f"{label} {shorten(override)!r}"):
+        with blaming(f"{label} {shorten(override)!r}"):
             key, equals, text = override.removeprefix("--").partition("=")
             key = key.strip()
             if not equals or not key:
@@ -126,9 +130,9 @@ class _Reader:
         if (is_list and text.lstrip().startswith("[")) or (
             key in self.sections and text[:1] == "{"
         ):
-            return _compose(text) or unquoted(text)
+            return compose(text) or unquoted(text)
         if re.fullmatch(r""""(?:[^"\\]|\\.)*"|'(?:[^']|'')*'""", text):
-            return _compose(text) or unquoted(text)
+            return compose(text) or unquoted(text)
         return unquoted(text)
 
     def _entries(self, prefix: str, mapping: yaml.Node) -> Iterator[tuple[str, yaml.Node, int]]:
@@ -192,7 +196,7 @@ def _last_name(key: str) -> str:
 
 
 @contextmanager
-def _blaming(place: str) -> Iterator[None]:
+def blaming(place: str) -> Iterator[None]:
     try:
         yield
     except UsageError as error:
@@ -221,14 +225,14 @@ def _escaped(value: object) -> object:
     return re.sub(r"(?<!\\)(\\*)\$\{", r"\1\1\\${", value)
 
 
-def _builtin_files() -> dict[str, Traversable]:
-    files = resources.files("chancezero.configs").iterdir()
+def _builtin_files(folder: str) -> dict[str, Traversable]:
+    files = (resources.files("chancezero.configs") / folder).iterdir()
     named = {file.name.removesuffix(".yaml"): file for file in files if file.name.endswith(".yaml")}
     return dict(sorted(named.items()))
 
 
-def _read_text(name: str) -> str:
-    path, builtins = Path(name), _builtin_files()
+def _read_text(name: str, folder: str) -> str:
+    path, builtins = Path(name), _builtin_files(folder)
     # A folder does not hide a built-in config, since runs are often named after theirs.
     if name in builtins and not path.is_file():
         return builtins[name].read_text(encoding="utf-8")
@@ -248,7 +252,7 @@ def _read_text(name: str) -> str:
         raise UsageError(f"{name!r} is a folder, not a config. {advice}") from None
     except OSError as error:
         raise UsageError(f"cannot read the config {name}: {error.strerror}.") from None
-    with _blaming(name):
+    with blaming(name):
         return _decode(content)
 
 
@@ -271,7 +275,7 @@ def _tidy(line: str) -> str:
     return re.sub(before_value, lambda found: found[0].replace("\xa0", " "), line).rstrip(" \t\xa0")
 
 
-def _compose(text: str) -> yaml.Node | None:
+def compose(text: str) -> yaml.Node | None:
     """The structure of a YAML document, with every scalar still text."""
     try:
         root: yaml.Node | None = yaml.compose(text, Loader=yaml.BaseLoader)
