@@ -29,26 +29,35 @@ class Replayed:
         return cls(index, states, actions, rewards)
 
 
-def luck(game: _engine.Game, model: LoadedModel, games: Sequence[Replayed]) -> Numbers:
-    """For each game, the sum over its draws of the value of the one that came, less the mean of all
-    that could. Its expectation is 0 whatever the model, so a score less its luck has the same mean,
-    and with a good model far less spread."""
+def state_values(game: _engine.Game, model: LoadedModel, states: States) -> Floats:
+    """Each state's best `q`, and 0 where the game is over."""
+    q = np.where(legal := game.legal_moves(states), model.engine(states)[0], -np.inf)
+    return np.where(legal.any(1), q.max(1), 0).astype(np.float32)
 
-    def values(states: States) -> Floats:
-        q = np.where(legal := game.legal_moves(states), model.engine(states)[0], -np.inf)
-        return np.where(legal.any(1), q.max(1), 0).astype(np.float32)
 
-    before = np.concatenate([each.states[:-1] for each in games])
-    after = np.concatenate([each.states[1:] for each in games])
-    actions = np.concatenate([each.actions for each in games])
+def draw_luck(
+    game: _engine.Game, model: LoadedModel, before: States, actions: Actions, after: States
+) -> Numbers:
+    """For each move, the value of the draw that came, less the mean of all that could. Its
+    expectation is 0 whatever the model."""
     gains = np.empty(len(actions))
     for first in range(0, len(actions), _MOVES_AT_ONCE):
         part = slice(first, first + _MOVES_AT_ONCE)
         states, parents, probabilities = game.successors(before[part], actions[part])
         came = (states == after[part][parents]).all(1)
-        gains[part] = np.bincount(parents, (came - probabilities) * values(states))
+        values = state_values(game, model, states)
+        gains[part] = np.bincount(parents, (came - probabilities) * values)
+    return gains
+
+
+def luck(game: _engine.Game, model: LoadedModel, games: Sequence[Replayed]) -> Numbers:
+    """For each game, the sum of its draws' luck. A score less its luck has the same mean, and with
+    a good model far less spread."""
+    before = np.concatenate([each.states[:-1] for each in games])
+    after = np.concatenate([each.states[1:] for each in games])
+    actions = np.concatenate([each.actions for each in games])
     owners = np.repeat(np.arange(len(games)), [len(each.actions) for each in games])
-    return np.bincount(owners, gains).astype(np.float64)
+    return np.bincount(owners, draw_luck(game, model, before, actions, after)).astype(np.float64)
 
 
 def calibration_moves(game: _engine.Game) -> int:

@@ -110,9 +110,24 @@ Array<float> embed_backward(const Array<float>& table, const Array<Feature>& fea
   return std::move(sums.front());
 }
 
+Array<float> dense(const Array<float>& input_array, const Array<float>& weight_array) {
+  const auto input = matrix(input_array, "input");
+  const auto weight = matrix(weight_array, "weight", input.columns + 1);
+  if (weight.columns == 0 || weight.columns > nets::kMaxWidth ||
+      weight.columns % nets::kWidthMultiple != 0) {
+    throw std::invalid_argument("the weight's width is not one that the kernels take");
+  }
+  Arrays outputs;
+  const nets::Output view = append_zeros(outputs, input.rows, weight.columns);
+  const py::gil_scoped_release unlocked;
+  nets::available_kernels().front().dense(input, weight, view);
+  return std::move(outputs.front());
+}
+
 }  // namespace
 
 void bind_mlp(py::module_& module) {
+  module.def("dense", dense);
   module.def("embed", embed);
   module.def("embed_backward", embed_backward);
   module.def("mlp_forward", forward);

@@ -84,6 +84,7 @@ inline py::tuple played_arrays(const Played& played) {
                            .field("score", offsetof(GameResult, score), "f8")
                            .field("moves", offsetof(GameResult, moves), "u4")
                            .field("milestones", offsetof(GameResult, milestones), "u4")
+                           .field("evaluations", offsetof(GameResult, evaluations), "u8")
                            .array_of(played.results);
   return py::make_tuple(results, array_of(played.actions));
 }

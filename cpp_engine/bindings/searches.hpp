@@ -1,17 +1,21 @@
 // One game's classical searches and built-in models in Python.
 #pragma once
 
-#include <algorithm>
+#include <array>
+#include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <stdexcept>
+#include <optional>
+#include <string>
 #include <variant>
+#include <vector>
 
 #include "bindings/arrays.hpp"
 #include "bindings/models.hpp"
 #include "bindings/runner.hpp"
 #include "games/hooks.hpp"
 #include "search/alphabeta.hpp"
+#include "search/analyses.hpp"
 #include "search/depth_search.hpp"
 #include "search/episode.hpp"
 #include "search/rollouts.hpp"
@@ -61,28 +65,66 @@ py::tuple play_games(const G& game, const ClassicalOptions& options, const Nativ
   return played_arrays(played);
 }
 
+// An analysis without its samples, as NumPy sees it.
 template <Game G>
-py::tuple analyse(const G& game, const ClassicalOptions& options, const NativeModel<G>& native,
-                  const py::bytes& packed, std::uint64_t seed) {
-  const auto state = unpack_one<typename G::State>(game, packed);
-  if (game.legal(state) == 0) throw std::invalid_argument("the game is over");
-  Analysis<G> analysis;
+struct AnalysisRecord {
+  std::array<Parts, G::kActions> values;
+  std::uint64_t nodes;
+  std::uint64_t leaves;
+  double lot;
+  ActionMask best;
+  std::int32_t depth;
+  std::int32_t rollouts;
+  bool cut_short;
+};
+
+template <Game G>
+py::tuple analyse(const G& game, const std::variant<SearchOptions, ClassicalOptions>& options,
+                  const NativeModel<G>& native, const Array<std::uint8_t>& packed,
+                  std::uint64_t seed, std::optional<double> seconds) {
+  using Record = AnalysisRecord<G>;
+  const auto states = unpack<typename G::State>(game, packed);
+  check_option("seconds", seconds.value_or(0), 0, 1e6);
+  std::vector<Record> records;
+  std::vector<float> samples;
   {
     const py::gil_scoped_release unlocked;
-    Rng rng(seed);
+    const Model<G>& model = *native.model;
     Pulse pulse = python_pulse();
-    analysis = make_search(game, *native.model, options)
-                   ->analyse(native.model->stand_in(state), Purpose::kEveryValue, rng, pulse);
+    if (seconds) pulse.set_deadline(Pulse::after(Pulse::Clock::now(), *seconds));
+    const auto* classical = std::get_if<ClassicalOptions>(&options);
+    const auto analyses = classical != nullptr
+                              ? analyse_each<G>(game, model, *make_search(game, model, *classical),
+                                                states, seed, pulse)
+                              : TreeAnalyser<G>(game, model, std::get<SearchOptions>(options))
+                                    .analyse(states, seed, pulse);
+    records.reserve(states.size());
+    for (std::size_t row = 0; row < states.size(); ++row) {
+      const Analysis<G>& found = analyses[row];
+      records.push_back({.values = found.values,
+                         .nodes = found.nodes,
+                         .leaves = found.leaves,
+                         .lot = rng_of(states[row], seed).fork(0).uniform(),
+                         .best = found.best(),
+                         .depth = found.depth,
+                         .rollouts = static_cast<std::int32_t>(found.samples.size() / G::kActions),
+                         .cut_short = found.cut_short});
+      samples.insert(samples.end(), found.samples.begin(), found.samples.end());
+    }
   }
-  const int parts = native.model->traits().parts;
-  auto values = new_matrix<double>(G::kActions, parts);
-  for (int place = 0; place < G::kActions * parts; ++place) {
-    values.mutable_data()[place] = analysis.values[place / parts][place % parts];
-  }
-  auto samples = new_matrix<float>(G::kActions, analysis.samples.size() / G::kActions);
-  std::ranges::copy(analysis.samples, samples.mutable_data());
-  return py::make_tuple(analysis.best(), values, samples, analysis.depth, analysis.nodes,
-                        analysis.leaves);
+  const std::string values_format =
+      "(" + std::to_string(G::kActions) + "," + std::to_string(Parts().size()) + ")f8";
+  const auto array = RecordType()
+                         .field("values", offsetof(Record, values), values_format)
+                         .field("nodes", offsetof(Record, nodes), "u8")
+                         .field("leaves", offsetof(Record, leaves), "u8")
+                         .field("lot", offsetof(Record, lot), "f8")
+                         .field("best", offsetof(Record, best), "u4")
+                         .field("depth", offsetof(Record, depth), "i4")
+                         .field("rollouts", offsetof(Record, rollouts), "i4")
+                         .field("cut_short", offsetof(Record, cut_short), "?")
+                         .array_of(records);
+  return py::make_tuple(array, array_of(samples));
 }
 
 template <class Builtin, Game G>

@@ -112,6 +112,10 @@ constexpr int nth_bit(std::uint32_t mask, int n) {
 
 constexpr bool has_bit(std::uint32_t mask, int bit) { return ((mask >> bit) & 1U) != 0; }
 
+inline Action any_action(ActionMask actions, Rng& rng) {
+  return nth_bit(actions, rng.below(count_bits(actions)));
+}
+
 // Calls visit(action) for each action of the mask, in order.
 template <class Visit>
 constexpr void for_each_action(ActionMask mask, Visit visit) {

@@ -95,7 +95,7 @@ class TableModel : public Model<twenty48::Game<Side>> {
     std::fill_n(prior.begin(), G::kActions, 0.0F);
     const auto stage = shape_.stage(weights_.data(), located.stage);
     const std::size_t patterns = shape_.patterns().size();
-    const float share = 1.0F / std::max(std::popcount(located.legal), 1);
+    const float share = 1.0F / std::max(count_bits(located.legal), 1);
     for_each_action(located.legal, [&](Action action) {
       const float value =
           shape_.initial_value() + sum(stage, {&located.indices[action * patterns], patterns});

@@ -7,7 +7,9 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <limits>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -29,14 +31,34 @@ class AlphaBeta final : public Search<G> {
   using Afterstate = G::Afterstate;
 
   AlphaBeta(const G& game, const Model<G>& model, const AlphaBetaOptions& options)
-      : game_(game), model_(model), traits_(model.traits()), depth_(options.depth) {
-    check_option("depth", depth_, 1, kMaxDepth);
-    tables_.resize(depth_);
+      : game_(game), model_(model), traits_(model.traits()), most_depth_(options.depth) {
+    check_option("depth", most_depth_, 1, kMaxDepth);
+    tables_.resize(most_depth_);
   }
 
   Analysis<G> analyse(const State& state, Purpose purpose, Rng& /*rng*/, Pulse& pulse) override {
     pulse_ = &pulse;
-    if (depth_ == 1) return greedy_analysis(game_, model_, state);
+    if (most_depth_ > 1 && !pulse.timed()) return to_depth(state, most_depth_, purpose);
+    return deepest_in_time(greedy_analysis(game_, model_, state), most_depth_,
+                           [&](int depth) -> std::optional<Analysis<G>> {
+                             try {
+                               return to_depth(state, depth, purpose);
+                             } catch (const OutOfTime&) {
+                               return std::nullopt;
+                             }
+                           });
+  }
+
+ private:
+  struct OutOfTime : std::exception {};
+
+  void keep_time() {
+    if (pulse_->late()) throw OutOfTime();
+  }
+
+  Analysis<G> to_depth(const State& state, int depth, Purpose purpose) {
+    if (pulse_->timed()) keep_time();
+    depth_ = depth;
     analysis_ = {};
     analysis_.legal = game_.legal(state);
     analysis_.nodes = 1;
@@ -57,7 +79,6 @@ class AlphaBeta final : public Search<G> {
     return analysis_;
   }
 
- private:
   static constexpr double kInfinity = std::numeric_limits<double>::infinity();
   static constexpr std::size_t kMostRemembered = 1U << 21;  // about 150 MB
 
@@ -109,7 +130,7 @@ class AlphaBeta final : public Search<G> {
   // does not. `played` counts the player's moves from the root.
   // NOLINTBEGIN(misc-no-recursion)
   double best_move(const State& state, int played, double alpha, double beta) {
-    if (++analysis_.nodes % 64 == 0) pulse_->beat();
+    if (++analysis_.nodes % 64 == 0) keep_time();
     const Options options = options_of(state);
     if (options.size == 0) return model_.final_value(state);
     double best = -kInfinity;
@@ -164,7 +185,7 @@ class AlphaBeta final : public Search<G> {
       analysis_.nodes += leaves_.size();
       analysis_.leaves += leaves_.size();
     }
-    if (++batches_ % 16 == 0) pulse_->beat();
+    if (++batches_ % 16 == 0) keep_time();
     return worst;
   }
 
@@ -181,7 +202,8 @@ class AlphaBeta final : public Search<G> {
   G game_;
   const Model<G>& model_;
   ModelTraits traits_;
-  int depth_;
+  int most_depth_;
+  int depth_ = 0;  // of the search under way
   std::vector<Table> tables_;
   std::size_t remembered_ = 0;
   std::vector<State> leaves_;

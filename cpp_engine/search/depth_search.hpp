@@ -46,11 +46,11 @@ class DepthSearch final : public Search<G> {
   Analysis<G> analyse(const State& state, Purpose purpose, Rng& rng, Pulse& pulse) override {
     if (options_.depth == 1 || too_empty(state)) return greedy_analysis(game_, model_, state);
     if (options_.leaves || options_.seconds) return deepen(state, purpose, rng, pulse);
-    Analysis<G> analysis;
-    analysis.legal = game_.legal(state);
-    analysis.nodes = 1;
-    layers_.search(state, analysis.legal, options_.depth, options_.layers, rng, pulse, analysis);
-    return analysis;
+    if (!pulse.timed()) return to_depth(state, options_.depth, rng, pulse).value_or(Analysis<G>{});
+    return deepest_in_time(greedy_analysis(game_, model_, state), options_.depth, [&](int depth) {
+      Rng same = rng;  // so that the last depth samples as it does without a deadline
+      return to_depth(state, depth, same, pulse);
+    });
   }
 
  private:
@@ -62,6 +62,17 @@ class DepthSearch final : public Search<G> {
   // A line must be worth this many of the budget's leaves, by its chance, to be searched further.
   static constexpr double kLeavesPerLine = 10;
 
+  // Nothing if the time runs out.
+  std::optional<Analysis<G>> to_depth(const State& state, int depth, Rng& rng, Pulse& pulse) {
+    Analysis<G> analysis;
+    analysis.legal = game_.legal(state);
+    analysis.nodes = 1;
+    if (layers_.search(state, analysis.legal, depth, options_.layers, rng, pulse, analysis)) {
+      return analysis;
+    }
+    return std::nullopt;
+  }
+
   Analysis<G> deepen(const State& state, Purpose purpose, Rng& rng, Pulse& pulse) {
     const Pulse::Clock::time_point start = pulse.beat();
     const double budget = budget_of(state);
@@ -69,10 +80,7 @@ class DepthSearch final : public Search<G> {
     options.hopeless = model_.traits().hopeless;
     options.skip_rare = true;
     options.most_leaves = kOverdraft * budget;
-    if (options_.seconds) {
-      options.deadline =
-          start + std::chrono::duration_cast<Pulse::Clock::duration>(Seconds(*options_.seconds));
-    }
+    if (options_.seconds) options.deadline = Pulse::after(start, *options_.seconds);
 
     Analysis<G> analysis = greedy_analysis(game_, model_, state);
     const ActionMask legal = analysis.legal;
@@ -83,7 +91,10 @@ class DepthSearch final : public Search<G> {
           purpose == Purpose::kPlay && depth > 3 ? contenders(analysis, legal) : legal;
       if (purpose == Purpose::kPlay && !several(actions)) break;
       const std::uint64_t leaves_before = analysis.leaves;
-      if (!layers_.search(state, actions, depth, options, rng, pulse, analysis)) break;
+      if (!layers_.search(state, actions, depth, options, rng, pulse, analysis)) {
+        analysis.cut_short = pulse.late();
+        break;
+      }
       analysis.legal = actions;
       if (analysis.depth < depth) break;  // every line ended sooner
 

@@ -13,7 +13,8 @@ struct GameResult {
   std::uint64_t index;
   double score;
   std::uint32_t moves;
-  std::uint32_t milestones;  // set once the game is over
+  std::uint32_t milestones;       // set once the game is over
+  std::uint64_t evaluations = 0;  // states that the model or a rollout valued
 };
 
 template <Game G>
@@ -35,6 +36,7 @@ class Episode {
   [[nodiscard]] const GameResult& result() const { return result_; }
   [[nodiscard]] const std::vector<std::uint8_t>& actions() const { return actions_; }
   Rng& search_rng() { return search_rng_; }
+  void count_evaluations(std::uint64_t count) { result_.evaluations += count; }
 
   // Makes a legal move and the draw after it. Returns the move's reward.
   float play(const G& game, Action action) {

@@ -28,7 +28,7 @@ struct LayerOptions {
   std::optional<int> width = std::nullopt;  // draws sampled from each afterstate
   float hopeless = 0;               // moves whose `q` is below this share of the best are left out
   std::size_t capacity = 1U << 19;  // of all layers together, in afterstates
-  // The search gives up past either of these.
+  // The search gives up past either of these, or the pulse's deadline.
   Pulse::Clock::time_point deadline = Pulse::Clock::time_point::max();
   double most_leaves = std::numeric_limits<double>::infinity();
 };
@@ -257,7 +257,8 @@ class Layers {
 
   void finish(Batch& batch) {
     job_.nodes += batch.states.size();
-    job_.given_up = job_.pulse->beat() > options_.deadline || job_.leaves > options_.most_leaves;
+    job_.given_up = job_.pulse->beat() > std::min(options_.deadline, job_.pulse->deadline()) ||
+                    job_.leaves > options_.most_leaves;
     batch.clear();
   }
 

@@ -69,27 +69,40 @@ class MonteCarlo final : public Search<G> {
     Analysis<G> analysis;
     analysis.legal = game_.legal(state);
     analysis.nodes = 1;
-    const auto rollouts = static_cast<std::size_t>(options_.rollouts);
-    if (purpose == Purpose::kEveryValue) analysis.samples.resize(G::kActions * rollouts);
-    for_each_move(game_, state, [&](Action action, const auto& move) {
-      double total = 0;
-      for (std::size_t index = 0; index < rollouts; ++index) {
-        if (index % 256 == 0) pulse.beat();
-        const Rollout<G> rollout =
-            roll_out(game_, game_.draw(move.afterstate, rng), most_moves(options_.horizon), rng);
-        const float sample = measure(move.reward, rollout);
-        if (!analysis.samples.empty()) analysis.samples[(action * rollouts) + index] = sample;
-        total += sample;
-        analysis.nodes += 1 + rollout.moves;
-        analysis.depth = std::max(analysis.depth, 1 + rollout.moves);
-      }
-      analysis.leaves += rollouts;
-      analysis.values[action][0] = total / options_.rollouts;
-    });
+    // Under a deadline the moves must take turns, so that all have as many samples when it comes.
+    const bool sampling = purpose == Purpose::kEveryValue;
+    const int turn = sampling ? kRolloutsPerTurn : options_.rollouts;
+    int done = 0;
+    do {
+      const int end = std::min(done + turn, options_.rollouts);
+      if (sampling) analysis.samples.resize(static_cast<std::size_t>(end) * G::kActions);
+      for_each_move(game_, state, [&](Action action, const auto& move) {
+        for (int index = done; index < end; ++index) {
+          if (index % 256 == 0) pulse.beat();
+          const float sample = play_out(move, rng, analysis);
+          if (sampling) analysis.samples[(index * G::kActions) + action] = sample;
+          analysis.values[action][0] += sample;
+        }
+      });
+      done = end;
+    } while (done < options_.rollouts && !pulse.late());
+    for_each_action(analysis.legal, [&](Action action) { analysis.values[action][0] /= done; });
+    analysis.cut_short = done < options_.rollouts;
     return analysis;
   }
 
  private:
+  static constexpr int kRolloutsPerTurn = 16;
+
+  float play_out(const Move<typename G::Afterstate>& move, Rng& rng, Analysis<G>& analysis) const {
+    const Rollout<G> rollout =
+        roll_out(game_, game_.draw(move.afterstate, rng), most_moves(options_.horizon), rng);
+    analysis.leaves += 1;
+    analysis.nodes += 1 + rollout.moves;
+    analysis.depth = std::max(analysis.depth, 1 + rollout.moves);
+    return measure(move.reward, rollout);
+  }
+
   [[nodiscard]] float measure(float reward, const Rollout<G>& rollout) const {
     if constexpr (SumsTiles<G>) {
       if (options_.tile_sum) return Hooks<G>::tile_sum(rollout.state);

@@ -128,6 +128,7 @@ class Runner {
       throw std::invalid_argument("q and prior need one row for each leaf asked");
     }
     counters_.leaves += leaves_.size();
+    const int used = options_.choice == Choice::kRandom ? 0 : 1;
     std::size_t playing = 0;
     for (std::size_t row = 0; row < slots_.size(); ++row) {
       if (row + kPrefetchDistance < slots_.size()) prefetch(slots_[row + kPrefetchDistance]);
@@ -135,6 +136,7 @@ class Runner {
       const std::size_t offset = row * G::kActions;
       slot.tree.expand(q.subspan(offset).template first<G::kActions>(),
                        prior.subspan(offset).template first<G::kActions>(), options_.tree);
+      slot.episode.count_evaluations(used);
       if (!find_leaf(slot)) continue;
       leaves_[playing] = slot.tree.leaf();
       if (playing != row) slots_[playing] = std::move(slot);
@@ -290,7 +292,7 @@ class Runner {
       candidates = leaders(options_.temperature > 0 ? perturbed(root, rng) : root.q, root.legal);
     }
     if (std::has_single_bit(candidates)) return lowest_bit(candidates);
-    return nth_bit(candidates, rng.below(count_bits(candidates)));
+    return any_action(candidates, rng);
   }
 
   // With Gumbel noise added, the best q is a sample of the softmax.

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -43,7 +44,8 @@ struct Analysis {
   int depth = 0;               // that it reached, in the player's moves
   std::uint64_t nodes = 0;     // states visited, the root and the leaves included
   std::uint64_t leaves = 0;    // states that the model or a rollout valued
-  std::vector<float> samples;  // [actions, rollouts], from monte-carlo
+  std::vector<float> samples;  // [rollouts, actions], from monte-carlo
+  bool cut_short = false;      // by the pulse's deadline
 
   // The legal actions that none beats.
   [[nodiscard]] ActionMask best() const {
@@ -75,12 +77,9 @@ Analysis<G> greedy_analysis(const G& game, const Model<G>& model, const typename
 
 constexpr bool several(ActionMask actions) { return (actions & (actions - 1)) != 0; }
 
-inline Action any_action(ActionMask actions, Rng& rng) {
-  return nth_bit(actions, rng.below(count_bits(actions)));
-}
-
 // A search beats this every so often. It gives the caller a chance to stop the work, by throwing
-// from `poll`, and it keeps the time of a move.
+// from `poll`, and it keeps the time. Past its deadline a search answers as soon as it has a value
+// for every move.
 class Pulse {
  public:
   using Clock = std::chrono::steady_clock;
@@ -96,8 +95,19 @@ class Pulse {
     return now;
   }
 
+  bool late() { return beat() > deadline_; }
+  [[nodiscard]] bool timed() const { return deadline_ != Clock::time_point::max(); }
+  [[nodiscard]] Clock::time_point deadline() const { return deadline_; }
+  void set_deadline(Clock::time_point deadline) { deadline_ = deadline; }
+
+  static Clock::time_point after(Clock::time_point start, double seconds) {
+    return start +
+           std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(seconds));
+  }
+
  private:
   std::function<void()> poll_;
+  Clock::time_point deadline_ = Clock::time_point::max();
   Clock::time_point next_poll_;
 };
 
@@ -115,6 +125,21 @@ class Search {
   virtual Analysis<G> analyse(const G::State& state, Purpose purpose, Rng& rng, Pulse& pulse) = 0;
 };
 
+// A search of fixed depth under a deadline: one move deeper at a time, so that there is always an
+// answer. search(depth) gives nothing if the time runs out.
+template <Game G>
+Analysis<G> deepest_in_time(Analysis<G> greedy, int most, auto search) {
+  Analysis<G> deepest = std::move(greedy);
+  for (int depth = 2; depth <= most && deepest.depth == depth - 1 && !deepest.cut_short; ++depth) {
+    if (std::optional<Analysis<G>> deeper = search(depth)) {
+      deepest = *std::move(deeper);
+    } else {
+      deepest.cut_short = true;
+    }
+  }
+  return deepest;
+}
+
 // Ties are broken at random, and a forced move is not searched.
 template <Game G>
 Episode<G> play_game(const G& game, const Model<G>& model, Search<G>& search, std::uint64_t seed,
@@ -124,7 +149,10 @@ Episode<G> play_game(const G& game, const Model<G>& model, Search<G>& search, st
   while (ActionMask actions = episode.legal()) {
     if (episode.result().moves % 64 == 0) pulse.beat();
     if (several(actions)) {
-      actions = search.analyse(model.stand_in(episode.state()), Purpose::kPlay, rng, pulse).best();
+      const Analysis<G> analysis =
+          search.analyse(model.stand_in(episode.state()), Purpose::kPlay, rng, pulse);
+      actions = analysis.best();
+      episode.count_evaluations(analysis.leaves);
     }
     episode.play(game, any_action(actions, rng));
   }

@@ -13,6 +13,7 @@
 #include <array>
 #include <cassert>
 #include <cmath>
+#include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <random>
@@ -67,6 +68,16 @@ class Tree {
   [[nodiscard]] const Decision& root() const { return decisions_.front(); }
   [[nodiscard]] const State& leaf() const { return decisions_[leaf_].state; }
   [[nodiscard]] int simulations() const { return static_cast<int>(root().simulations); }
+  [[nodiscard]] std::size_t size() const { return decisions_.size(); }
+
+  // Of the longest line, in the player's moves: 1 for a root alone.
+  [[nodiscard]] int depth() const {
+    std::vector<int> depths(decisions_.size(), 1);
+    for (std::size_t index = 1; index < decisions_.size(); ++index) {
+      depths[index] = depths[chances_[decisions_[index].parent].parent] + 1;
+    }
+    return std::ranges::max(depths);
+  }
 
   // Ends a simulation with the model's answer for the leaf.
   void expand(Values q, Values prior, const TreePolicy& policy) {

@@ -197,35 +197,40 @@ class Uct final : public Search<G> {
 
   Analysis<G> analyse(const G::State& state, Purpose /*purpose*/, Rng& rng, Pulse& pulse) override {
     for (UctTree<G>& tree : trees_) tree.reset(state, Rng(rng()));
+    const Pulse::Clock::time_point deadline = pulse.deadline();
     std::atomic<bool> stopped = false;
-    std::vector<std::future<void>> helpers;  // each waits for its thread when it is destroyed
+    const auto go_on = [&] { return !stopped.load() && Pulse::Clock::now() <= deadline; };
+    std::vector<std::future<bool>> helpers;  // each waits for its thread when it is destroyed
+    bool finished = true;
     try {
       for (int index = 1; index < options_.threads; ++index) {
-        helpers.push_back(std::async(std::launch::async,
-                                     [&, index] { grow(index, [&] { return !stopped.load(); }); }));
+        helpers.push_back(
+            std::async(std::launch::async, [&, index] { return grow(index, go_on); }));
       }
-      grow(0, [&] {
-        pulse.beat();
-        return true;
-      });
-      for (auto& helper : helpers) helper.get();
+      finished = grow(0, [&] { return !pulse.late(); });
+      for (auto& helper : helpers) finished &= helper.get();
     } catch (...) {
       stopped = true;
       throw;
     }
-    return pooled();
+    Analysis<G> analysis = pooled();
+    analysis.cut_short = !finished;
+    return analysis;
   }
 
  private:
-  // Goes on past its share if that is too small to try each of the root's moves.
+  // Whether it did its share. It first tries each of the root's moves, however small that is.
   template <class GoOn>
-  void grow(int index, GoOn go_on) {
+  bool grow(int index, GoOn go_on) {
     UctTree<G>& tree = trees_[index];
     const int share = (options_.simulations + options_.threads - 1 - index) / options_.threads;
-    for (int done = 0; done < share || tree.root().untried != 0; ++done) {
-      if (done % 256 == 0 && !go_on()) return;
+    int done = 0;
+    for (; tree.root().untried != 0; ++done) tree.simulate();
+    for (int step = 0; done < share; ++done, ++step) {
+      if (step % 64 == 0 && !go_on()) return false;
       tree.simulate();
     }
+    return true;
   }
 
   [[nodiscard]] Analysis<G> pooled() const {

@@ -103,8 +103,8 @@ class Runner:
     def take_trajectories(self) -> NDArray[np.void]:
         """[trajectories, chunk + 1] records: state, q, visits, reward, action, full, last."""
     def take_played(self) -> tuple[NDArray[np.void], NDArray[np.uint8]]:
-        """A record for each finished game: index, score, moves, milestones. Then their actions,
-        one game after the other, if the runner keeps them."""
+        """A record for each finished game: index, score, moves, milestones, evaluations. Then
+        their actions, one game after the other, if the runner keeps them."""
     def unfinished_games(self) -> NDArray[np.void]:
         """A record for each game in flight: state, index, score, moves."""
     def continue_games(
@@ -182,10 +182,16 @@ class Game:
     ) -> tuple[NDArray[np.void], NDArray[np.uint8]]:
         """As `Runner.take_played`. Signals are handled meanwhile."""
     def analyse(
-        self, options: _Classical, model: Model, state: bytes, seed: int, /
-    ) -> tuple[int, NDArray[np.float64], NDArray[np.float32], int, int, int]:
-        """The best actions as bits, values [actions, parts], samples [actions, rollouts], and the
-        depth, nodes and leaves."""
+        self,
+        options: SearchOptions | _Classical,
+        model: Model,
+        states: NDArray[np.uint8],
+        seed: int,
+        seconds: float | None,
+        /,
+    ) -> tuple[NDArray[np.void], NDArray[np.float32]]:
+        """A record a state: values [actions, 3], best (bits), lot (uniform, to break ties), depth,
+        nodes, leaves, rollouts, cut_short. Then each state's samples [rollouts, actions], flat."""
     def score_model(self) -> Model: ...
     def heuristic_model(self) -> Model: ...  # only some games have these two
     def eumr_model(self) -> Model: ...
@@ -208,6 +214,9 @@ class Game:
         keep_actions: bool = False,
     ) -> Runner:
         """Plays `games` games, or without end, `slots` at a time."""
+
+def dense(inputs: NDArray[np.float32], layer: NDArray[np.float32], /) -> NDArray[np.float32]:
+    """inputs @ layer[:-1] + layer[-1], where no row's result depends on the others."""
 
 def embed(table: NDArray[np.float32], features: NDArray[np.int16], /) -> NDArray[np.float32]:
     """For each row of features, the sum of the table's rows that it names."""

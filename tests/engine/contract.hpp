@@ -43,7 +43,7 @@ const std::vector<Afterstate>& afterstates() {
     std::vector<Afterstate> found;
     for (const State& state : states()) {
       if (const ActionMask legal = game.legal(state)) {
-        found.push_back(game.apply(state, random_action(legal, rng)).afterstate);
+        found.push_back(game.apply(state, any_action(legal, rng)).afterstate);
       }
     }
     return found;

@@ -31,10 +31,6 @@ inline bool plausible(double count, double trials, double probability) {
   return std::abs(count - (trials * probability)) <= (5 * deviation) + 1;
 }
 
-inline Action random_action(ActionMask legal, Rng& rng) {
-  return nth_bit(legal, rng.below(std::popcount(legal)));
-}
-
 // Every state of one game of random moves, the last included.
 template <Game G>
 std::vector<typename G::State> random_game(const G& game, std::uint64_t seed) {
@@ -43,7 +39,7 @@ std::vector<typename G::State> random_game(const G& game, std::uint64_t seed) {
   std::vector states{game.start(rng)};
   while (const ActionMask legal = game.legal(states.back())) {
     if (states.size() == kLongestGame) FAIL("the game does not end");
-    const auto move = game.apply(states.back(), random_action(legal, rng));
+    const auto move = game.apply(states.back(), any_action(legal, rng));
     states.push_back(game.draw(move.afterstate, rng));
   }
   return states;

@@ -24,6 +24,7 @@ from chancezero.ntuple.config import NtupleConfig
 from chancezero.ntuple.layout import Layout
 from chancezero.ntuple.model import TableModel
 from chancezero.rules import Rules, Variant
+from chancezero.searches.analysis import batch_of
 from chancezero.searches.depth import Expectimax
 from chancezero.searches.runner import Greedy
 
@@ -110,7 +111,8 @@ def test_a_large_board_is_played_as_its_downgraded_one() -> None:
     game = engine_game("2048")
 
     def searched(table: TableModel, board: str) -> object:
-        return Expectimax(depth=2).analyse(game, LoadedModel(game, table), game.parse(board)).values
+        states = batch_of([game.parse(board)])
+        return Expectimax(depth=2).analyse(game, LoadedModel(game, table), states)[0].values
 
     def greedy(table: TableModel, board: str) -> object:
         runner = game.runner(_engine.SearchOptions(), seed=0, slots=1, chunk=1)

@@ -217,4 +217,6 @@ def test_alphabeta_plays_the_games_of_minimax(name):
         play(name, Agent(search, BuiltinModel("heuristic")), 0, range(3))
         for search in (Minimax(2), AlphaBeta(2))
     )
-    assert full.results.tolist() == pruned.results.tolist()
+    games = ["index", "score", "moves", "milestones"]
+    assert full.results[games].tolist() == pruned.results[games].tolist()
+    assert pruned.evaluations < full.evaluations

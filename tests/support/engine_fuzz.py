@@ -140,6 +140,7 @@ def entry_points(game, rng):
 
     return [
         *calls,
+        (game.analyse, options, score, states, 0, 1.0),
         (game.legal_moves, states),
         (game.afterstates, states),
         (game.successors, states, actions, 2, 0),
@@ -158,6 +159,7 @@ def entry_points(game, rng):
         (runner.tell, q, prior),
         (runner.set_options, options),
         (runner.run, score, 1),
+        (_engine.dense, activations[0], weights[1]),
         (_engine.embed, weights[0], features),
         (_engine.embed_backward, weights[0], features, activations[0]),
         (_engine.mlp_forward, weights, features),

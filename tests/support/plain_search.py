@@ -10,6 +10,7 @@ from chancezero.agents import make_agent
 from chancezero.games import engine_game
 from chancezero.loaded import LoadedModel
 from chancezero.models import BuiltinModel
+from chancezero.searches.analysis import batch_of
 
 
 @dataclass
@@ -67,4 +68,5 @@ def analyse(game, search, model, state, seed=0):
     """`game` is a name or a variant, `model` a model or a built-in's name, and `state` text."""
     rules = engine_game(game)
     agent = make_agent(game, search, BuiltinModel(model) if isinstance(model, str) else model)
-    return search.analyse(rules, LoadedModel(rules, agent.model), rules.parse(state), seed)
+    states = batch_of([rules.parse(state)])
+    return search.analyse(rules, LoadedModel(rules, agent.model), states, seed=seed)[0]

@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from chancezero import _engine
-from chancezero.arrays import Flags, Results
+from chancezero.arrays import Flags, Floats, Results, States
 from chancezero.loaded import LoadedModel
 from chancezero.quantiles import Numbers, chance_of_at_least, quantile_at
 
@@ -49,13 +49,19 @@ class CvarUtility:
         return np.asarray(np.minimum(finals, bounds[:, None, None]).mean(2))
 
 
+def worth_of_moves(
+    game: _engine.Game, model: LoadedModel, utility: Utility, states: States, games: Results
+) -> Floats:
+    """[states, actions]. `games` has each state's `index`, and its `score` and `moves` so far."""
+    finals = model.quantiles(states) + games["score"][:, None, None]
+    worth = utility(finals, game.legal_moves(states), games, game.value_scale)
+    return np.asarray(worth + _MEAN_WEIGHT * finals.mean(2), np.float32)
+
+
 def play_for_utility(
     game: _engine.Game, runner: _engine.Runner, model: LoadedModel, utility: Utility
 ) -> None:
     """The runner must not search, so that each leaf is its game's position."""
     while runner.playing:
-        states, games = runner.ask(), runner.unfinished_games()
-        legal = game.legal_moves(states)
-        finals = model.quantiles(states) + games["score"][:, None, None]
-        worth = utility(finals, legal, games, game.value_scale) + _MEAN_WEIGHT * finals.mean(2)
-        runner.tell(worth.astype(np.float32), np.zeros(worth.shape, np.float32))
+        worth = worth_of_moves(game, model, utility, runner.ask(), runner.unfinished_games())
+        runner.tell(worth, np.zeros_like(worth))

@@ -5,11 +5,23 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from chancezero import _engine
+from chancezero.arrays import States
 from chancezero.errors import UsageError
 from chancezero.loaded import LoadedModel
+from chancezero.quantiles import Numbers
+from chancezero.searches.analysis import Analyses, analyse_in_engine, batch_of
 from chancezero.searches.base import Played
-from chancezero.searches.risk import CvarUtility, TargetUtility, play_for_utility
+from chancezero.searches.risk import (
+    CvarUtility,
+    TargetUtility,
+    Utility,
+    play_for_utility,
+    worth_of_moves,
+)
 from chancezero.settings import setting
 from chancezero.traits import Traits
 
@@ -33,6 +45,27 @@ class _RunnerSearch:
             runner.run(model.engine, _ROUNDS_BETWEEN_SIGNALS)
         return Played(*runner.take_played())
 
+    def analyse(
+        self,
+        game: _engine.Game,
+        model: LoadedModel,
+        states: States,
+        *,
+        seed: int = 0,
+        seconds: float | None = None,
+        scores: ArrayLike | None = None,
+        opening: bytes | None = None,
+    ) -> Analyses:
+        found = analyse_in_engine(game, self.runner_options(), model, states, seed, seconds)
+        so_far = np.broadcast_to(0.0 if scores is None else np.asarray(scores, float), len(states))
+        return self._chosen(found, model, so_far, opening or game.start(seed % 2**64))
+
+    def _chosen(
+        self, found: Analyses, model: LoadedModel, scores: Numbers, opening: bytes
+    ) -> Analyses:
+        """For a search that does not play the best `q` to replace the choice."""
+        return found
+
     def _runner(
         self, game: _engine.Game, model: LoadedModel, seed: int, indices: range
     ) -> _engine.Runner:
@@ -55,6 +88,11 @@ class Random(_RunnerSearch):
 
     def runner_options(self) -> _engine.SearchOptions:
         return _engine.SearchOptions(choice=_engine.Choice.RANDOM)
+
+    def _chosen(
+        self, found: Analyses, model: LoadedModel, scores: Numbers, opening: bytes
+    ) -> Analyses:
+        return found.preferring(found.legal)
 
 
 @dataclass(frozen=True)
@@ -91,11 +129,26 @@ class Greedy(_RunnerSearch):
     def play(self, game: _engine.Game, model: LoadedModel, seed: int, indices: range) -> Played:
         if self.risk == "mean":
             return super().play(game, model, seed, indices)
-        alpha = self.alpha or _ALPHA
-        utility = CvarUtility(alpha) if self.score is None else TargetUtility(self.score)
         runner = self._runner(game, model, seed, indices)
-        play_for_utility(game, runner, model, utility)
+        play_for_utility(game, runner, model, self._utility())
         return Played(*runner.take_played())
+
+    def _chosen(
+        self, found: Analyses, model: LoadedModel, scores: Numbers, opening: bytes
+    ) -> Analyses:
+        if self.risk == "mean":
+            return found
+        # As the moves of one game, behind its opening.
+        states = np.concatenate([batch_of([opening]), found.states])
+        games = np.zeros(len(states), [("index", "u8"), ("score", "f8"), ("moves", "u4")])
+        games["score"][1:], games["moves"][1:] = scores, 1
+        worth = worth_of_moves(found.game, model, self._utility(), states, games)
+        return found.preferring(worth[1:])
+
+    def _utility(self) -> Utility:
+        return (
+            CvarUtility(self.alpha or _ALPHA) if self.score is None else TargetUtility(self.score)
+        )
 
 
 @dataclass(frozen=True)
@@ -110,6 +163,11 @@ class Policy(_RunnerSearch):
     def check(self, game: _engine.Game, model: Traits) -> None:
         if not model.policy:
             raise UsageError(f"{model.name} has no policy. Use an AlphaZero net, or `greedy`.")
+
+    def _chosen(
+        self, found: Analyses, model: LoadedModel, scores: Numbers, opening: bytes
+    ) -> Analyses:
+        return found.preferring(model.engine(found.states)[1])
 
 
 @dataclass(frozen=True)
