@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, ClassVar, Protocol
 
-from chancezero.arrays import Rows, Trajectories
+from chancezero.arrays import Arrays, Rows, Trajectories
 from chancezero.configs.schema import AlgorithmConfig
 from chancezero.learner.alphazero import AlphaZero
 from chancezero.learner.quantile import Quantile
@@ -22,8 +22,13 @@ class Algorithm(Protocol):
     def rows(self, trajectories: Trajectories) -> Rows:
         """What replay stores, a row a position. This runs in self-play actors, without PyTorch."""
 
-    def loss(self, net: Net, rows: Rows, target: Net) -> tuple[Tensor, dict[str, Tensor]]:
-        """The loss to minimise, and scalars to report. `target` is the net, or an earlier copy."""
+    def examples(self, target: Net, rows: Rows) -> Arrays:
+        """The inputs and targets of one step. `target` is the net, or an earlier copy, and is only
+        read: on a GPU, several threads make examples while the net trains."""
+
+    def loss(self, net: Net, examples: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
+        """The loss to minimise, and scalars to report. It can run as a CUDA graph, so it neither
+        reads nor copies a value on the host, and rows of zeros in PADDED columns change nothing."""
 
 
 _ALGORITHMS: dict[str, Callable[[AlgorithmConfig], Algorithm]] = {

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from chancezero.arrays import Floats, Rows, Trajectories
+from chancezero.arrays import Arrays, Floats, Rows, Trajectories, under_prefix, with_prefix
 from chancezero.configs.schema import AlgorithmConfig
-from chancezero.learner.losses import ILLEGAL_LOGIT, value_loss
+from chancezero.learner.losses import ILLEGAL_LOGIT, PADDED, value_loss
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -55,21 +55,32 @@ class AlphaZero:
         states = positions["state"].reshape(returns.size, -1)
         return {"state": states, "q": targets, "policy": policy}
 
-    def loss(self, net: Net, rows: Rows, target: Net) -> tuple[Tensor, dict[str, Tensor]]:
+    def examples(self, target: Net, rows: Rows) -> Arrays:
         # Most rows have one target, so only the moves that some loss needs go through the net.
         searched = rows["policy"].any(1, keepdims=True)
-        inputs, rewards, places = net.encode(rows["state"], ~np.isnan(rows["q"]) | searched)
-        values, logits = net(net.tensor(inputs))
-
+        inputs, rewards, places = target.encode(rows["state"], ~np.isnan(rows["q"]) | searched)
         targets = rows["q"].ravel()[places] - rewards
         has_target = ~np.isnan(targets)
-        errors = value_loss(values, net.tensor(np.nan_to_num(targets)), net.game.value_scale)
-        report = {"value_loss": errors.dot(net.tensor(has_target / np.float32(has_target.sum())))}
+        moves: Arrays = {
+            "inputs": inputs,
+            "rewards": rewards,
+            "places": places + 1,  # padding goes to 0
+            "targets": np.where(has_target, targets, np.float32(0)),
+            "shares": has_target / np.float32(has_target.sum()),
+        }
+        policy = rows["policy"] / np.float32(max(1, searched.sum()))
+        return {**with_prefix(PADDED, moves), "policy": policy}
+
+    def loss(self, net: Net, examples: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
+        moves, policy = under_prefix(PADDED, examples), examples["policy"]
+        values, logits = net(moves["inputs"])
+        errors = value_loss(values, moves["targets"], net.game.value_scale)
+        report = {"value_loss": errors.dot(moves["shares"])}
 
         if net.sharpness:
-            logits = logits + net.sharpness * (net.tensor(rewards) + values.detach())
-        all_logits = logits.new_full((rows["q"].size,), ILLEGAL_LOGIT)
-        all_logits = all_logits.index_copy(0, net.tensor(places), logits).view(rows["q"].shape)
-        policy = rows["policy"] / np.float32(-max(1, searched.sum()))
-        report["policy_loss"] = all_logits.log_softmax(1).ravel().dot(net.tensor(policy.ravel()))
-        return report["value_loss"] + report["policy_loss"], {**report, "value": values.mean()}
+            logits = logits + net.sharpness * (moves["rewards"] + values.detach())
+        table = logits.new_full((1 + policy.numel(),), ILLEGAL_LOGIT)
+        table = table.index_copy(0, moves["places"], logits)[1:].view_as(policy)
+        report["policy_loss"] = -table.log_softmax(1).ravel().dot(policy.ravel())
+        mean = values.detach().dot(moves["shares"])
+        return report["value_loss"] + report["policy_loss"], {**report, "value": mean}

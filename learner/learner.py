@@ -1,20 +1,30 @@
 """The learner role: trains the net on batches from replay and publishes its weights."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext, suppress
 
 import numpy as np
 import torch
 
-from chancezero.arrays import Arrays, Metrics, Rows, Weights, select, under_prefix, with_prefix
+from chancezero.arrays import (
+    Arrays,
+    Metrics,
+    Rows,
+    Weights,
+    row_count,
+    select,
+    under_prefix,
+    with_prefix,
+)
 from chancezero.configs.schema import LearnerConfig
 from chancezero.errors import RunError
 from chancezero.games import engine_game
 from chancezero.learner.algorithm import Algorithm
-from chancezero.learner.muon import Muon
-from chancezero.nets.base import Net
+from chancezero.learner.steps import GraphStepper, Named, Stepper
 from chancezero.nets.config import NetConfig, all_finite
+from chancezero.nets.cuda_graphs import new_stream
 from chancezero.nets.modules import load_weights, make_net, weights_of
 from chancezero.pending import Deadline, Pending
 from chancezero.rules import Variant
@@ -26,7 +36,8 @@ _TARGET_STEPS = 200
 
 
 class Learner:
-    """`sample` must give `steps_per_publish` batches at once."""
+    """`sample` must give `steps_per_publish` batches at once. On a GPU, `threads` make the examples
+    of those batches ahead of their steps."""
 
     def __init__(
         self,
@@ -41,20 +52,30 @@ class Learner:
         sample: Callable[[], Pending[Rows]],
         publish: Callable[[Weights, int], Sequence[Pending[None]]],
     ) -> None:
+        gpu = device == "cuda"
         # Idle threads of PyTorch spin, and would take the cores from the engine's.
-        torch.set_num_threads(1 if net.native else threads)
+        torch.set_num_threads(1 if net.native or gpu else threads)
         torch.manual_seed(seed)
         self._algorithm = algorithm
         self._config = config
         self._sample = sample
         self._publish = publish
         self._net = make_net(engine_game(game), net).to(device)
-        self._net.threads = threads
-        self._optimizers = _optimizers(self._net, config)
+        self._stepper = self._new_stepper()
         self._target_steps = config.target_steps or (1 if net.native else _TARGET_STEPS)
         self._target = self._net
-        if net.quantiles and self._target_steps > 1:
-            self._target = make_net(self._net.game, net).to(device)
+        if net.quantiles and (self._target_steps > 1 or gpu):
+            self._target = make_net(self._net.game, net).to(device).eval()
+        self._net.threads = self._target.threads = threads
+        self._next_target = 0  # the step at which the copy is due
+        self._stream, self._makers = None, None
+        if gpu:
+            torch.backends.cuda.matmul.allow_tf32 = True
+            torch.cuda.synchronize()
+            self._stream = new_stream()
+            self._makers = ThreadPoolExecutor(
+                threads, initializer=lambda: torch.cuda.set_stream(new_stream())
+            )
         self._steps = 0
         self._rate = 0.0
         self._batches: Pending[Rows] | None = None
@@ -95,56 +116,57 @@ class Learner:
     def snapshot(self) -> Arrays:
         weights, steps = self.weights()
         snapshot: Arrays = {"steps": np.array(steps), **with_prefix("net", weights)}
-        for name, state in self._states().items():
+        for name, state in self._stepper.states().items():
             moments = {key: value.to("cpu", copy=True).numpy() for key, value in state.items()}
             snapshot |= with_prefix(f"optimizer/{name}", moments)
         return snapshot
 
     def restore(self, snapshot: Arrays) -> None:
         load_weights(self._net, under_prefix("net", snapshot))
-        self._update_target()
-        self._steps = int(snapshot["steps"])
-        for name, state in self._states().items():
+        self._stepper = self._new_stepper()
+        self._steps = self._next_target = int(snapshot["steps"])
+        for name, state in self._stepper.states().items():
             for key, value in under_prefix(f"optimizer/{name}", snapshot).items():
                 state[key] = self._net.tensor(value.copy())
 
-    def _update_target(self) -> None:
-        if self._target is not self._net:
-            self._target.load_state_dict(self._net.state_dict())
-            self._target.threads = self._net.threads
-
-    def _states(self) -> dict[str, dict[str, torch.Tensor]]:
-        """What its optimizer keeps for each parameter, by the parameter's name."""
-        names = {parameter: name for name, parameter in self._net.named_parameters()}
-        return {
-            names[parameter]: optimizer.state[parameter]
-            for optimizer in self._optimizers
-            for parameter in optimizer.param_groups[0]["params"]
-        }
+    def _new_stepper(self) -> Stepper:
+        # A user's net may have batch statistics, which padding would change.
+        graphs = self._net.device.type == "cuda" and not self._net.config.imported
+        kind = GraphStepper if graphs else Stepper
+        return kind(self._net, self._algorithm.loss, self._config.adam_beta2)
 
     def _train_on(self, rows: Rows, progress: float) -> None:
         self._history["staleness"].append(self._steps - rows["version"].mean())
-        batch = len(rows["version"]) // self._config.steps_per_publish
-        for first in range(0, len(rows["version"]), batch):
-            if self._steps % self._target_steps == 0:
-                self._update_target()
-            self._steps += 1
-            warmth = min(1, self._steps / _WARM_UP_STEPS)
-            self._rate = self._config.learning_rate * warmth * (1 - progress)
-            part = select(rows, slice(first, first + batch))
-            loss, report = self._algorithm.loss(self._net, part, self._target)
-            self._net.zero_grad()
-            loss.backward()  # type: ignore[no-untyped-call]
-            for optimizer in self._optimizers:
-                optimizer.param_groups[0]["lr"] = self._rate
-                optimizer.step()
-        # Of the last step only, since reading a scalar makes a GPU wait.
-        for name, value in report.items():
-            self._history[name].append(value.item())
+        # Freed early, a batch's memory could be used again while a GPU still reads it.
+        in_use = []
+        with torch.cuda.stream(self._stream) if self._stream else nullcontext():
+            for batch in self._batches_of(rows):
+                in_use.append(batch)
+                self._steps += 1
+                warmth = min(1, self._steps / _WARM_UP_STEPS)
+                self._rate = self._config.learning_rate * warmth * (1 - progress)
+                report = self._stepper.step(batch, self._rate)
+            # Of the last step only, since reading a scalar waits for a GPU to finish them all.
+            for name, value in report.items():
+                self._history[name].append(value.item())
 
+    def _batches_of(self, rows: Rows) -> Iterator[Named]:
+        steps = self._config.steps_per_publish
+        size = row_count(rows) // steps
+        parts = [select(rows, slice(step * size, (step + 1) * size)) for step in range(steps)]
+        if self._makers and self._stream:
+            self._update_target()
+            self._stream.synchronize()
+            yield from self._makers.map(self._batch_of, parts)
+            return
+        for part in parts:
+            self._update_target()
+            yield self._batch_of(part)
 
-def _optimizers(net: Net, config: LearnerConfig) -> list[torch.optim.Optimizer]:
-    matrices = net.hidden_matrices()
-    others = [each for each in net.parameters() if not any(each is matrix for matrix in matrices)]
-    adam = torch.optim.Adam(others, betas=(0.9, config.adam_beta2), fused=True)
-    return [adam, *([Muon(matrices)] if matrices else [])]
+    def _batch_of(self, rows: Rows) -> Named:
+        return self._stepper.upload(self._algorithm.examples(self._target, rows))
+
+    def _update_target(self) -> None:
+        if self._target is not self._net and self._steps >= self._next_target:
+            self._target.load_state_dict(self._net.state_dict())
+            self._next_target = self._steps + self._target_steps

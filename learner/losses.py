@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from chancezero.quantiles import levels
-
 if TYPE_CHECKING:
     from torch import Tensor
 
+PADDED = "moves"  # the prefix of the examples' columns whose length varies from step to step
 ILLEGAL_LOGIT = -1e9  # finite, so that its target of 0 cancels it
 # Errors are relative to the value, plus this share of the game's value scale.
 VALUE_FLOOR = 0.2
@@ -23,9 +22,12 @@ def value_loss(values: Tensor, targets: Tensor, scale: float) -> Tensor:
 def quantile_loss(quantiles: Tensor, samples: Tensor, huber: float) -> Tensor:
     """The quantile Huber loss in points, as a mean over [rows, quantiles] and [rows, samples].
     Within `huber` of a sample it is a square, which pulls towards expectiles."""
+    import torch
+
     errors = samples[:, None, :] - quantiles.detach()[:, :, None]
     clipped = errors.clamp(-huber, huber)
-    level = errors.new_tensor(levels(quantiles.shape[1]))[:, None]
+    count = quantiles.shape[1]
+    level = (torch.arange(count, device=errors.device)[:, None] + 0.5) / count
     pulls = clipped * (level / huber) + clipped.clamp(max=0) * ((1 - 2 * level) / huber)
     loss = (pulls * errors.sub_(clipped, alpha=0.5)).mean()
     # The gradient is minus the pull. Giving it so spares autograd the largest tensors of a step.

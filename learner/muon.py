@@ -15,17 +15,20 @@ _POLYNOMIAL = (3.4445, -4.7750, 2.0315)  # drives every singular value towards 1
 
 
 class Muon(torch.optim.Optimizer):
-    def __init__(self, matrices: Iterable[nn.Parameter]) -> None:
-        super().__init__(matrices, {"lr": 0.0})
+    def __init__(self, matrices: Iterable[nn.Parameter], rate: Tensor) -> None:
+        """The rate is read at each step, so that it can change under a CUDA graph."""
+        super().__init__(matrices, {"lr": rate})
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
             for matrix in group["params"]:
-                momentum = self.state[matrix].setdefault("momentum", torch.zeros_like(matrix))
+                if "momentum" not in self.state[matrix]:
+                    self.state[matrix]["momentum"] = torch.zeros_like(matrix)
+                momentum = self.state[matrix]["momentum"]
                 momentum.lerp_(matrix.grad, 1 - _MOMENTUM)
                 direction = orthogonalised(matrix.grad.lerp(momentum, _MOMENTUM))
-                matrix.sub_(direction, alpha=group["lr"])
+                matrix.addcmul_(direction, group["lr"], value=-1)
 
 
 def orthogonalised(matrix: Tensor) -> Tensor:

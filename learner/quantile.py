@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from chancezero.arrays import Flags, Floats, Rows, States, Trajectories, one_hot
+from chancezero.arrays import Arrays, Flags, Floats, Rows, Trajectories, one_hot
 from chancezero.configs.schema import AlgorithmConfig
 from chancezero.learner.losses import ILLEGAL_LOGIT, quantile_loss, value_loss
 from chancezero.nets.config import move_gap
@@ -38,24 +38,24 @@ class Quantile:
         states = positions["state"].reshape(positions.size, -1)
         return {"state": states, "action": positions["action"].ravel()}
 
-    def loss(self, net: Net, rows: Rows, target: Net) -> tuple[Tensor, dict[str, Tensor]]:
+    def examples(self, target: Net, rows: Rows) -> Arrays:
         import torch
 
-        game = net.game
-        inputs, _, _ = net.encode(rows["state"], one_hot(rows["action"], len(game.action_names)))
-        values, quantiles, guesses = net.distribution(net.tensor(inputs))
+        game = target.game
+        played = one_hot(rows["action"], len(game.action_names))
+        inputs, _, _ = target.encode(rows["state"], played)
+        guesses = target.guesses(inputs)
 
         rng = np.random.default_rng(int(torch.randint(1 << 62, ())))
         states, parents, probabilities = game.successors(
             rows["state"], rows["action"], self.config.draws or 0, int(rng.integers(1 << 62))
         )
-        mixed = sample_outcomes(probabilities, len(values), rng)
+        mixed = sample_outcomes(probabilities, len(inputs), rng)
         tried, legal = mixed[:, 0], game.legal_moves(states)
         listed = legal
         if guesses is not None and self.config.shortlist:
-            scores = guesses.detach().cpu().numpy()
             listed = game.shortlist(
-                states, parents, scores, self.config.shortlist, _SHORTLIST_MARGIN
+                states, parents, guesses, self.config.shortlist, _SHORTLIST_MARGIN
             )
         # One draw a sample tries every move. The guesses learn from it, and what the shortlist
         # loses on it stands for the loss on all draws, which keeps the mean unbiased.
@@ -66,21 +66,27 @@ class Quantile:
         missed = _best_of(q[tried], legal[tried]) - listed_q[tried]
         means = (np.bincount(parents, probabilities * listed_q) + missed).astype(np.float32)
 
-        count = math.ceil(self.config.quantile_share * len(values))
+        count = math.ceil(self.config.quantile_share * len(inputs))
         chosen = mixed[:count].ravel()
         after_best = target.move_quantiles(states[chosen], one_hot(best[chosen], q.shape[1]))
         samples = after_best[np.arange(len(chosen)), best[chosen]].reshape(count, -1)
 
+        examples: Arrays = {"inputs": inputs, "means": means, "samples": samples}
+        if guesses is not None:
+            examples |= {"claims": game.claims(states[tried]), "q": q[tried], "legal": legal[tried]}
+        return examples
+
+    def loss(self, net: Net, examples: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
+        game, samples = net.game, examples["samples"]
+        values, quantiles, guesses = net.distribution(examples["inputs"])
         report = {
-            "value_loss": value_loss(values, net.tensor(means), game.value_scale).mean(),
-            "quantile_loss": quantile_loss(
-                quantiles[:count], net.tensor(samples), self.config.huber
-            ),
+            "value_loss": value_loss(values, examples["means"], game.value_scale).mean(),
+            "quantile_loss": quantile_loss(quantiles[: len(samples)], samples, self.config.huber),
         }
         loss = self.config.mean_weight * report["value_loss"]
         loss = loss + report["quantile_loss"] / game.value_scale
         if guesses is not None:
-            report["guess_loss"] = _guess_loss(net, guesses, states[tried], q[tried], wanted[tried])
+            report["guess_loss"] = _guess_loss(guesses, examples, move_gap(game))
             loss = loss + _GUESS_WEIGHT * report["guess_loss"]
         return loss, {**report, "value": values.mean()}
 
@@ -101,10 +107,9 @@ def _best_of(q: Floats, among: Flags) -> Floats:
     return np.where(among.any(1), np.where(among, q, -np.inf).max(1), 0).astype(np.float32)
 
 
-def _guess_loss(net: Net, guesses: Tensor, states: States, q: Floats, legal: Flags) -> Tensor:
+def _guess_loss(guesses: Tensor, examples: dict[str, Tensor], gap: float) -> Tensor:
     """Cross-entropy from the softmax of q. A move's logit is the sum over the claims it backs."""
-    claims = net.tensor(net.game.claims(states)).long().view(len(states), -1)
-    logits = guesses.gather(1, claims).view(*q.shape, -1).sum(2)
-    logits = logits.masked_fill(~net.tensor(legal), ILLEGAL_LOGIT)
-    targets = (net.tensor(q) / move_gap(net.game)).softmax(1) * net.tensor(legal)
-    return -(targets * logits.log_softmax(1)).sum(1).mean()
+    claims, q, legal = examples["claims"], examples["q"], examples["legal"]
+    logits = guesses.gather(1, claims.long().view(len(q), -1)).view(*q.shape, -1).sum(2)
+    logits = logits.masked_fill(~legal, ILLEGAL_LOGIT)
+    return -((q / gap).softmax(1) * legal * logits.log_softmax(1)).sum(1).mean()

@@ -72,13 +72,14 @@ class LoadedModel:
         return net.to("cuda" if self._gpu else "cpu")
 
     def _torch_evaluator(self, model: NetModel) -> Evaluator:
-        from chancezero.nets.torch_evaluators import CudaEvaluator, PaddedEvaluator
+        from chancezero.nets.cuda_evaluator import CudaEvaluator
+        from chancezero.nets.torch_evaluators import PaddedEvaluator
 
         # One padded size, so that the same kernels run however many games are left.
         evaluator = (
-            CudaEvaluator(self._game, model.net, [_GPU_BATCH * len(self._game.action_names)])
+            CudaEvaluator(self._game, model.net, _GPU_BATCH)
             if self._gpu
-            else PaddedEvaluator(self._game, model.net, [_TORCH_MOVES], bfloat16=False)
+            else PaddedEvaluator(self._game, model.net, _TORCH_MOVES)
         )
         evaluator.load(model.weights)
         return evaluator

@@ -13,7 +13,7 @@ from chancezero.arrays import Rows, Trajectories
 from chancezero.configs.schema import AlgorithmConfig
 from chancezero.games import engine_game
 from chancezero.learner.alphazero import AlphaZero
-from chancezero.learner.losses import VALUE_FLOOR
+from chancezero.learner.losses import PADDED, VALUE_FLOOR
 from chancezero.nets.mlp import Mlp
 from chancezero.nets.modules import load_weights, make_net
 
@@ -89,12 +89,30 @@ def rows_of(q: list[list[float]], policy: list[list[float]]) -> Rows:
     return {"state": states, "q": np.array(q, np.float32), "policy": np.array(policy, np.float32)}
 
 
+def loss_of(net, rows, padding=0):
+    examples = ALPHAZERO.examples(net, rows)
+    for name, column in examples.items():
+        if name.startswith(PADDED):
+            examples[name] = np.concatenate([column, np.zeros_like(column[:padding])])
+    return ALPHAZERO.loss(net, {name: net.tensor(column) for name, column in examples.items()})
+
+
+def test_padding_changes_neither_the_report_nor_a_gradient():
+    net, rows = make_net(GAME, SMALL_NET), some_rows(GAME.name, 32)
+    load_weights(net, random_weights(GAME.name))
+    results = []
+    for padding in (0, 5):
+        loss, report = loss_of(net, rows, padding)
+        results.append((report, torch.autograd.grad(loss, list(net.parameters()))))
+    torch.testing.assert_close(*results)
+
+
 def test_the_loss_by_hand() -> None:
     rows = rows_of(
         q=[[700, nan, 1104, nan], [nan, nan, nan, 1204]],
         policy=[[0.25, 0, 0.75, 0], [0, 0, 0, 0]],
     )
-    loss, report = ALPHAZERO.loss(net := FixedNet(1000.0), rows, net)
+    loss, report = loss_of(FixedNet(1000.0), rows)
 
     # The net values afterstates, so the targets are 700, 1100 and 1200.
     mean_square = (300**2 + 100**2 + 200**2) / 3
@@ -111,7 +129,7 @@ def test_the_value_loss_is_least_at_the_mean_in_points() -> None:
 
     def slope(value: float) -> float:
         net = FixedNet(value)
-        loss, report = ALPHAZERO.loss(net, rows, net)
+        loss, report = loss_of(net, rows)
         assert report["policy_loss"] == 0
         return torch.autograd.grad(loss, net.value)[0].item()
 
@@ -124,7 +142,7 @@ def test_the_value_loss_is_least_at_the_mean_in_points() -> None:
 def test_only_the_value_loss_reaches_the_trunk(name: str, trained: set[str]) -> None:
     net = make_net(GAME, SMALL_NET)
     load_weights(net, random_weights(GAME.name))
-    _, report = ALPHAZERO.loss(net, some_rows(GAME.name, 32), net)
+    _, report = loss_of(net, some_rows(GAME.name, 32))
     torch.autograd.backward(report[name])
     gradients = {key: weight.grad for key, weight in net.named_parameters()}
     reached = [key for key, grad in gradients.items() if grad is not None and grad.any()]

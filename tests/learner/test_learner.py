@@ -7,10 +7,13 @@ import torch
 from support.roles import ALPHAZERO, SMALL_NET, Late, needs_gpu, some_rows
 
 from chancezero.arrays import Rows, Weights
-from chancezero.configs.schema import LearnerConfig
+from chancezero.configs.schema import AlgorithmConfig, LearnerConfig
 from chancezero.errors import RunError
+from chancezero.games import engine_game
 from chancezero.learner.learner import _WARM_UP_STEPS, Learner
+from chancezero.learner.quantile import Quantile
 from chancezero.nets.config import NetConfig, all_finite
+from chancezero.nets.evaluators import make_evaluator
 from chancezero.pending import Pending, Ready
 
 GAME = "2048-2x2"
@@ -28,15 +31,17 @@ def _keep_denormals() -> Iterator[None]:
 class Student:
     """A learner that is given the same rows again and again."""
 
-    def __init__(self, seed=0, device="cpu", game=GAME, net=SMALL_NET):
+    def __init__(
+        self, seed=0, device="cpu", game=GAME, net=SMALL_NET, algorithm=ALPHAZERO, **settings
+    ):
         self.rows: Rows = some_rows(game, 16 * STEPS)
         self.published: list[tuple[Weights, int]] = []
         self.receipt: Pending[None] = Ready(None)
         self.role = Learner(
             game,
             net,
-            ALPHAZERO,
-            LearnerConfig(learning_rate=RATE, steps_per_publish=STEPS),
+            algorithm,
+            LearnerConfig(learning_rate=RATE, steps_per_publish=STEPS, **settings),
             seed,
             device=device,
             threads=1,
@@ -138,13 +143,48 @@ def test_weights_that_are_not_finite_are_never_published_or_saved() -> None:
 
 
 def test_targets_come_from_a_copy_that_is_updated_every_so_many_steps():
-    student, gaps = Student(game="dice", net=NetConfig("dense", [16], quantiles=2)), []
+    biases = []
 
     class Spy:
-        def loss(self, net, rows, target):
-            gaps.append((net.body[0].bias - target.body[0].bias).abs().max().item())
+        def examples(self, target, rows):
+            biases.append(target.body[0].bias[0].item())
+            return {}
+
+        def loss(self, net, examples):
             return net.body[0].bias.sum(), {}
 
-    student.role._algorithm = Spy()
-    student.train(210 // STEPS)
-    assert [step for step, gap in enumerate(gaps) if gap == 0] == [0, 200]
+    net = NetConfig("dense", [16], quantiles=2)
+    student = Student(game="dice", net=net, algorithm=Spy()).train(200 // STEPS)
+    after_200 = student.role.weights()[0]["body.0.bias"][0]
+    student.train(3)
+    assert biases == [biases[0]] * 200 + [after_200] * 3 * STEPS
+    assert biases[0] != after_200
+
+
+@needs_gpu
+@pytest.mark.parametrize(
+    ("game", "net"),
+    [
+        ("2048", SMALL_NET),
+        ("2048", NetConfig("dense", [32, 16])),
+        ("2048", NetConfig("mlp", [32, 16], quantiles=4)),
+        ("take-it-easy", NetConfig("lines", [16, 16])),
+        ("take-it-easy", NetConfig("lines", [16, 16], quantiles=4)),
+        ("take-it-easy", NetConfig("dense", [32, 16], quantiles=4)),
+    ],
+)
+def test_a_gpu_learns_what_a_cpu_does(game, net):
+    """With every move tried and the targets held still, only the draws and rounding differ."""
+    algorithm = (
+        Quantile(AlgorithmConfig("quantile", shortlist=None)) if net.quantiles else ALPHAZERO
+    )
+    rules, states = engine_game(game), some_rows(game, 16 * STEPS)["state"]
+    values = []
+    for device, requests in (("cpu", 0), ("cpu", 8), ("cuda", 8)):
+        student = Student(0, device, game, net, algorithm, target_steps=STEPS)
+        student.rows["action"] = rules.legal_moves(states).argmax(1).astype(np.uint8)
+        evaluator = make_evaluator(rules, net, "float32")
+        evaluator.load(student.train(requests).role.weights()[0])
+        values.append(evaluator(states)[0])
+    untrained, cpu, gpu = values
+    assert np.abs(gpu - cpu).mean() < 0.1 * np.abs(cpu - untrained).mean()

@@ -7,8 +7,7 @@ from support.roles import noisy_net, some_states
 
 from chancezero.configs.schema import AlgorithmConfig
 from chancezero.games import engine_game
-from chancezero.learner import quantile
-from chancezero.learner.losses import quantile_loss, value_loss
+from chancezero.learner.losses import quantile_loss
 from chancezero.learner.quantile import Quantile, sample_outcomes
 from chancezero.nets.config import NetConfig
 
@@ -47,18 +46,9 @@ def test_outcomes_are_sampled_by_probability_from_their_own_parent():
         assert np.bincount(column % 3) / 5000 == pytest.approx(chances, abs=0.03)
 
 
-def targets_of(monkeypatch, net, rows, **settings):
-    """The mean and the samples that the losses are given."""
-    seen = {}
-    for loss in (value_loss, quantile_loss):
-
-        def spy(predicted, target, *rest, real=loss):
-            seen[real] = target.numpy()
-            return real(predicted, target, *rest)
-
-        monkeypatch.setattr(quantile, loss.__name__, spy)
-    Quantile(AlgorithmConfig(name="quantile", **settings)).loss(net, rows, net)
-    return seen[value_loss], seen[quantile_loss]
+def targets_of(net, rows, **settings):
+    examples = Quantile(AlgorithmConfig(name="quantile", **settings)).examples(net, rows)
+    return examples["means"], examples["samples"]
 
 
 def rows_after(moves):
@@ -69,9 +59,9 @@ def rows_after(moves):
 
 @pytest.mark.parametrize("net", [LINES, NetConfig("dense", [16], 4)], ids=lambda net: net.name)
 @pytest.mark.parametrize("moves", [10, 17, 18])
-def test_the_target_mixes_the_best_move_after_each_piece(monkeypatch, net, moves):
+def test_the_target_mixes_the_best_move_after_each_piece(net, moves):
     net, rows = noisy_net("take-it-easy", net), rows_after(moves)
-    means, samples = targets_of(monkeypatch, net, rows, shortlist=None)
+    means, samples = targets_of(net, rows, shortlist=None)
     for row, (state, action) in enumerate(zip(rows["state"], rows["action"], strict=True)):
         best = []  # for each piece
         for following, _ in net.game.outcomes(net.game.apply(state.tobytes(), action)[0]):
@@ -83,11 +73,11 @@ def test_the_target_mixes_the_best_move_after_each_piece(monkeypatch, net, moves
             assert any(np.allclose(part, each, atol=1e-3) for each in best)
 
 
-def test_a_shortlist_leaves_the_target_unbiased(monkeypatch):
+def test_a_shortlist_leaves_the_target_unbiased():
     net, rows = noisy_net("take-it-easy", LINES), rows_after(12)
-    every = targets_of(monkeypatch, net, rows, shortlist=None)[0]
+    every = targets_of(net, rows, shortlist=None)[0]
     many = {name: np.concatenate([column] * 1000) for name, column in rows.items()}
-    listed = targets_of(monkeypatch, net, many, shortlist=1, quantile_share=0.001)[0].reshape(-1, 3)
+    listed = targets_of(net, many, shortlist=1, quantile_share=0.001)[0].reshape(-1, 3)
     assert (listed.std(0) > 0.1).all()
     assert (np.abs(listed.mean(0) - every) < 4 * listed.std(0) / 1000**0.5).all()
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -13,6 +14,8 @@ from chancezero.arrays import States, Weights
 from chancezero.games import engine_game, game_descriptions
 from chancezero.nets import evaluators
 from chancezero.nets.config import NetConfig
+from chancezero.nets.cuda_evaluator import CudaEvaluator
+from chancezero.nets.cuda_graphs import padded_count
 from chancezero.nets.evaluators import (
     Backend,
     NetEvaluator,
@@ -20,10 +23,10 @@ from chancezero.nets.evaluators import (
     make_evaluator,
 )
 from chancezero.nets.native import native_model
-from chancezero.nets.torch_evaluators import CudaEvaluator, PaddedEvaluator
+from chancezero.nets.torch_evaluators import PaddedEvaluator
 
 GAME = engine_game("2048")
-FLOAT32, BFLOAT16 = 1e-5, 0.02  # errors, as a share of the largest value
+FLOAT32, FLOAT16, BFLOAT16 = 1e-5, 0.003, 0.02  # errors, as a share of the largest value
 
 
 def assert_like_native(
@@ -41,7 +44,7 @@ def assert_like_native(
         ("native", 0),
         ("float32", FLOAT32),
         ("bfloat16", BFLOAT16),
-        pytest.param("cuda", BFLOAT16, marks=needs_gpu),
+        pytest.param("cuda", FLOAT16, marks=needs_gpu),
     ],
 )
 def test_each_backend_follows_the_weights(name: str, backend: Backend, error: float) -> None:
@@ -70,7 +73,7 @@ def test_illegal_moves_get_zeros_even_when_the_game_is_over(backend: Backend) ->
 
 
 def assert_any_batch_size_works(evaluator: NetEvaluator, error: float) -> None:
-    """For padded sizes of 16 and 64 moves: below, between and far above them, then small again."""
+    """For passes of 64 moves: below that and far above it, then small again."""
     for seed, count in enumerate([1, 10, 100, 2]):
         weights = random_weights(GAME.name, seed)
         evaluator.load(weights)
@@ -78,12 +81,32 @@ def assert_any_batch_size_works(evaluator: NetEvaluator, error: float) -> None:
 
 
 def test_padding_changes_no_value() -> None:
-    assert_any_batch_size_works(PaddedEvaluator(GAME, SMALL_NET, [64, 16], bfloat16=False), FLOAT32)
+    assert_any_batch_size_works(PaddedEvaluator(GAME, SMALL_NET, 64), FLOAT32)
 
 
 @needs_gpu
-def test_cuda_graphs_see_weights_that_change_after_capture() -> None:
-    assert_any_batch_size_works(CudaEvaluator(GAME, SMALL_NET, [64, 16]), BFLOAT16)
+@pytest.mark.parametrize("states", [16, None])
+def test_cuda_graphs_see_weights_that_change_after_capture(states) -> None:
+    assert_any_batch_size_works(CudaEvaluator(GAME, SMALL_NET, states), FLOAT16)
+
+
+@needs_gpu
+def test_evaluators_in_threads_record_and_run_their_graphs_at_once():
+    def work(seed):
+        evaluator, weights = CudaEvaluator(GAME, SMALL_NET), random_weights(GAME.name, seed)
+        evaluator.load(weights)
+        for count in [*range(50, 3000, 130), 20000, 50]:
+            assert_like_native(evaluator, GAME, weights, states[:count], FLOAT16)
+
+    states = some_states(GAME.name, 20000)
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(work, range(4)))
+
+
+def test_few_padded_sizes_serve_every_batch_with_little_waste():
+    sizes = {rows: padded_count(rows) for rows in range(70000)}
+    assert all(rows <= size <= max(1.25 * rows, rows + 256) for rows, size in sizes.items())
+    assert len(set(sizes.values())) < 32
 
 
 @pytest.mark.parametrize(

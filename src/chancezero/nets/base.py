@@ -19,7 +19,7 @@ from chancezero.nets.config import NetConfig, prior_sharpness
 from chancezero.nets.native import native_model
 from chancezero.nets.threads import in_threads
 
-_MOVES_PER_PASS = 16384  # bounds the memory of a pass through PyTorch
+_MOVES_PER_PASS = {"cpu": 16384, "cuda": 65536}  # bounds the memory of a pass through PyTorch
 
 
 class Distribution(NamedTuple):
@@ -56,19 +56,31 @@ class Net(nn.Module, ABC):
     def distribution(self, inputs: Tensor) -> Distribution:
         """Only if the net has quantiles."""
 
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
     def tensor(self, array: NDArray[Any]) -> Tensor:
         """The array on the net's device."""
-        return torch.from_numpy(array).to(next(self.parameters()).device)
+        return torch.from_numpy(array).to(self.device)
+
+    def half_precision(self) -> torch.autocast:
+        """For `forward` without gradients, on a GPU. Good moves are so close in value that float16
+        is worth its three more bits over bfloat16. A user's net would round the values too."""
+        enabled = self.device.type == "cuda" and not self.config.imported
+        # Cached casts of the weights would outlive new weights inside a CUDA graph.
+        return torch.autocast(self.device.type, torch.float16, enabled, cache_enabled=False)
 
     def move_values(self, states: States, wanted: Flags) -> Floats:
         """q [states, actions] of the moves that are wanted, without gradients; 0 for the others."""
-        if self.config.native and next(self.parameters()).is_cpu:
+        if self.config.native and self.device.type == "cpu":
             weights = {name: tensor.numpy() for name, tensor in self.state_dict().items()}
             model = native_model(self.game, self.config, weights)
             return np.concatenate([q for q, _ in in_threads(model, self.threads, states, wanted)])
 
         inputs, rewards, places = self.encode(states, wanted)
-        values = self._in_passes(lambda batch: self(batch)[0], inputs)
+        with self.half_precision():
+            values = self._in_passes(lambda batch: self(batch)[0], inputs)
         return move_table(wanted.shape, places, rewards + values)
 
     def move_quantiles(
@@ -88,13 +100,17 @@ class Net(nn.Module, ABC):
             )
         return quantiles
 
+    def guesses(self, inputs: NDArray[np.int16]) -> Floats | None:
+        """Those of `distribution`, without gradients."""
+        return None
+
     def _in_passes(
         self, run: Callable[[Tensor], Tensor], inputs: NDArray[np.int16], rows: int | None = None
     ) -> Floats:
         if not len(inputs):
             return np.zeros(0, np.float32)
         with self._frozen():
-            passes = torch.split(self.tensor(inputs), rows or _MOVES_PER_PASS)
+            passes = torch.split(self.tensor(inputs), rows or _MOVES_PER_PASS[self.device.type])
             return torch.cat([run(batch) for batch in passes]).cpu().numpy()
 
     @contextmanager
@@ -125,7 +141,9 @@ def affine(inputs: Tensor, layer: Tensor) -> Tensor:
 
 def multi_hot(features: Tensor, size: int) -> Tensor:
     """[moves, size], from the numbers of the active features."""
-    zeros = torch.zeros(len(features), size, device=features.device)
+    kind = features.device.type
+    dtype = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else torch.float32
+    zeros = features.new_zeros(len(features), size, dtype=dtype)
     return zeros.scatter_(1, features.long(), 1.0)
 
 
@@ -134,5 +152,5 @@ def around(values: Tensor, offsets: Tensor) -> Tensor:
     return values.detach()[:, None] + offsets - offsets.mean(1, keepdim=True)
 
 
-# Good moves differ by under 1% of their value, which bfloat16 cannot tell apart: heads run in this.
+# Good moves differ by under 1% of their value, which 16 bits cannot tell apart: heads run in this.
 full_precision = partial(torch.autocast, enabled=False)

@@ -39,7 +39,8 @@ def make_evaluator(game: _engine.Game, net: NetConfig, backend: Backend) -> NetE
     if backend == "native":
         return NativeEvaluator(game, net)
     # Imported late: PyTorch costs a process seconds and 200 MB.
-    from chancezero.nets.torch_evaluators import CudaEvaluator, TorchEvaluator
+    from chancezero.nets.cuda_evaluator import CudaEvaluator
+    from chancezero.nets.torch_evaluators import TorchEvaluator
 
     if backend == "cuda":
         return CudaEvaluator(game, net)

@@ -11,12 +11,14 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
 from chancezero import _engine
-from chancezero.arrays import Flags, Moves, States
+from chancezero.arrays import Flags, Floats, Moves, States
 from chancezero.nets.base import (
     Distribution,
     Net,
@@ -65,8 +67,7 @@ class Lines(Net):
 
     def distribution(self, inputs: Tensor) -> Distribution:
         hidden, points, live = self._tokens(inputs)
-        odds, guesses = self._per_token(hidden, self.claim_head).chunk(2, 2)
-        chances = odds.sigmoid()
+        chances = self._per_token(hidden, self.claim_head[:, :CLAIMS]).sigmoid()
         values = (points * chances).sum((1, 2))
 
         with torch.no_grad():
@@ -77,9 +78,14 @@ class Lines(Net):
             # The deviation if all claims were independent. It is 0 once nothing can pay.
             unit = variances.sum(1, keepdim=True).sqrt()
         offsets = affine(functional.relu(affine(summary, self.spread[0])), self.spread[1]) * unit
-        return Distribution(
-            values, around(values, offsets), (_GUESS_GAIN * guesses * live).flatten(1)
-        )
+        return Distribution(values, around(values, offsets), self._guesses(hidden, live))
+
+    def guesses(self, inputs: NDArray[np.int16]) -> Floats:
+        return self._in_passes(lambda batch: self._guesses(*self._tokens(batch)[::2]), inputs)
+
+    def _guesses(self, hidden: Tensor, live: Tensor) -> Tensor:
+        scores = self._per_token(hidden, self.claim_head[:, CLAIMS:])
+        return (_GUESS_GAIN * scores * live).flatten(1)
 
     def _tokens(self, inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Each is [moves, tokens, n]: the last block's output, the claims' points, and 1 for a

@@ -61,6 +61,8 @@ class Mlp(Net):
     def dense_trunk(self, features: Tensor) -> Tensor:
         """The trunk as matrix products, which is what a GPU and bfloat16 are fast at."""
         embedding, *layers = self.trunk
+        # A GPU's matrix units take only aligned rows.
+        embedding = functional.pad(embedding, (0, 0, 0, -len(embedding) % _engine.WIDTH_MULTIPLE))
         hidden = functional.relu(multi_hot(features, len(embedding)) @ embedding)
         for layer in layers:
             hidden = functional.relu(affine(hidden, layer))

@@ -1,0 +1,92 @@
+"""One step of the optimizers on a batch of examples: as it comes, or as a CUDA graph."""
+
+from collections.abc import Callable
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from chancezero.arrays import Arrays
+from chancezero.learner.losses import PADDED
+from chancezero.learner.muon import Muon
+from chancezero.nets.base import Net
+from chancezero.nets.cuda_graphs import Recorder, padded_count
+
+Named = dict[str, Tensor]
+Loss = Callable[[Net, Named], tuple[Tensor, Named]]
+
+
+class Stepper:
+    def __init__(self, net: Net, loss: Loss, adam_beta2: float) -> None:
+        self._net = net
+        self._loss = loss
+        self._rate = torch.zeros((), device=net.device)
+        matrices = net.hidden_matrices()
+        others = [each for each in net.parameters() if not any(each is m for m in matrices)]
+        adam = torch.optim.Adam(
+            others, self._rate, (0.9, adam_beta2), fused=True, capturable=self._rate.is_cuda
+        )
+        self._optimizers = [adam, *([Muon(matrices, self._rate)] if matrices else [])]
+
+    def upload(self, examples: Arrays) -> Named:
+        """Any thread may call this."""
+        return {name: self._net.tensor(column) for name, column in examples.items()}
+
+    def step(self, batch: Named, rate: float) -> Named:
+        """Returns the loss's report, which is valid until the next step."""
+        self._rate.fill_(rate)
+        return self._run(batch)
+
+    def states(self) -> dict[str, Named]:
+        """What its optimizer keeps for each parameter, by the parameter's name."""
+        names = {parameter: name for name, parameter in self._net.named_parameters()}
+        return {
+            names[parameter]: optimizer.state[parameter]
+            for optimizer in self._optimizers
+            for parameter in optimizer.param_groups[0]["params"]
+        }
+
+    def _run(self, batch: Named) -> Named:
+        self._net.zero_grad()
+        loss, report = self._loss(self._net, batch)
+        loss.backward()  # type: ignore[no-untyped-call]
+        for optimizer in self._optimizers:
+            optimizer.step()
+        return {name: value.detach() for name, value in report.items()}
+
+
+_Shapes = tuple[torch.Size, ...]
+
+
+class GraphStepper(Stepper):
+    """A graph for each shape of batch, from its second step on. Step on a stream that is not the
+    default one. The graphs hold on to the tensors in `states`."""
+
+    def __init__(self, net: Net, loss: Loss, adam_beta2: float) -> None:
+        super().__init__(net, loss, adam_beta2)
+        self._recorder = Recorder()
+        self._inputs: dict[_Shapes, Named] = {}
+        self._graphs: dict[_Shapes, tuple[torch.cuda.CUDAGraph, Named]] = {}
+
+    def upload(self, examples: Arrays) -> Named:
+        batch = {}
+        for name, column in examples.items():
+            source = torch.from_numpy(column)
+            rows = padded_count(len(column)) if name.startswith(PADDED) else len(column)
+            batch[name] = source.new_zeros(rows, *column.shape[1:], device=self._net.device)
+            batch[name][: len(column)].copy_(source)
+        return batch
+
+    def step(self, batch: Named, rate: float) -> Named:
+        self._rate.fill_(rate)
+        shapes = tuple(column.shape for column in batch.values())
+        if shapes not in self._inputs:
+            self._inputs[shapes] = {name: column.clone() for name, column in batch.items()}
+            return self._run(self._inputs[shapes])
+        for name, column in self._inputs[shapes].items():
+            column.copy_(batch[name])
+        if shapes not in self._graphs:
+            self._graphs[shapes] = self._recorder.record(partial(self._run, self._inputs[shapes]))
+        graph, report = self._graphs[shapes]
+        graph.replay()
+        return report
