@@ -1,4 +1,7 @@
-"""Starting a private, lean Ray on this machine, for the length of one job."""
+"""Starting a lean Ray: a private one for one job, a cluster's node, or a driver's connection.
+
+All changes to Ray's private parts are made here.
+"""
 
 import importlib
 import logging
@@ -6,13 +9,13 @@ import os
 import secrets
 import subprocess
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from chancezero.hardware import Resources
-from chancezero.launch.reaper import RAY_SUBFOLDER, Reaper
+from chancezero.launch.reaper import RAY_SUBFOLDER, Reaper, save_logs
 
 # Pages cost memory only once written, and what does not fit goes to disk.
 _OBJECT_STORE_BYTES = 256 << 20
@@ -41,8 +44,27 @@ _SYSTEM_CONFIG: dict[str, object] = {
     "process_group_cleanup_enabled": False,
 }
 
+# By default Ray takes 15 s to notice a dead node, and 65 s for one that is cut off.
+_CLUSTER_CONFIG: dict[str, object] = {
+    "health_check_period_ms": 1000,
+    "health_check_timeout_ms": 2000,
+    "health_check_failure_threshold": 3,
+}
+
+_START_UP_ENVIRONMENT = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    # Or Ray refuses a store for a large table, where it has no fast place for one.
+    "RAY_OBJECT_STORE_ALLOW_SLOW_STORAGE": "1",
+    "RAY_ENABLE_MAC_LARGE_OBJECT_STORE": "1",
+    "RAY_ROTATION_MAX_BYTES": str(4 << 20),
+    "RAY_ROTATION_BACKUP_COUNT": "1",
+    "RAY_DEFAULT_PYTHON_VERSION_MATCH_LEVEL": "minor",
+}
+_TLS_VARIABLES = ("RAY_USE_TLS", "RAY_TLS_")
+
 _CHILD_ENVIRONMENT = {
-    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Despite the name, "loopback only" everywhere.
+    # Despite the name, it stops Ray everywhere from looking for an address beyond loopback.
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     "OMP_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
@@ -51,10 +73,10 @@ _CHILD_ENVIRONMENT = {
 
 # The raylet insists on two agents, for metrics and runtime environments, and exits if one does.
 # The shell swallows the arguments that the raylet appends.
-_IDLE_AGENT = f"sh -c 'exec sleep {2**31 - 1}'"
+IDLE_AGENT = f"sh -c 'exec sleep {2**31 - 1}'"
 _RAYLET_FLAGS = {
-    "--dashboard_agent_command": _IDLE_AGENT,
-    "--runtime_env_agent_command": _IDLE_AGENT,
+    "--dashboard_agent_command": IDLE_AGENT,
+    "--runtime_env_agent_command": IDLE_AGENT,
     # With 0, the raylet would wait for the agents to report their ports.
     "--metrics-agent-port": "-1",
     "--metrics_export_port": "-1",
@@ -86,7 +108,8 @@ def embedded_ray(
     with ExitStack() as cleanup:
         cleanup.callback(reaper.finish)
         cleanup.callback(logger.setLevel, logger.level)
-        with _start_up_environment():
+        # Other users of this machine can reach loopback. Given no token, Ray writes one to $HOME.
+        with ray_environment({"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}):
             cleanup.enter_context(_confined(reaper))
             cleanup.callback(ray.shutdown)
             ray.init(
@@ -104,6 +127,75 @@ def embedded_ray(
         yield
 
 
+@contextmanager
+def cluster_node(
+    resources: Resources,
+    *,
+    listen: str,
+    head: str,
+    is_head: bool,
+    credentials: Mapping[str, str],
+    labels: dict[str, str],
+    logs: Path,
+) -> Iterator[Any]:
+    """Runs the block with Ray's `Node` started. Its processes end with this one, however it ends.
+
+    `head` is the cluster's HOST:PORT, and `listen` the IP address at which others reach this node.
+    """
+    from ray._private.node import Node
+    from ray._private.parameter import RayParams
+
+    folder = _make_short_folder()
+    reaper = Reaper(folder, logs)
+    with ExitStack() as cleanup:
+        cleanup.callback(reaper.finish)
+        cleanup.enter_context(ray_environment(credentials, keep=_TLS_VARIABLES))
+        cleanup.enter_context(_confined(reaper))
+        system_config: Any = {**_SYSTEM_CONFIG, **_CLUSTER_CONFIG} if is_head else {}
+        parameters = RayParams(
+            node_ip_address=listen,
+            gcs_address=None if is_head else head,
+            gcs_server_port=int(head.rpartition(":")[2]) if is_head else None,
+            num_cpus=resources.cpus,
+            num_gpus=resources.gpus,
+            resources={"TPU": 0},
+            labels=labels,
+            include_dashboard=False,
+            temp_dir=str(folder / RAY_SUBFOLDER),
+            _system_config=system_config,
+        )
+        node = Node(parameters, head=is_head, shutdown_at_exit=False, spawn_reaper=False)
+        # A raylet that is asked to end tells the head, which then need not wait to notice.
+        cleanup.callback(node.kill_all_processes, check_alive=False, allow_graceful=True)
+        yield node
+
+
+@contextmanager
+def attached_ray(head: str, credentials: Mapping[str, str], logs: Path | None) -> Iterator[None]:
+    """Runs the block as a driver of the cluster at `head`, which has a node on this machine.
+
+    What that node logged goes to `logs`, at exit.
+    """
+    import ray
+    from ray._private import worker
+
+    logger = logging.getLogger("ray")
+    with ExitStack() as cleanup:
+        cleanup.callback(logger.setLevel, logger.level)
+        cleanup.enter_context(ray_environment(credentials, keep=("RAY_",)))
+        os.environ.pop("RAY_ADDRESS", None)
+        cleanup.enter_context(_confined(None))
+        cleanup.callback(ray.shutdown)
+        ray.init(address=head, log_to_driver=False, logging_level=logging.ERROR)
+        node: Any = worker._global_node
+        try:
+            yield
+        finally:
+            if logs is not None:
+                with suppress(OSError):
+                    save_logs(Path(node.get_logs_dir_path()), logs)
+
+
 def _make_short_folder() -> Path:
     root = tempfile.gettempdir()
     fits = len(os.fsencode(root)) <= _LONGEST_TEMPORARY_ROOT
@@ -111,23 +203,16 @@ def _make_short_folder() -> Path:
 
 
 @contextmanager
-def _start_up_environment() -> Iterator[None]:
-    """Swaps the user's RAY_ variables, which can name other machines, for ours."""
+def ray_environment(settings: Mapping[str, str], keep: tuple[str, ...] = ()) -> Iterator[None]:
+    """Swaps the user's RAY_ variables, which can name other machines, for ours.
+
+    Those that start with one of `keep` stay.
+    """
     original = dict(os.environ)
     for name in original:
-        if name.startswith("RAY_"):
+        if name.startswith("RAY_") and not name.startswith(keep):
             del os.environ[name]
-    os.environ.update(
-        # Other users of this machine can reach loopback. Given no token, Ray writes one to $HOME.
-        RAY_AUTH_MODE="token",
-        RAY_AUTH_TOKEN=secrets.token_hex(32),
-        RAY_USAGE_STATS_ENABLED="0",
-        # Or Ray refuses a store for a large table, where it has no fast place for one.
-        RAY_OBJECT_STORE_ALLOW_SLOW_STORAGE="1",
-        RAY_ENABLE_MAC_LARGE_OBJECT_STORE="1",
-        RAY_ROTATION_MAX_BYTES=str(4 << 20),
-        RAY_ROTATION_BACKUP_COUNT="1",
-    )
+    os.environ.update({**_START_UP_ENVIRONMENT, **settings})
     try:
         yield
     finally:
@@ -136,16 +221,17 @@ def _start_up_environment() -> Iterator[None]:
         os.environ.update(original)
 
 
-@contextmanager
-def _confined(reaper: Reaper) -> Iterator[None]:
-    """Changes what Ray has no settings for. All use of its private API is here."""
-    from ray._private import node, ray_constants, services, utils, worker
-
+def reread_environment() -> None:
+    """Ray's C++ reads its settings and the token once, when Ray is imported."""
     native: Any = importlib.import_module("ray._raylet")
+    native.Config.initialize("")
+    native.AuthenticationTokenLoader.instance().reset_cache()
 
-    def reread_environment() -> None:
-        native.Config.initialize("")
-        native.AuthenticationTokenLoader.instance().reset_cache()
+
+@contextmanager
+def _confined(reaper: Reaper | None) -> Iterator[None]:
+    """Changes what Ray has no settings for. A driver that starts no process needs no reaper."""
+    from ray._private import node, ray_constants, services, utils, worker
 
     def skip(*args: object, **kwargs: object) -> None:
         pass
@@ -155,11 +241,12 @@ def _confined(reaper: Reaper) -> Iterator[None]:
             command = command + [f"{flag}={value}" for flag, value in _RAYLET_FLAGS.items()]
         options.update(stdin=subprocess.DEVNULL, start_new_session=True)
         process = subprocess.Popen(command, env=env | _CHILD_ENVIRONMENT, **options)
+        assert reaper is not None
         reaper.watch(process.pid)
         return process
 
     replacements: list[tuple[object, str, object]] = [
-        (ray_constants, "ENABLE_RAY_CLUSTER", False),  # Or Ray listens on every interface.
+        (ray_constants, "ENABLE_RAY_CLUSTER", False),  # Or Ray looks for a public address.
         (node.Node, "start_api_server", skip),  # It asks cloud metadata addresses, and reports use.
         (node.Node, "start_monitor", skip),
         (node.Node, "start_log_monitor", skip),

@@ -1,6 +1,6 @@
-"""A small process that clears up after embedded Ray, however the driver ends.
+"""A small process that clears up after Ray, however the process that started Ray ends.
 
-It reads process group ids from a pipe. When the driver is done, or dies and so closes the pipe, it
+It reads process group ids from a pipe. When the starter is done, or dies and so closes the pipe, it
 kills those groups, saves Ray's logs and removes Ray's temporary folder. This file also runs as that
 process, without site-packages, so it imports the standard library only.
 """
@@ -22,7 +22,7 @@ RAY_SUBFOLDER = "r"
 
 
 class Reaper:
-    """The driver's end of the pipe."""
+    """The starter's end of the pipe."""
 
     def __init__(self, folder: Path, logs: Path | None) -> None:
         paths = [folder] if logs is None else [folder, logs.absolute()]
