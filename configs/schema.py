@@ -24,7 +24,10 @@ class StopConfig:
 @dataclass
 class ResourcesConfig:
     cpus: int | None = setting(None, "Cores to size the run for; null is all.", at_least=1)
-    gpus: int | None = setting(None, "GPUs to use; null is all, up to two.", at_least=0)
+    gpus: int | None = setting(None, "GPUs to use; null is all.", at_least=0)
+    learner_gpu: Literal["auto", "shared", "own"] = setting(
+        "auto", "Whether inference shares the learner's GPU. `auto`: only if its node has no other."
+    )
 
 
 @dataclass
@@ -129,6 +132,12 @@ class ReplayConfig:
         at_least=0.001,
         at_most=1000,
     )
+    share: float | None = setting(
+        None,
+        "Share of the positions played that replay gets; null is twice the samples, or all.",
+        at_least=0.001,
+        at_most=1,
+    )
 
 
 @dataclass
@@ -172,6 +181,19 @@ class CheckpointConfig:
 
 
 @dataclass
+class FaultsConfig:
+    hang_seconds: float = setting(
+        20.0,
+        "An actor that is silent this long is replaced. Its start, or one call, may take 15 times "
+        "as long.",
+        at_least=1,
+    )
+    retries: int = setting(
+        4, "How often in a row an actor is replaced before the run stops.", at_least=0
+    )
+
+
+@dataclass
 class MetricsConfig:
     every_seconds: float = setting(10.0, "Time between rows of metrics.", above=0)
 
@@ -205,6 +227,7 @@ class Config:
     learner: LearnerConfig = field(default_factory=LearnerConfig)
     eval: EvalConfig = field(default_factory=EvalConfig)
     checkpoint: CheckpointConfig = field(default_factory=CheckpointConfig)
+    faults: FaultsConfig = field(default_factory=FaultsConfig)
     metrics: MetricsConfig = field(default_factory=MetricsConfig)
     wandb: WandbConfig = field(default_factory=WandbConfig)
 
