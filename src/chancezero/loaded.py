@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from functools import cached_property, partial
 
 from chancezero import _engine
 from chancezero.arrays import Evaluator, Flags, Floats, States
 from chancezero.functions import function_evaluator
 from chancezero.models import BuiltinModel, FunctionModel, Model, NetModel
 from chancezero.nets.native import native_model
+from chancezero.nets.native_quantiles import NativeQuantiles
 from chancezero.ntuple.model import TableModel
-
-if TYPE_CHECKING:
-    from chancezero.nets.base import Net
 
 # States a call, to keep each kind of model busy.
 _NATIVE_BATCH = 32
@@ -56,20 +54,22 @@ class LoadedModel:
         """Loads now what would be loaded on first use."""
         _ = self.engine
         if isinstance(self.model, NetModel) and self.model.net.quantiles:
-            _ = self._net
+            _ = self._quantiles
 
     def quantiles(self, states: States, wanted: Flags | None = None) -> Floats:
         """[states, actions, quantiles] of the points to come. Only if its traits have quantiles."""
-        return self._net.move_quantiles(states, wanted, rows=_TORCH_MOVES)
+        return self._quantiles(states, wanted)
 
     @cached_property
-    def _net(self) -> Net:
+    def _quantiles(self) -> Callable[[States, Flags | None], Floats]:
+        assert isinstance(self.model, NetModel)
+        if self.native:
+            return NativeQuantiles(self._game, self.model.net, self.model.weights)
         from chancezero.nets.modules import load_weights, make_net
 
-        assert isinstance(self.model, NetModel)
         net = make_net(self._game, self.model.net)
         load_weights(net, self.model.weights)
-        return net.to("cuda" if self._gpu else "cpu")
+        return partial(net.to("cuda" if self._gpu else "cpu").move_quantiles, rows=_TORCH_MOVES)
 
     def _torch_evaluator(self, model: NetModel) -> Evaluator:
         from chancezero.nets.cuda_evaluator import CudaEvaluator
