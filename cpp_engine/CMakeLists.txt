@@ -20,7 +20,7 @@ if(CHANCEZERO_PYTHON)
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(pybind11 CONFIG REQUIRED)
   pybind11_add_module(_engine NO_EXTRAS bindings/module.cpp bindings/mlp.cpp bindings/ntuple.cpp
-                      bindings/search_options.cpp)
+                      bindings/search_options.cpp bindings/exact.cpp)
   instantiate_games(_engine bindings/game.cpp.in)
   target_link_libraries(_engine PRIVATE engine)
   if(EXISTS "${PROJECT_SOURCE_DIR}/.git")

@@ -10,9 +10,11 @@ import numpy as np
 from numpy.lib import recfunctions
 
 from chancezero.agents import Agent
-from chancezero.arrays import Actions, Results
+from chancezero.arrays import Actions, Arrays, Results, concatenate
 from chancezero.evaluation.hindsight import Replayed, luck, outcome_ranks
-from chancezero.games import engine_game
+from chancezero.evaluation.regret import regret_columns
+from chancezero.exact.model import ExactModel
+from chancezero.games import as_variant, engine_game
 from chancezero.loaded import LoadedModel
 from chancezero.rules import Variant
 
@@ -21,7 +23,8 @@ _GAMES_IN_HINDSIGHT = 256  # at once
 
 @dataclass(frozen=True)
 class Scores:
-    """Of some games. A model with quantiles adds the column `rank`, and asking for it `luck`."""
+    """Of some games. A model with quantiles adds the column `rank`. Asking adds `luck`, and those
+    of `regret_columns`."""
 
     results: Results  # a record a game, in order
     best_actions: Actions  # of the first game with the top score
@@ -56,8 +59,12 @@ def play(
     *,
     gpu: bool = False,
     with_luck: bool = False,
+    regret: ExactModel | None = None,
 ) -> Scores:
     """Game i depends on the seed and i, never on the other games."""
+    for each in (agent.model, regret):
+        if isinstance(each, ExactModel) and each.variant != as_variant(game):
+            raise ValueError(f"a solution of {each.variant} is not one of {game}")
     rules = engine_game(game)
     model = LoadedModel(rules, agent.model, gpu=gpu)
     model.warm_up()
@@ -72,14 +79,17 @@ def play(
     def actions(row: int) -> Actions:
         return all_actions[ends[row] - results["moves"][row] : ends[row]]
 
+    def studied(rows: range) -> Arrays:
+        games = [Replayed.of(rules, seed, indices[row], actions(row)) for row in rows]
+        columns = {name: study(rules, model, games).astype("f4") for name, study in studies.items()}
+        return columns | (regret_columns(rules, regret, games) if regret else {})
+
     studies = {"rank": outcome_ranks} if agent.model.traits.quantiles else {}
     studies |= {"luck": luck} if with_luck else {}
-    columns = {name: np.empty(len(results), np.float32) for name in studies}
-    for first in range(0, len(results) if studies else 0, _GAMES_IN_HINDSIGHT):
-        rows = range(first, min(first + _GAMES_IN_HINDSIGHT, len(results)))
-        games = [Replayed.of(rules, seed, indices[row], actions(row)) for row in rows]
-        for name, study in studies.items():
-            columns[name][first : rows.stop] = study(rules, model, games)
-    for name, column in columns.items():
-        results = recfunctions.append_fields(results, name, column, usemask=False)
+    if studies or regret:
+        rows, step = range(len(results)), _GAMES_IN_HINDSIGHT
+        columns = concatenate([studied(rows[first : first + step]) for first in rows[::step]])
+        results = recfunctions.append_fields(
+            results, [*columns], [*columns.values()], usemask=False
+        )
     return Scores(results, actions(int(results["score"].argmax())).copy(), seconds)

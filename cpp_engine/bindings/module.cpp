@@ -71,6 +71,7 @@ PYBIND11_MODULE(_engine, module) {
   pybind11::dict games;
   for (const GameBinder bind : game_binders()) bind(module, games);
   bind_ntuple(module);
+  bind_exact(module);
   module.attr("games") = games;
   module.attr("BUILD_COMMIT") = CHANCEZERO_COMMIT;
 }

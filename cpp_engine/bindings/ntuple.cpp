@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "bindings/arrays.hpp"
+#include "bindings/borrowed.hpp"
 #include "bindings/models.hpp"
 #include "bindings/registry.hpp"
 #include "bindings/runner.hpp"
@@ -22,26 +23,6 @@ namespace chancezero::bindings {
 namespace {
 
 using ntuple::Shape;
-
-// A view pins the array: NumPy refuses to resize one whose buffer is lent.
-class Borrowed {
- public:
-  Borrowed(const py::buffer& array, bool writable) : view_(array.request(writable)) {
-    if (!view_.item_type_is_equivalent_to<float>() || view_.ndim != 1 || view_.size < 2 ||
-        view_.strides[0] != sizeof(float) ||
-        reinterpret_cast<std::uintptr_t>(view_.ptr) % alignof(float) != 0) {
-      throw std::invalid_argument("a table must be a flat, aligned and contiguous float32 array");
-    }
-  }
-
-  template <class T>
-  [[nodiscard]] std::span<T> as() const {
-    return {static_cast<T*>(view_.ptr), view_.size * sizeof(float) / sizeof(T)};
-  }
-
- private:
-  py::buffer_info view_;
-};
 
 template <int Side>
 class PinnedModel final : public ntuple::TableModel<Side> {

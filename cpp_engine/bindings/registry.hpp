@@ -16,6 +16,7 @@ struct Registration {
   explicit Registration(GameBinder binder) { game_binders().push_back(binder); }
 };
 
+void bind_exact(pybind11::module_& module);
 void bind_mlp(pybind11::module_& module);
 void bind_ntuple(const pybind11::module_& module);
 void bind_search_options(const pybind11::module_& module);

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <vector>
 
 #include "games/game.hpp"
@@ -25,12 +26,17 @@ class PositionIndex {
   // The position's number, which is the size before the call if it is new.
   std::uint32_t insert(const Position& position) {
     if (kSlotsPerPosition * positions_.size() >= slots_.size()) rebuild(2 * slots_.size());
-    std::uint32_t& slot = slot_of(position);
+    std::uint32_t& slot = slots_[slot_of(position)];
     if (slot == kFree) {
       slot = static_cast<std::uint32_t>(positions_.size());
       positions_.push_back(position);
     }
     return slot;
+  }
+
+  [[nodiscard]] std::optional<std::uint32_t> find(const Position& position) const {
+    const std::uint32_t number = slots_[slot_of(position)];
+    return number != kFree ? std::optional(number) : std::nullopt;
   }
 
   [[nodiscard]] std::size_t size() const { return positions_.size(); }
@@ -51,19 +57,19 @@ class PositionIndex {
     return mixed;
   }
 
-  std::uint32_t& slot_of(const Position& position) {
+  [[nodiscard]] std::size_t slot_of(const Position& position) const {
     std::size_t slot = hash(position) >> (64 - std::countr_zero(slots_.size()));
     while (slots_[slot] != kFree &&
            std::memcmp(&positions_[slots_[slot]], &position, sizeof position) != 0) {
       slot = (slot + 1) & (slots_.size() - 1);
     }
-    return slots_[slot];
+    return slot;
   }
 
   void rebuild(std::size_t slots) {
     slots_.assign(slots, kFree);
     for (std::uint32_t number = 0; number < positions_.size(); ++number) {
-      slot_of(positions_[number]) = number;
+      slots_[slot_of(positions_[number])] = number;
     }
   }
 

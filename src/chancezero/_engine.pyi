@@ -23,6 +23,7 @@ MAX_ROLLOUTS: int
 MAX_THREADS: int
 EXPLORATION: float
 games: dict[str, type[Game]]
+solvable: dict[str, int]  # the games that `solve` takes, and their boards' sides
 
 class Choice(enum.Enum):
     BEST_VALUE = 0
@@ -224,6 +225,15 @@ def embed(table: NDArray[np.float32], features: NDArray[np.int16], /) -> NDArray
 def embed_backward(
     table: NDArray[np.float32], features: NDArray[np.int16], gradient: NDArray[np.float32], /
 ) -> NDArray[np.float32]: ...
+def solve(
+    game: Game, threads: int, most_afterstates: int, progress: Callable[[float], None], /
+) -> tuple[NDArray[np.uint32], NDArray[np.float32], float]:
+    """Each layer's start, the entries, and the mean score of perfect play. `progress` gets the
+    share done. Signals are handled meanwhile. Raises UsageError if the game is too large."""
+
+def exact_model(game: Game, starts: NDArray[np.uint32], entries: NDArray[np.float32], /) -> Model:
+    """The entries are used and never copied. Valuing a state that is far from any that a game
+    reaches raises UsageError."""
 
 class TableShape:
     """Of an n-tuple table. Its weights are a flat float32 array, which is used and never copied."""

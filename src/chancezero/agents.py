@@ -4,8 +4,9 @@ import os
 from dataclasses import dataclass
 
 from chancezero.errors import UsageError, unknown_name
+from chancezero.exact.model import ExactModel
 from chancezero.functions import ValueFunction
-from chancezero.games import engine_game
+from chancezero.games import as_variant, engine_game
 from chancezero.models import BUILTIN_MODELS, Model, open_model
 from chancezero.rules import Variant
 from chancezero.searches.base import Search
@@ -47,4 +48,6 @@ def model_for(search: Search, game: str, source: ModelSource | None, net: str | 
 def make_agent(game: str | Variant, search: Search, model: Model) -> Agent:
     """Pairs the two, or says why they do not go together."""
     search.check(engine_game(game), model.traits)
+    if isinstance(model, ExactModel) and model.variant != as_variant(game):
+        model = ExactModel(as_variant(game))  # perfect play under the rules that are played
     return Agent(search, model)

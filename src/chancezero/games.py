@@ -110,9 +110,15 @@ def game_descriptions() -> dict[str, str]:
     return {name: _engine.games[name].description for name in sorted(_engine.games)}
 
 
+def as_variant(game: str | Variant) -> Variant:
+    """Internal: a name alone stands for its own rules."""
+    return game if isinstance(game, Variant) else Variant(game)
+
+
 def engine_game(game: str | Variant) -> _engine.Game:
-    """Internal: the game's batched interface. A name alone stands for its own rules."""
-    name, rules = (game.name, game.rules) if isinstance(game, Variant) else (game, Rules())
+    """Internal: the game's batched interface."""
+    variant = as_variant(game)
+    name, rules = variant.name, variant.rules
     if str(name) not in _engine.games:
         raise unknown_name("game", str(name), game_descriptions())
     changes = rules.changes().items()

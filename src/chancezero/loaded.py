@@ -7,6 +7,7 @@ from functools import cached_property, partial
 
 from chancezero import _engine
 from chancezero.arrays import Evaluator, Flags, Floats, States
+from chancezero.exact.model import ExactModel
 from chancezero.functions import function_evaluator
 from chancezero.models import BuiltinModel, FunctionModel, Model, NetModel
 from chancezero.nets.native import native_model
@@ -42,7 +43,7 @@ class LoadedModel:
     @cached_property
     def engine(self) -> _engine.Model:
         game, model = self._game, self.model
-        if isinstance(model, BuiltinModel | TableModel):
+        if isinstance(model, BuiltinModel | ExactModel | TableModel):
             return model.load(game)
         if isinstance(model, FunctionModel):
             return game.python_model(function_evaluator(game, model.function))

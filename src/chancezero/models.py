@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 from chancezero import _engine
 from chancezero.arrays import Weights
 from chancezero.errors import UsageError
+from chancezero.exact.model import ExactModel
 from chancezero.files import user_path
 from chancezero.functions import ValueFunction
 from chancezero.games import engine_game
@@ -25,6 +26,7 @@ BUILTIN_MODELS = {
     "score": "The points of the move itself.",
     "heuristic": "A strong written-out evaluation. It ranks moves, and counts no points.",
     "eumr": "For 2048: emptiness, then uniformity, then monotonicity. It only ranks moves too.",
+    "exact": "For 2048-2x2 and 2048-3x3: the points to come under perfect play.",
 }
 
 _FORMAT = TensorFormat("model", version=1)
@@ -68,7 +70,7 @@ class NetModel:
 
 
 TrainedModel: TypeAlias = NetModel | TableModel
-Model: TypeAlias = BuiltinModel | FunctionModel | TrainedModel
+Model: TypeAlias = BuiltinModel | ExactModel | FunctionModel | TrainedModel
 
 
 def net_traits(net: NetConfig) -> Traits:
@@ -89,6 +91,8 @@ def open_model(
     A file whose net is a user's class opens only if `net` names that class too."""
     if callable(source):
         return FunctionModel(source)
+    if source == "exact":
+        return ExactModel(Variant(engine_game(game).name))
     if isinstance(source, str) and source in BUILTIN_MODELS:
         known = [name for name in BUILTIN_MODELS if BuiltinModel(name).fits(engine_game(game))]
         if source not in known:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from chancezero.errors import UsageError
+from chancezero.exact.model import ExactModel
 from chancezero.hardware import free_memory
 from chancezero.models import Model
 from chancezero.ntuple.config import TablePlay
@@ -20,6 +21,8 @@ def played_as(model: Model, play: TablePlay) -> TableModel:
 
 def room_to_share(model: Model) -> int:
     """The bytes of the one copy that a node's tasks share. Raises UsageError if it has no room."""
+    if isinstance(model, ExactModel):
+        return model.solution().entries.nbytes  # solving it took more
     needed = model.weights.nbytes if isinstance(model, TableModel) else 0
     if needed > (free := free_memory()):
         raise UsageError(

@@ -1,0 +1,51 @@
+"""How far finished games fell short of perfect play.
+
+A move's regret is the best move's exact value less its own. Summed over a game, its expectation is
+the mean score of perfect play less the agent's, and it has far less spread than the score.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from chancezero import _engine
+from chancezero.arrays import Arrays, Results
+from chancezero.evaluation.hindsight import Replayed
+from chancezero.exact.model import ExactModel
+
+_TIE = 3e-7  # as a share of the value: what rounding to float32 can put between two equal moves
+
+
+def regret_columns(game: _engine.Game, exact: ExactModel, games: Sequence[Replayed]) -> Arrays:
+    """For each game: its `regret`; its `choices`, the moves that were not forced; how many of those
+    were `optimal_moves`; and the mean score of `perfect` play, so that a summary needs no table."""
+    states = np.concatenate([each.states[:-1] for each in games])
+    actions = np.concatenate([each.actions for each in games])
+    q = exact.load(game)(states)[0].astype(np.float64)  # an illegal move's 0 beats no legal one
+    best = q.max(1)
+    lost = best - q[np.arange(len(actions)), actions]
+    optimal = lost <= _TIE * best
+    chosen = game.legal_moves(states).sum(1) > 1
+    owners = np.repeat(np.arange(len(games)), [len(each.actions) for each in games])
+    return {
+        "regret": np.bincount(owners, np.where(optimal, 0, lost)),
+        "choices": np.bincount(owners, chosen).astype(np.uint32),
+        "optimal_moves": np.bincount(owners, chosen & optimal).astype(np.uint32),
+        "perfect": np.full(len(games), exact.solution().value),
+    }
+
+
+def regret_summary(results: Results) -> dict[str, Any]:
+    """JSON values, from results that have those columns. A share of nothing is None."""
+    regrets, perfect = results["regret"], float(results["perfect"][0])
+    mean, choices = float(regrets.mean()), int(results["choices"].sum())
+    return {
+        "mean": mean,
+        "stderr": float(regrets.std(ddof=1) / len(regrets) ** 0.5) if len(regrets) > 1 else None,
+        "optimal_moves": int(results["optimal_moves"].sum()) / choices if choices else None,
+        "perfect_score": perfect,
+        "share_of_perfect": 1 - mean / perfect if perfect else None,
+    }

@@ -1,0 +1,1 @@
+"""Perfect play in the games that are small enough to solve. Internal."""
