@@ -29,3 +29,8 @@ def points_on(game: str, position: str) -> float | None:
     """The points made so far, in a game whose board tells them."""
     board = board_of(game, position)
     return float(board.points) if isinstance(board, Hexagons) else None
+
+
+def move_seconds(game: str) -> float:
+    """How long a move is shown at normal speed."""
+    return 0.2 if _BOARDS.get(game) is Squares else 0.8

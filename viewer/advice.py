@@ -1,0 +1,132 @@
+"""What an agent makes of a position."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from chancezero.agents import Agent
+from chancezero.arrays import Floats
+from chancezero.games import all_actions, engine_game
+from chancezero.loaded import LoadedModel
+from chancezero.records import Action, printable
+from chancezero.rules import Variant
+from chancezero.searches.analysis import Analyses, batch_of
+from chancezero.searches.base import Search
+from chancezero.viewer.live_game import LiveGame
+
+
+@dataclass(frozen=True)
+class Advice:
+    """Each mapping has the legal moves, the best first, or is empty if the agent has no such."""
+
+    best: Action
+    values: dict[Action, float]
+    points: bool  # whether the values are the points still to come; otherwise they only rank
+    parts: dict[Action, dict[str, float]]  # of a value that is several numbers, as in `eumr`
+    quantiles: dict[Action, Floats]  # of the points still to come, ascending
+    samples: dict[Action, Floats]  # of `monte-carlo`, one for each rollout
+    depth: int
+    cut_short: bool  # by the time limit
+
+
+class Adviser:
+    """An agent with its model loaded, under the rules of one game."""
+
+    def __init__(self, variant: Variant, agent: Agent, name: str) -> None:
+        self.variant = variant
+        self.agent = agent
+        self.name = printable(name)
+        self.game = engine_game(variant)
+        self.model = LoadedModel(self.game, agent.model)
+
+    @property
+    def points(self) -> bool:
+        """Whether its values are points. Otherwise they only rank the moves."""
+        return (
+            self.agent.model.traits.points and getattr(self.agent.search, "measure", "") != "tiles"
+        )
+
+    def warm_up(self) -> None:
+        self.model.warm_up()
+
+    def analyse(
+        self,
+        states: Sequence[bytes],
+        scores: Sequence[float],
+        *,
+        seconds: float | None = None,
+        opening: bytes | None = None,
+        seed: int = 0,
+    ) -> Analyses:
+        """`scores` are the points made so far, and `seconds` limits the whole call."""
+        return self.agent.search.analyse(
+            self.game,
+            self.model,
+            batch_of(states),
+            seed=seed % 2**64,
+            seconds=seconds,
+            scores=np.array(scores),
+            opening=opening,
+        )
+
+    def advise(
+        self,
+        state: bytes,
+        score: float = 0,
+        seconds: float | None = None,
+        *,
+        quantiles: bool = True,
+        opening: bytes | None = None,
+        seed: int = 0,
+    ) -> Advice:
+        """Raises UsageError if the game is over."""
+        analyses = self.analyse([state], [score], seconds=seconds, opening=opening, seed=seed)
+        analysis, traits = analyses[0], self.agent.model.traits
+        moves = sorted(analysis.values, key=analysis.values.__getitem__, reverse=True)
+        moves.sort(key=lambda move: move != analysis.action)
+        spreads = {}
+        if quantiles and traits.quantiles:
+            table = self.model.quantiles(batch_of([state]))[0]
+            spreads = dict(zip(all_actions(self.game), table, strict=True))
+        return Advice(
+            best=analysis.action,
+            values={move: analysis.q[move] for move in moves},
+            points=self.points,
+            parts={
+                move: dict(zip(traits.parts, analysis.values[move], strict=True))
+                for move in moves
+                if traits.parts
+            },
+            quantiles={move: spreads[move] for move in moves if spreads},
+            samples={move: analysis.samples[move] for move in moves if analysis.samples},
+            depth=analysis.depth,
+            cut_short=analysis.cut_short,
+        )
+
+    def choose(
+        self,
+        state: bytes,
+        score: float = 0,
+        seconds: float | None = None,
+        *,
+        opening: bytes | None = None,
+        seed: int = 0,
+    ) -> Action:
+        return self.analyse([state], [score], seconds=seconds, opening=opening, seed=seed)[0].action
+
+    def move_in(self, live: LiveGame, seconds: float | None = None) -> Action:
+        """Makes the game's next move, and gives it."""
+        seed = live.seed + live.count
+        move = self.choose(live.state, live.score, seconds, opening=live.states[0], seed=seed)
+        live.move(move)
+        return move
+
+
+def agent_name(search: Search, model: str | None) -> str:
+    """As in `expectimax depth=2 with heuristic`."""
+    options, defaults = asdict(search), asdict(type(search)())  # type: ignore[call-overload]
+    changed = [f"{key}={value}" for key, value in options.items() if value != defaults[key]]
+    return " ".join([search.name, *changed, *(["with", model] if model else [])])

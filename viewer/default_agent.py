@@ -1,0 +1,40 @@
+"""The agent for a user who names none."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from chancezero.agents import make_agent
+from chancezero.errors import UsageError
+from chancezero.games import engine_game
+from chancezero.models import BuiltinModel, Model, NetModel, open_model, rules_of
+from chancezero.rules import Variant
+from chancezero.searches.base import Search
+from chancezero.searches.depth import Expectimax
+from chancezero.viewer.advice import Adviser, agent_name
+
+# Moves that one core values in a second of search, roughly. A budget of leaves, unlike one of time,
+# gives the same answer on every run and machine.
+_NET_MOVES = 400_000
+_OTHER_MOVES = 4_000_000
+
+
+def default_adviser(variant: Variant, seconds: float) -> Adviser:
+    """The strongest agent at hand that takes about this long a move."""
+    name, model = default_model(variant)
+    search = default_search(variant, model, seconds)
+    return Adviser(variant, make_agent(variant, search, model), agent_name(search, name))
+
+
+def default_model(variant: Variant) -> tuple[str, Model]:
+    with suppress(UsageError):
+        model = open_model("pretrained", variant.name)
+        if rules_of(model) == replace(variant.rules, start_tiles=[]):
+            return "pretrained", model
+    name = "heuristic" if BuiltinModel("heuristic").fits(engine_game(variant)) else "score"
+    return name, BuiltinModel(name)
+
+
+def default_search(variant: Variant, model: Model, seconds: float) -> Search:
+    speed = _NET_MOVES if isinstance(model, NetModel) else _OTHER_MOVES
+    leaves = seconds * speed / len(engine_game(variant).action_names)
+    return Expectimax(leaves=max(1, int(float(f"{leaves:.1g}"))))
