@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -13,6 +14,7 @@ from chancezero import _engine
 from chancezero.actors.inference import Answer
 from chancezero.arrays import Results, Rows, States, Trajectories, concatenate, row_count, select
 from chancezero.configs.schema import SearchConfig, SelfPlayConfig
+from chancezero.errors import RunError
 from chancezero.games import engine_game
 from chancezero.pending import Deadline, Pending, Ready
 from chancezero.rules import Variant
@@ -64,7 +66,11 @@ class SelfPlay:
         evaluate: Callable[[States], Pending[Answer]],
         make_rows: Callable[[Trajectories], Rows],
         insert: Callable[[Rows], Pending[None]],
+        share: float = 1,
     ) -> None:
+        """Replay gets a random `share` of the trajectories."""
+        self._share = share
+        self._rng = np.random.default_rng(seed)
         self._search = search
         self._evaluate = evaluate
         self._make_rows = make_rows
@@ -78,7 +84,7 @@ class SelfPlay:
                 chunk=config.chunk,
             )
             self._groups.append(_Group(runner))
-        self._push_size = min(_POSITIONS_PER_PUSH, config.games)
+        self._push_size = min(_POSITIONS_PER_PUSH, math.ceil(share * config.games))
         self._unsent: list[Rows] = []
         self._last_push: Pending[None] = Ready(None)
 
@@ -114,9 +120,21 @@ class SelfPlay:
     def _advance(self, group: _Group, deadline: Deadline) -> None:
         assert group.answer is not None
         q, prior, version = group.answer.result(deadline.remaining)
-        group.runner.tell(q, prior)
+        try:
+            group.runner.tell(q, prior)
+        except ValueError:
+            if np.isfinite(q).all() and np.isfinite(prior).all():
+                raise
+            raise RunError(
+                f"training diverged: the net's values are not finite at step {version}. "
+                "Resume with a lower learner.learning_rate."
+            ) from None
         group.answer = self._evaluate(group.runner.ask())
-        if len(trajectories := group.runner.take_trajectories()):
+        trajectories = group.runner.take_trajectories()
+        if self._share < 1:
+            kept = np.flatnonzero(self._rng.random(len(trajectories)) < self._share)
+            trajectories = trajectories.take(kept, axis=0)
+        if len(trajectories):
             rows = self._make_rows(trajectories)
             self._unsent.append({**rows, "version": np.full(row_count(rows), version, np.int64)})
 

@@ -1,128 +1,193 @@
-"""Starting the self-play loop's actors, and wiring them to each other."""
+"""What runs inside the actors: the roles, and their links to each other."""
+
+from __future__ import annotations
 
 import gc
-import math
 import os
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import ray
 
-from chancezero.actors.inference import Inference
-from chancezero.actors.self_play import GROUPS, SelfPlay
+from chancezero.actors.inference import Answer, Inference
+from chancezero.actors.self_play import Report, SelfPlay
+from chancezero.arrays import Arrays, Metrics, Rows, States, Weights
 from chancezero.configs.schema import Config
-from chancezero.launch.plan import Plan
-from chancezero.launch.remote import Role, start_actor
+from chancezero.errors import RunError
+from chancezero.launch.links import Link, Publisher
+from chancezero.launch.remote import Role
 from chancezero.learner.algorithm import make_algorithm
+from chancezero.learner.ntuple import TableLearner
+from chancezero.nets.config import all_finite
 from chancezero.nets.evaluators import Backend
 from chancezero.pending import Ready
 from chancezero.replay.replay import Replay
 
-_CONTROL_THREADS = 2  # for the driver's calls and new weights, while all other threads wait
+if TYPE_CHECKING:
+    from chancezero.launch.plan import Plan
+
+
+class Peers(NamedTuple):
+    replay: Role
+    inference: Sequence[Role]  # all, for the learner; for self-play its own, unless that is local
+
+
+class Turn(NamedTuple):
+    """What an actor did in one step."""
+
+    seconds: float
+    waited_for_replay: float
+    waited_for_inference: float = 0.0
+    report: Report | None = None
+    games: Rows | None = None  # in flight, for whoever may have to take them over
+
+
+class LearnerState(NamedTuple):
+    snapshot: Arrays
+    weights: Weights
+    version: int
 
 
 def backend_of(config: Config, plan: Plan) -> Backend | None:
+    return backend_for(config, bool(plan.gpus))
+
+
+def backend_for(config: Config, gpu: bool) -> Backend | None:
     """None leaves the choice to the process that runs the net."""
-    if plan.gpus:
+    if gpu:
         return "cuda"
     return None if config.inference.cpu_backend == "auto" else config.inference.cpu_backend
 
 
-@dataclass(frozen=True)
-class _Builders:
-    """Each method runs in a new actor, and makes its roles."""
+# For the self-play loop, a builder's config has its batch, capacity and share filled in.
 
-    config: Config
-    plan: Plan
-    positions: int  # played before this start, so that a resumed run draws new games
 
-    def replay(self) -> dict[str, object]:
-        request = self.plan.batch * self.config.learner.steps_per_publish
-        config = replace(self.config.replay, capacity=self.plan.capacity)
-        return {"replay": Replay(config, request, self._seed(0))}
+def build_replay(
+    config: Config, seed: np.random.SeedSequence, snapshot: Arrays | None
+) -> dict[str, object]:
+    assert config.learner.batch is not None
+    replay = Replay(config.replay, config.learner.batch * config.learner.steps_per_publish, seed)
+    if snapshot:
+        replay.restore(snapshot)
+    return {"replay": replay}
 
-    def inference(self) -> dict[str, object]:
-        return {"inference": self._inference()}
 
-    def self_play(self, index: int, replay: Role, inference: Role | None) -> dict[str, object]:
-        local = self._inference()
-        self_play = SelfPlay(
-            self.config.variant,
-            self.config.self_play,
-            self.config.search,
-            self._seed(1, index),
-            evaluate=(
-                partial(inference.call, "evaluate")
-                if inference
-                else lambda states: Ready(local.evaluate(states))
-            ),
-            make_rows=make_algorithm(self.config.algorithm).rows,
-            insert=partial(replay.call, "insert"),
+def build_inference(
+    config: Config, gpu: bool, lanes: int, weights: Weights, version: int
+) -> dict[str, object]:
+    inference = Inference(config.variant, config.net, backend_for(config, gpu), lanes)
+    inference.set_weights(weights, version)
+    return {"inference": inference}
+
+
+def build_self_play(
+    config: Config,
+    seed: np.random.SeedSequence,
+    games: Rows | None,
+    local: tuple[bool, int, Weights, int] | None,
+) -> dict[str, object]:
+    """`local` is the rest of `build_inference`'s arguments, for an inference role of its own."""
+    roles = build_inference(config, *local) if local else {}
+    inference = roles.get("inference")
+    assert inference is None or isinstance(inference, Inference)
+    return roles | {"self-play": WiredSelfPlay(config, seed, games, inference)}
+
+
+def build_learner(
+    config: Config, gpu: bool, threads: int, snapshot: Arrays | None
+) -> dict[str, object]:
+    # The roles share cores, and a thread that spins keeps one from the thread it waits for.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    learner = WiredLearner(config, gpu, threads, snapshot)
+    gc.freeze()  # or every full collection walks all of PyTorch's objects
+    return {"learner": learner}
+
+
+def build_table_learner(config: Config, threads: int, positions: int) -> dict[str, object]:
+    seed = np.random.SeedSequence(config.seed, spawn_key=(positions,))  # new games after a resume
+    td_lambda = config.algorithm.td_lambda
+    return {"table learner": TableLearner(config.variant, config.ntuple, td_lambda, threads, seed)}
+
+
+class WiredSelfPlay:
+    def __init__(
+        self,
+        config: Config,
+        seed: np.random.SeedSequence,
+        games: Rows | None,
+        local: Inference | None,
+    ) -> None:
+        self._local = local
+        self._evaluate = Link("evaluate", repeat=True)
+        # A push may have arrived though its answer did not, and no trajectory may count twice.
+        self._insert = Link("insert", repeat=False)
+        self._self_play = SelfPlay(
+            config.variant,
+            config.self_play,
+            config.search,
+            seed,
+            evaluate=self._evaluate_here if local else self._evaluate,
+            make_rows=make_algorithm(config.algorithm).rows,
+            insert=self._insert,
+            share=config.replay.share or 1,
         )
-        return {"self-play": self_play} | ({} if inference else {"inference": local})
+        if games:
+            self._self_play.continue_games(games)
 
-    def learner(self, replay: Role, inference: list[Role]) -> dict[str, object]:
-        # The roles share cores, and a thread that spins keeps one from the thread it waits for.
-        os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    def step(self, seconds: float, progress: float, peers: Peers | None) -> Turn:
+        """`peers` is None when they are as before."""
+        if peers:
+            self._insert.target = peers.replay
+            self._evaluate.target = next(iter(peers.inference), None)
+        start, self._insert.waited, self._evaluate.waited = time.monotonic(), 0.0, 0.0
+        report = self._self_play.play(seconds, progress)
+        waits = self._insert.waited, self._evaluate.waited
+        return Turn(time.monotonic() - start, *waits, report, self._self_play.unfinished_games())
+
+    def _evaluate_here(self, states: States) -> Ready[Answer]:
+        assert self._local is not None
+        start = time.monotonic()
+        answer = self._local.evaluate(states)
+        self._evaluate.waited += time.monotonic() - start
+        return Ready(answer)
+
+
+class WiredLearner:
+    def __init__(self, config: Config, gpu: bool, threads: int, snapshot: Arrays | None) -> None:
         from chancezero.learner.learner import Learner  # the only process that must have PyTorch
 
-        learner = Learner(
-            self.config.variant,
-            self.config.net,
-            make_algorithm(self.config.algorithm),
-            self.config.learner,
-            self.config.seed,
-            device=self.plan.device,
-            threads=self.plan.learner_threads,
-            sample=partial(replay.call, "sample"),
-            publish=lambda *update: [role.call("set_weights", *update) for role in inference],
+        self._sample = Link("sample", repeat=True, aside=True)
+        self._publish = Publisher()
+        self._learner = Learner(
+            config.variant,
+            config.net,
+            make_algorithm(config.algorithm),
+            config.learner,
+            config.seed,
+            device="cuda" if gpu else "cpu",
+            threads=threads,
+            sample=self._sample,
+            publish=self._publish,
         )
-        gc.freeze()  # or every full collection walks all of PyTorch's objects
-        return {"learner": learner}
+        if snapshot:
+            self._learner.restore(snapshot)
 
-    def _inference(self) -> Inference:
-        backend = backend_of(self.config, self.plan)
-        return Inference(self.config.variant, self.config.net, backend, self.plan.inference_lanes)
+    def step(self, seconds: float, progress: float, peers: Peers | None) -> Turn:
+        if peers:
+            self._sample.target, self._publish.targets = peers
+        start, self._sample.waited = time.monotonic(), 0.0
+        self._learner.train(seconds, progress)
+        return Turn(time.monotonic() - start, self._sample.waited)
 
-    def _seed(self, *key: int) -> np.random.SeedSequence:
-        return np.random.SeedSequence(self.config.seed, spawn_key=(self.positions, *key))
+    def take_metrics(self) -> Metrics:
+        return self._learner.take_metrics()
 
-
-class Actors:
-    def __init__(self, config: Config, plan: Plan, positions: int = 0) -> None:
-        build = _Builders(config, plan, positions)
-        count = plan.self_play_actors
-        gpus = plan.gpus / 2  # each for the learner and for inference
-        self._started: list[Any] = []
-
-        # Every caller that replay holds back takes a thread.
-        self.replay = self._start("replay", build.replay, count + 1 + _CONTROL_THREADS)
-        shared = None
-        if config.inference.mode == "shared":
-            threads = GROUPS * count + _CONTROL_THREADS
-            shared = self._start("inference", build.inference, threads, gpus)
-        self.self_play = [
-            self._start(
-                "self-play",
-                partial(build.self_play, index, self.replay, shared),
-                threads=1 if shared else 1 + _CONTROL_THREADS,
-                gpus=0 if shared else math.floor(gpus / count * 1e4) / 1e4,  # Ray's finest share
+    def state(self) -> LearnerState:
+        state = LearnerState(self._learner.snapshot(), *self._learner.weights())
+        if not all_finite(state.snapshot):
+            raise RunError(
+                f"training diverged: the optimizer's state is not finite at step {state.version}. "
+                "Resume with a lower learner.learning_rate."
             )
-            for index in range(count)
-        ]
-        local = [Role(role.actor, "inference") for role in self.self_play]
-        self.inference = [shared] if shared else local
-        self.learner = self._start(
-            "learner", partial(build.learner, self.replay, self.inference), gpus=gpus
-        )
-
-    def close(self) -> None:
-        while self._started:
-            ray.kill(self._started.pop())
-
-    def _start(self, name: str, build: Any, threads: int = 1, gpus: float = 0) -> Role:
-        title = name.title().replace("-", "")
-        self._started.append(start_actor(title, build, threads=threads, gpus=gpus))
-        return Role(self._started[-1], name)
+        return state

@@ -8,6 +8,7 @@ from typing import Any
 from chancezero.agents import Agent
 from chancezero.arrays import Results
 from chancezero.configs.schema import Config
+from chancezero.errors import RunError, UsageError
 from chancezero.evaluation.statistics import summarise
 from chancezero.files import duplicate
 from chancezero.launch.budget import Period, progress, seconds_left
@@ -21,19 +22,20 @@ from chancezero.launch.trainer import Trainer
 from chancezero.learner.checkpoints import (
     Checkpoint,
     Totals,
-    load_checkpoint,
+    mark_finished,
     numbered_path,
     save_checkpoint,
     thin_out,
 )
 from chancezero.models import load_model, save_model
 from chancezero.searches.base import Search
-from chancezero.tensor_files import Tensors
 
 # A step is one call of `advance`. Stops, signals and schedules take effect between steps.
 _SHORTEST_STEP = 0.02
 _LONGEST_STEP = 1.0
 _CORES_PER_PERIODIC_TASK = 4
+# A periodic evaluation that outlasts this many of its periods, and of `hang_seconds`, has hung.
+_EVALUATION_PERIODS, _EVALUATION_HANGS = 10, 45
 
 
 @dataclass
@@ -53,11 +55,18 @@ class Driver:
     def __post_init__(self) -> None:
         self._evaluation: Evaluation | None = None
         self._evaluated = replace(self.totals)
+        self._evaluation_limit = max(
+            _EVALUATION_PERIODS * 60 * self.config.eval.every_minutes,
+            _EVALUATION_HANGS * self.config.faults.hang_seconds,
+        )
 
     def run(self) -> dict[str, Any] | None:
         """Trains until the stop or a signal, and saves. Returns the final evaluation, if any."""
         try:
             self._train()
+        except UsageError:  # such as a node of another version, which need not cost any training
+            self._save()
+            raise
         finally:
             if self._evaluation:
                 self._evaluation.cancel()
@@ -75,9 +84,8 @@ class Driver:
         self._take_snapshot(saved=True)
         results = self._evaluate_finally() if self.config.eval.final_games else None
         self.recorder.write_row()
-        saved = load_checkpoint(numbered_path(self.folder.checkpoints, self.totals.positions))
-        finished = results is not None or not self.config.eval.final_games
-        self._save_checkpoint(saved.trainer, finished=finished)
+        if results is not None or not self.config.eval.final_games:
+            mark_finished(self.folder.checkpoints, self.totals.positions, self.recorder.rows)
         return None if results is None else summarise(self.config.variant, results)
 
     def _train(self) -> None:
@@ -92,7 +100,7 @@ class Driver:
             totals.positions += positions
             totals.games += len(results)
             totals.seconds = time.monotonic() - origin
-            self.recorder.add_games(results)
+            self.recorder.add_step(results, self.trainer.overview())
             self._collect_evaluation()
             if progress(config.stop, totals) == 1:
                 break
@@ -122,13 +130,32 @@ class Driver:
             self._evaluated = replace(self.totals)
 
     def _collect_evaluation(self) -> None:
-        if self._evaluation and (scores := self._evaluation.poll()):
+        if not self._evaluation:
+            return
+        try:
+            scores = self._evaluation.poll()
+        except RunError as error:
+            self._give_up_evaluation(str(error).strip().rpartition("\n")[2])
+            return
+        seconds = self.totals.seconds - self._evaluated.seconds
+        if scores is None:
+            if seconds > self._evaluation_limit:
+                self._evaluation_limit *= 2  # it may only be slow
+                self._give_up_evaluation(f"it has not ended in {clock(seconds)}.")
+        else:
             self._evaluation, results = None, scores.results
             self.recorder.add_evaluation("eval", results, self._evaluated.positions)
             self.display.say(
                 f"At {clock(self._evaluated.seconds)}, {self.config.eval.agent} scores "
                 + brief_summary(self.config.variant, results)
             )
+
+    def _give_up_evaluation(self, cause: str) -> None:
+        """Training does not depend on it."""
+        assert self._evaluation is not None
+        self._evaluation.cancel()
+        self._evaluation = None
+        self.display.say(f"The evaluation at {clock(self._evaluated.seconds)} is dropped: {cause}")
 
     def _evaluate_finally(self) -> Results | None:
         config = self.config
@@ -147,14 +174,11 @@ class Driver:
 
     def _save(self) -> None:
         # In this order, a folder with a model always has a checkpoint.
-        self._save_checkpoint(self.trainer.snapshot())
-        self._save_model(self.folder.model)
-
-    def _save_checkpoint(self, trainer: Tensors, *, finished: bool = False) -> None:
         checkpoint = Checkpoint(
-            asdict(self.config), self.totals, self.recorder.rows, finished, trainer
+            asdict(self.config), self.totals, self.recorder.rows, False, self.trainer.snapshot()
         )
         save_checkpoint(self.folder.checkpoints, checkpoint, self.config.checkpoint.keep)
+        self._save_model(self.folder.model)
 
     def _save_model(self, path: Path) -> None:
         training = {**asdict(self.totals), "config": asdict(self.config), **self.provenance}

@@ -1,23 +1,24 @@
 """Fitting a config to the hardware: how many of each role, and whether they fit in memory."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from chancezero import _engine
-from chancezero.actors.self_play import GROUPS
 from chancezero.configs.schema import Config
 from chancezero.errors import UsageError
 from chancezero.games import engine_game
 from chancezero.hardware import Resources, free_memory, usable_memory
+from chancezero.launch.connection import Node
+from chancezero.launch.placement import INFERENCE, LEARNER, SELF_PLAY, Post, place
 from chancezero.learner.algorithm import make_algorithm
 from chancezero.learner.ntuple import table_sizes
 from chancezero.ntuple.layout import WEIGHT_BYTES, spell_bytes
 
-# One inference actor and one learner keep up with no more than this.
-_MOST_DEFAULT_ACTORS = 8
-_MOST_LEARNER_THREADS = 8
 _BATCH_PER_THREAD = 1024
 _GPU_BATCH = 4096  # a smaller step takes a GPU just as long
 _BATCHES_IN_REPLAY = 64
+_INSERTS_PER_SAMPLE = 2  # of any more, most would leave replay unseen
 _ACTOR_BYTES = 70 << 20
 _RAY_BYTES = 600 << 20  # with the driver, W&B and one actor
 _TORCH_BYTES = 250 << 20
@@ -26,6 +27,8 @@ _CUDA_BYTES = 1 << 30
 
 @dataclass(frozen=True)
 class Plan:
+    """A run's size at its start. The actors then follow the nodes, and the rest stays."""
+
     cpus: int
     gpus: int
     self_play_actors: int
@@ -33,6 +36,8 @@ class Plan:
     learner_threads: int
     batch: int
     capacity: int  # of replay
+    share: float = 1.0  # of the positions, that replay gets
+    nodes: int = 1
 
     @property
     def device(self) -> str:
@@ -41,7 +46,15 @@ class Plan:
     def describe(self) -> str:
         hardware = f"{self.gpus} GPU{'s' * (self.gpus > 1)}" if self.gpus else "no GPU"
         actors = f"{self.self_play_actors} self-play actor{'s' * (self.self_play_actors > 1)}"
-        return f"{self.cpus} core{'s' * (self.cpus > 1)}, {hardware}, {actors}"
+        nodes = f"{self.nodes} nodes, " * (self.nodes > 1)
+        return f"{nodes}{self.cpus} core{'s' * (self.cpus > 1)}, {hardware}, {actors}"
+
+    def applied_to(self, config: Config) -> Config:
+        return replace(
+            config,
+            learner=replace(config.learner, batch=self.batch),
+            replay=replace(config.replay, capacity=self.capacity, share=self.share),
+        )
 
 
 @dataclass(frozen=True)
@@ -57,13 +70,14 @@ class TablePlan:
         return f"{self.cpus} core{'s' * (self.cpus > 1)}, a table of {size}"
 
 
-def make_table_plan(config: Config, cpus: int) -> TablePlan:
+def make_table_plan(config: Config, cpus: int, memory: int | None = None) -> TablePlan:
+    """`memory` is that of the node, if it is not this machine."""
     if config.resources.gpus:
         raise UsageError("an n-tuple table trains on the CPU alone. Leave out resources.gpus.")
     sizes = table_sizes(config.game, config.ntuple)
     plan = TablePlan(cpus, WEIGHT_BYTES * sizes["weights"])
     needed = WEIGHT_BYTES * sum(sizes.values()) + plan.table_bytes * bool(config.eval.games)
-    if needed + _RAY_BYTES > (free := free_memory()):
+    if needed + _RAY_BYTES > (free := memory or free_memory()):
         savings = ["fewer or shorter ntuple.patterns"]
         savings += ["fewer ntuple.stages"] * bool(config.ntuple.stages)
         savings += ["ntuple.coherence=false"] * config.ntuple.coherence
@@ -77,34 +91,39 @@ def make_table_plan(config: Config, cpus: int) -> TablePlan:
 
 
 def make_plan(config: Config, resources: Resources) -> Plan:
+    """For this machine alone."""
+    here = Node("", "this machine", "", resources.cpus, resources.gpus, usable_memory(), True)
+    return make_cluster_plan(config, [here])
+
+
+def make_cluster_plan(config: Config, nodes: Sequence[Node]) -> Plan:
     if config.algorithm.name == "ntuple":
         raise UsageError(
             "an n-tuple table has no self-play loop, net or learner to measure. "
             "Name a config that trains a net; `train` shows a table's speed."
         )
-    cpus, gpus = resources.cpus, min(resources.gpus, 2)
-    shared = config.inference.mode == "shared"
-    learner_threads = 1 if gpus else max(1, min(cpus // 3, _MOST_LEARNER_THREADS))
-    if make_algorithm(config.algorithm).learner_bound:
-        learner_threads = min(cpus, 2 * _MOST_LEARNER_THREADS)
-        actors = min(cpus // 8, _MOST_DEFAULT_ACTORS)
-    elif gpus:
-        actors = min(cpus - 3, _MOST_DEFAULT_ACTORS)  # less the learner and inference
-    elif shared:
-        actors = min(cpus // 3, _MOST_DEFAULT_ACTORS)  # an actor keeps two lanes busy
-    else:
-        actors = cpus - learner_threads // 2
-    actors = config.self_play.actors or max(1, actors)
-    # On a GPU, one lane encodes features while the other waits for the device.
-    lanes = min(cpus, GROUPS if gpus else GROUPS * actors) if shared else 1
-    batch = config.learner.batch or (_GPU_BATCH if gpus else _BATCH_PER_THREAD * learner_threads)
-    capacity = config.replay.capacity or _BATCHES_IN_REPLAY * batch
-    plan = Plan(cpus, gpus, actors, lanes, learner_threads, batch, capacity)
-    _check_memory(config, plan)
+    learner, *posts = place(config, nodes)
+    batch = config.learner.batch
+    batch = batch or (_GPU_BATCH if learner.gpus else _BATCH_PER_THREAD * learner.threads)
+    ratio = config.replay.samples_per_insert
+    plan = Plan(
+        cpus=sum(node.cpus for node in nodes),
+        gpus=sum(node.gpus for node in nodes),
+        self_play_actors=sum(post.role == SELF_PLAY for post in posts),
+        inference_lanes=next((post.threads for post in posts if post.role == INFERENCE), 1),
+        learner_threads=learner.threads,
+        batch=batch,
+        capacity=config.replay.capacity or _BATCHES_IN_REPLAY * batch,
+        share=config.replay.share or (min(1.0, _INSERTS_PER_SAMPLE * ratio) if ratio else 1.0),
+        nodes=len(nodes),
+    )
+    for node in nodes:
+        _check_memory(config, plan, node, [post for post in (learner, *posts) if post.node == node])
     return plan
 
 
-def _check_memory(config: Config, plan: Plan) -> None:
+def _check_memory(config: Config, plan: Plan, node: Node, posts: list[Post]) -> None:
+    roles = Counter(post.role for post in posts)
     game = engine_game(config.variant)
     runner = game.runner(_engine.SearchOptions(), seed=0, slots=1, chunk=1)
     runner.run(game.score_model(), 2)
@@ -112,23 +131,24 @@ def _check_memory(config: Config, plan: Plan) -> None:
     row = sum(
         column.nbytes for column in make_algorithm(config.algorithm).rows(trajectory).values()
     )
-    node = 2 * trajectory.itemsize  # a tree's node holds about twice what a position does
+    tree_node = 2 * trajectory.itemsize  # a tree's node holds about twice what a position does
     simulations = max(*config.search.sims, config.search.cheap_sims)
-    slot = simulations * node + 2 * config.self_play.chunk * trajectory.itemsize
+    slot = simulations * tree_node + 2 * config.self_play.chunk * trajectory.itemsize
     actor = _ACTOR_BYTES
     if config.inference.mode == "local":
-        actor += _CUDA_BYTES if plan.gpus else 0 if config.net.native else _TORCH_BYTES
+        actor += _CUDA_BYTES if node.gpus else 0 if config.net.native else _TORCH_BYTES
     pairs = 32 * config.algorithm.quantile_share * config.net.quantiles**2  # in the quantile loss
     needs = {
         # A checkpoint copies the buffer twice on its way to the disk.
-        "replay.capacity": 3 * row * plan.capacity,
-        "self_play.games, self_play.actors or search.sims": plan.self_play_actors
+        "replay.capacity": roles[LEARNER] * 3 * row * plan.capacity,
+        "self_play.games, self_play.actors or search.sims": roles[SELF_PLAY]
         * (actor + slot * config.self_play.games),
-        "learner.batch or learner.steps_per_publish": plan.batch
+        "learner.batch or learner.steps_per_publish": roles[LEARNER]
+        * plan.batch
         * (3 * row * config.learner.steps_per_publish + 8 * sum(config.net.widths) + pairs),
     }
-    if sum(needs.values()) > usable_memory():
+    if sum(needs.values()) > node.memory:
         raise UsageError(
-            f"this run needs about {sum(needs.values()) / 1e9:,.1f} GB of memory, and there are "
-            f"{usable_memory() / 1e9:,.1f} GB. Lower {max(needs, key=needs.__getitem__)}."
+            f"this run needs about {sum(needs.values()) / 1e9:,.1f} GB of memory on {node.name}, "
+            f"which has {node.memory / 1e9:,.1f} GB. Lower {max(needs, key=needs.__getitem__)}."
         )

@@ -1,6 +1,7 @@
 """Turning a run's progress into metrics rows, W&B and lines on the terminal."""
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from statistics import fmean
 
@@ -11,6 +12,7 @@ from chancezero.configs.schema import Config
 from chancezero.evaluation.statistics import score_metrics
 from chancezero.launch.budget import progress, seconds_left
 from chancezero.launch.metrics_log import MetricsLog
+from chancezero.launch.overview import Overview
 from chancezero.launch.terminal import Display, clock
 from chancezero.launch.tracking import Tracker
 from chancezero.launch.trainer import Trainer
@@ -25,8 +27,18 @@ class Recorder:
     """Gathers the next row. `totals` is the driver's, which keeps it up to date."""
 
     def __init__(
-        self, config: Config, totals: Totals, log: MetricsLog, tracker: Tracker, display: Display
+        self,
+        config: Config,
+        totals: Totals,
+        log: MetricsLog,
+        tracker: Tracker,
+        display: Display,
+        publish: Callable[[Overview, float], None],
     ) -> None:
+        """`publish` is told of each step, with the positions a second."""
+        self._publish = publish
+        self._overview: Overview | None = None
+        self._said: list[str] = []
         self._config = config
         self._totals = totals
         self._log = log
@@ -42,12 +54,16 @@ class Recorder:
     def rows(self) -> int:
         return self._log.rows
 
-    def add_games(self, results: Results) -> None:
+    def add_step(self, results: Results, overview: Overview) -> None:
         stride = 1 + len(results) // _MOST_GAMES_KEPT_A_STEP
         self._results.append(results[::stride].copy())  # a view would pin Ray's object store
         self._recent_scores.extend(results["score"][-_GAMES_IN_SHOWN_SCORE:].tolist())
         self._recent_totals.append(replace(self._totals))
-        self._display.show(progress(self._config.stop, self._totals), self._status())
+        self._overview = overview
+        self._publish(overview, self._speed())
+        self._display.show(
+            progress(self._config.stop, self._totals), self._status(), self._overview_lines()
+        )
 
     def add_evaluation(self, prefix: str, results: Results, positions: int) -> None:
         """`positions` is how far the model was trained; the row's own count may be further."""
@@ -77,14 +93,28 @@ class Recorder:
         self._tracker.announce_row()
 
     def say_status(self) -> None:
-        """The live line's stand-in, where there is none."""
+        """The live lines' stand-in, where there are none. Of the overview, it says what is new."""
         if not self._display.live:
+            before, self._said = self._said, self._overview_lines()
+            for line in self._said:
+                if line not in before:
+                    self._display.say(line)
             self._display.say(f"{progress(self._config.stop, self._totals):4.0%} {self._status()}")
 
-    def _status(self) -> str:
+    def _overview_lines(self) -> list[str]:
+        if (overview := self._overview) is None:
+            return []
+        return overview.node_lines() + [f"bottleneck: {overview.bottleneck}"] * bool(
+            overview.bottleneck
+        )
+
+    def _speed(self) -> float:
         totals, earlier = self._totals, self._recent_totals[0]
+        return (totals.positions - earlier.positions) / (totals.seconds - earlier.seconds)
+
+    def _status(self) -> str:
+        totals, speed = self._totals, self._speed()
         left = seconds_left(self._config.stop, totals)
-        speed = (totals.positions - earlier.positions) / (totals.seconds - earlier.seconds)
         score = f"{fmean(self._recent_scores):,.0f}" if self._recent_scores else "-"
         time = f"{clock(totals.seconds)} so far" if left is None else f"{clock(left)} left"
         return f"{time} | {totals.games:,} games | score {score} | {speed:,.0f} moves/s"

@@ -6,7 +6,7 @@ import os
 import secrets
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from itertools import count
 from pathlib import Path
@@ -32,6 +32,7 @@ FIXED_KEYS = (
     *("ntuple.patterns", "ntuple.stages", "ntuple.initial_value"),
 )
 _RECORD_VERSION = 1
+_LOCK_FILE = ".lock"
 
 
 class RunFolder:
@@ -44,6 +45,7 @@ class RunFolder:
         self.checkpoints = path / "checkpoints"
         self.snapshots = path / "snapshots"
         self.logs = path / "logs"
+        self._is_new = not os.path.lexists(path)
 
     @classmethod
     def new(cls, name: str) -> "RunFolder":
@@ -55,8 +57,9 @@ class RunFolder:
             path.parent.mkdir(exist_ok=True)
             while True:
                 try:
+                    folder = cls(path)
                     path.mkdir()
-                    return cls(path)
+                    return folder
                 except FileExistsError:
                     path = path.with_name(f"{stem}-{next(numbers)}")
 
@@ -68,7 +71,7 @@ class RunFolder:
             self.path.mkdir(parents=True, exist_ok=True)
             if not os.access(self.path, os.W_OK):
                 raise UsageError(f"cannot write in {self.path}. Choose another --run folder.")
-            lock = (self.path / ".lock").open("ab")
+            lock = (self.path / _LOCK_FILE).open("ab")
         with lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -81,7 +84,10 @@ class RunFolder:
                     f"cannot lock {self.path}: {error.strerror}. Choose a --run folder on a file "
                     "system that supports flock."
                 ) from None
-            yield
+            try:
+                yield
+            finally:
+                self._remove_if_unused()
 
     def resume_point(self, config: Config, warn: Callable[[str], None]) -> Checkpoint | None:
         """The checkpoint to go on from, if there is one. Changes nothing."""
@@ -142,6 +148,13 @@ class RunFolder:
         """The id and the config under which W&B shows the run."""
         record = self.read_record()
         return record["id"], {**asdict(config), "launch": record["launches"][-1]}
+
+    def _remove_if_unused(self) -> None:
+        """A start that fails early, as on a wrong address, leaves no empty folder."""
+        with suppress(OSError):
+            if self._is_new and [path.name for path in self.path.iterdir()] == [_LOCK_FILE]:
+                (self.path / _LOCK_FILE).unlink()
+                self.path.rmdir()
 
     def _refuse_foreign_files(self) -> None:
         if self.record.exists():

@@ -2,22 +2,29 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import accumulate, count
 from typing import Any
 
 import numpy as np
-import ray
 
 from chancezero.actors.self_play import scheduled
 from chancezero.arrays import Floats, Metrics, with_prefix
 from chancezero.configs.schema import Config
+from chancezero.errors import RunError
 from chancezero.large_arrays import PIECE, LargeArray
-from chancezero.launch.remote import Call, Role, start_actor
-from chancezero.launch.trainer import Advance
+from chancezero.launch.actors import build_table_learner
+from chancezero.launch.connection import Node
+from chancezero.launch.crew import Crew, Member
+from chancezero.launch.overview import Overview
+from chancezero.launch.placement import TABLE_LEARNER, Post, tables_node
+from chancezero.launch.remote import Build, Call
+from chancezero.launch.signals import StopRequest
+from chancezero.launch.survey import Survey
+from chancezero.launch.trainer import Advance, SetbackError
 from chancezero.learner.checkpoints import Totals
-from chancezero.learner.ntuple import TableLearner, table_sizes
+from chancezero.learner.ntuple import table_sizes
 from chancezero.ntuple.model import TableModel
 from chancezero.tensor_files import Tensors
 
@@ -26,44 +33,62 @@ _PIECES_IN_FLIGHT = 4
 
 
 class TableTrainer:
-    def __init__(self, config: Config, threads: int, totals: Totals) -> None:
+    """A table is too large for the driver to hold a copy, so a lost one is a `SetbackError`."""
+
+    def __init__(
+        self,
+        config: Config,
+        totals: Totals,
+        survey: Survey,
+        say: Callable[[str], None],
+        stop: StopRequest,
+    ) -> None:
         self._config = config
-        self._games = totals.games
+        self._positions, self._games = totals.positions, totals.games
         self._sizes = table_sizes(config.game, config.ntuple)
-        build = partial(_build, config, threads, totals.positions)
-        self._learner = Role(start_actor("TableLearner", build), "learner")
+        self._stop = stop
+        self._crew = Crew(config.faults, survey, self._want, self._equip, say, stop)
+        self._saved: Tensors = {}
+        self._learner: Member
 
     def restore(self, snapshot: Tensors) -> None:
-        """The sums of temporal coherence start again if it was off, and are dropped if it is."""
-        for name in self._sizes:
-            if f"{name}/packed" in snapshot:
-                stored, sizes = snapshot[f"{name}/packed"], snapshot[f"{name}/sizes"].tolist()
-                pieces = map(stored.read, accumulate(sizes, initial=0), sizes)
-                write = partial(self._learner.call, "write_packed", name)
-                list(_answers(map(write, count(), pieces)))
+        self._saved = snapshot
 
     def start(self) -> None:
-        self._learner.call("take_metrics").wait()
+        """The sums of temporal coherence start again if it was off, and are dropped if it is."""
+        self._crew.wait_until(lambda: self._stop or self._crew.working())
+        if not self._crew.working():
+            raise RunError("the run was stopped before it began.")
+        (self._learner,) = self._crew.working()
+        saved, self._saved = self._saved, {}
+        for name in self._sizes:
+            if f"{name}/packed" in saved:
+                stored, sizes = saved[f"{name}/packed"], saved[f"{name}/sizes"].tolist()
+                pieces = map(stored.read, accumulate(sizes, initial=0), sizes)
+                write = partial(self._learner.role.call, "write_packed", name)
+                list(self._answers(map(write, count(), pieces)))
 
     def advance(self, seconds: float, progress: float) -> Advance:
         rate = scheduled(self._config.ntuple.rates, progress)
         limit = self._config.stop.games
         games = None if limit is None else limit - self._games
-        call = self._learner.call("train", min(seconds, _LONGEST_CALL), rate, games)
-        positions, results = call.wait()
+        self._crew.mend()
+        positions, results = self._ask("train", min(seconds, _LONGEST_CALL), rate, games)
         self._games += len(results)
         return Advance(positions, results)
 
     def take_metrics(self, seconds: float) -> Metrics:
-        return with_prefix("learner", self._learner.call("take_metrics").wait())
+        return with_prefix("learner", self._ask("take_metrics"))
+
+    def overview(self) -> Overview:
+        return Overview([self._learner.post], frozenset([self._learner.post]))
 
     def model(self) -> TableModel:
         config, size = self._config, self._sizes["weights"]
-        read = partial(self._learner.call, "read_weights")
         return TableModel(
             config.game,
             config.ntuple.layout(config.game),
-            _ArrayInActor(size, math.ceil(size / PIECE), read),
+            self._array(size, math.ceil(size / PIECE), "read_weights"),
             config.ntuple.downgrade_from,
             rules=config.rules,
         )
@@ -71,38 +96,54 @@ class TableTrainer:
     def snapshot(self) -> Tensors:
         tensors: Tensors = {}
         for name in self._sizes:
-            sizes = self._learner.call("packed_sizes", name).wait()
-            read = partial(self._learner.call, "read_packed", name)
+            sizes = self._ask("packed_sizes", name)
             tensors[f"{name}/sizes"] = np.array(sizes, np.int64)
-            tensors[f"{name}/packed"] = _ArrayInActor(sum(sizes), len(sizes), read)
+            tensors[f"{name}/packed"] = self._array(sum(sizes), len(sizes), "read_packed", name)
         return tensors
 
     def close(self) -> None:
-        ray.kill(self._learner.actor)
+        self._crew.close()
+
+    def _want(self, nodes: Sequence[Node]) -> list[Post]:
+        staying = [post for post in self._crew.wanted if post.node in nodes]
+        return staying or ([Post(TABLE_LEARNER, tables_node(nodes))] if nodes else [])
+
+    def _equip(self, member: Member) -> Build:
+        return partial(build_table_learner, self._config, member.post.node.cpus, self._positions)
+
+    def _array(self, size: int, pieces: int, *reading: str) -> LargeArray:
+        read = partial(self._learner.role.call, *reading)
+        return _ArrayInActor(size, lambda: self._answers(map(read, range(pieces))))
+
+    def _ask(self, method: str, *arguments: object) -> Any:
+        return self._answer(self._learner.role.call(method, *arguments))
+
+    def _answer(self, call: Call) -> Any:
+        learner = self._learner
+        if learner not in (answers := self._crew.ask({learner: call})):
+            # Its pulse tells why.
+            self._crew.wait_until(
+                lambda: learner.loss or self._stop, 2 * self._config.faults.hang_seconds
+            )
+            raise SetbackError(learner.post, learner.loss or "a call to it was lost.")
+        self._crew.note_progress()
+        return answers[learner]
+
+    def _answers(self, calls: Iterable[Call]) -> Iterator[Any]:
+        """In order, with a few calls started ahead, so that both processes work at once."""
+        waiting: deque[Call] = deque()
+        for call in calls:
+            waiting.append(call)
+            if len(waiting) == _PIECES_IN_FLIGHT:
+                yield self._answer(waiting.popleft())
+        while waiting:
+            yield self._answer(waiting.popleft())
 
 
 class _ArrayInActor(LargeArray):
-    def __init__(self, size: int, pieces: int, read: Callable[[int], Call]) -> None:
+    def __init__(self, size: int, read: Callable[[], Iterator[Floats]]) -> None:
         super().__init__(size)
-        self._numbers = range(pieces)
         self._read = read
 
     def pieces(self) -> Iterator[Floats]:
-        return _answers(map(self._read, self._numbers))
-
-
-def _answers(calls: Iterable[Call]) -> Iterator[Any]:
-    """In order, with a few calls started ahead, so that both processes work at once."""
-    waiting: deque[Call] = deque()
-    for call in calls:
-        waiting.append(call)
-        if len(waiting) == _PIECES_IN_FLIGHT:
-            yield waiting.popleft().wait()
-    while waiting:
-        yield waiting.popleft().wait()
-
-
-def _build(config: Config, threads: int, positions: int) -> dict[str, object]:
-    seed = np.random.SeedSequence(config.seed, spawn_key=(positions,))  # new games after a resume
-    td_lambda = config.algorithm.td_lambda
-    return {"learner": TableLearner(config.variant, config.ntuple, td_lambda, threads, seed)}
+        return self._read()

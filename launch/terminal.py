@@ -3,12 +3,13 @@
 import shlex
 import shutil
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from types import TracebackType
 from typing import Self, TextIO
 
-from rich.console import Console, RenderableType
+from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
@@ -41,10 +42,11 @@ class Display:
             with suppress(OSError):
                 self._line.stop()
 
-    def show(self, fraction: float, text: str) -> None:
-        """Updates the live line, if there is one."""
+    def show(self, fraction: float, text: str, above: Sequence[str] = ()) -> None:
+        """Updates the live line and those above it, if there is one."""
         if self.live:
-            self._line.update(_fitted_line(fraction, text, self._line.console.width))
+            notes = (Text(note, "dim", no_wrap=True, overflow="ellipsis") for note in above)
+            self._line.update(Group(*notes, _fitted_line(fraction, text, self._line.console.width)))
             with suppress(OSError):  # a closed terminal must not cost the run its last save
                 self._line.start()
                 self._line.refresh()

@@ -3,6 +3,9 @@
 from typing import NamedTuple, Protocol
 
 from chancezero.arrays import Metrics, Results
+from chancezero.errors import RunError
+from chancezero.launch.overview import Overview
+from chancezero.launch.placement import Post
 from chancezero.models import TrainedModel
 from chancezero.tensor_files import Tensors
 
@@ -10,6 +13,15 @@ from chancezero.tensor_files import Tensors
 class Advance(NamedTuple):
     positions: int
     results: Results  # the games that ended
+
+
+class SetbackError(RunError):
+    """A trainer has lost what it had learned. The run can go back to its last checkpoint."""
+
+    def __init__(self, post: Post, cause: str) -> None:
+        super().__init__(f"{post} failed: {cause}")
+        self.post = post
+        self.cause = cause
 
 
 class Trainer(Protocol):
@@ -24,6 +36,8 @@ class Trainer(Protocol):
 
     def take_metrics(self, seconds: float) -> Metrics:
         """Of the `seconds` of training since the last call."""
+
+    def overview(self) -> Overview: ...
 
     def model(self) -> TrainedModel:
         """Large arrays, here and in a snapshot, last until the next `advance` or `close`."""

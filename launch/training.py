@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from chancezero.agents import search_type
 from chancezero.configs.loading import flatten, load_config, parse_options
@@ -15,22 +15,27 @@ from chancezero.configs.schema import Config
 from chancezero.errors import RunError, UsageError
 from chancezero.files import user_path
 from chancezero.games import engine_game
-from chancezero.hardware import Resources, claim_resources
+from chancezero.hardware import claim_resources
 from chancezero.launch.budget import progress
+from chancezero.launch.connection import Cluster, check_address, open_ray
 from chancezero.launch.metrics_log import MetricsLog
-from chancezero.launch.plan import Plan, TablePlan, make_plan, make_table_plan
+from chancezero.launch.overview import Overview
+from chancezero.launch.placement import tables_node, usable_nodes
+from chancezero.launch.plan import Plan, TablePlan, make_cluster_plan, make_plan, make_table_plan
 from chancezero.launch.provenance import provenance
-from chancezero.launch.ray_start import embedded_ray
 from chancezero.launch.recorder import Recorder
 from chancezero.launch.run_folder import RunFolder, changed_keys
 from chancezero.launch.signals import StopRequest, deferred_signals
 from chancezero.launch.terminal import Display, clock, command_line, warn
 from chancezero.launch.tracking import Tracker, check_wandb
-from chancezero.launch.trainer import Trainer
+from chancezero.launch.trainer import SetbackError, Trainer
 from chancezero.learner.checkpoints import Checkpoint, Totals
 from chancezero.models import BUILTIN_MODELS, net_traits, open_model
 from chancezero.ntuple.model import TableModel
 from chancezero.searches.base import Search
+
+if TYPE_CHECKING:
+    from chancezero.launch.survey import Survey
 
 _ANSWER_SECONDS = 0.1
 _LOOP_SECTIONS = ("net.", "search.", "self_play.", "inference.", "replay.", "learner.")
@@ -47,14 +52,20 @@ class TrainingResult:
 
 
 def run_training(
-    source: str, overrides: Sequence[str], run: Path | None, *, quiet: bool = False
+    source: str,
+    overrides: Sequence[str],
+    run: Path | None,
+    *,
+    quiet: bool = False,
+    address: str | None = None,
 ) -> TrainingResult:
     config = load_config(source, overrides)
     searches = (
         _parse_search(config, "eval.agent", config.eval.agent),
         _parse_search(config, "eval.final_agent", config.eval.final_agent),
     )
-    plan = _plan_for(config)
+    address = None if address is None else check_address(address)
+    plan = _plan_for(config) if address is None else None  # a cluster's is made once it answers
     _warn_of_unused_settings(config)
     check_wandb(config.wandb)
     _check_users_net(config, None)
@@ -64,88 +75,137 @@ def run_training(
         checkpoint = folder.resume_point(config, warn)
         if checkpoint:
             _check_users_net(config, folder.model)
-        totals = replace(checkpoint.totals) if checkpoint else Totals()
-        resume = command_line("train", folder.config, "--run", folder.path)
+        job = _Job(config, folder, checkpoint, searches, display, stop)
+        cluster = ["--address", address] if address else []
+        resume = command_line("train", folder.config, "--run", folder.path, *cluster)
         evaluation = None
-        if checkpoint and checkpoint.finished and progress(config.stop, totals) == 1:
+        if checkpoint and checkpoint.finished and progress(config.stop, job.totals) == 1:
             display.say("This run has reached its stop. Raise stop.* to train further.")
         else:
-            job = _Job(config, plan, folder, checkpoint, totals, searches, display, stop)
             try:
-                evaluation = job.run()
+                evaluation = job.run(address, plan)
             except RunError as error:
                 if stop:  # a scheduler may signal the actors too, which ends them at once
                     display.say(f"Stopped, without a last save. Resume with:\n  {resume}")
                     stop.take_effect()
                 raise RunError(f"{error}\nGo on from the last checkpoint with: {resume}") from error
-        _say_farewell(display, config, folder, totals)
+        _say_farewell(display, config, folder, job.totals)
         if stop:
             display.say(f"Stopped and saved. Resume with:\n  {resume}")
-    return TrainingResult(folder.path, folder.model, **asdict(totals), evaluation=evaluation)
+    return TrainingResult(folder.path, folder.model, **asdict(job.totals), evaluation=evaluation)
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Job:
     config: Config
-    plan: Plan | TablePlan
     folder: RunFolder
     checkpoint: Checkpoint | None
-    totals: Totals
     searches: tuple[Search, Search]  # of the periodic and the final evaluations
     display: Display
     stop: StopRequest
 
-    def run(self) -> dict[str, Any] | None:
+    def __post_init__(self) -> None:
+        self.totals = self._saved_totals()
+
+    def run(self, address: str | None, plan: Plan | TablePlan | None) -> dict[str, Any] | None:
+        """At an `address`, or else to a `plan` for this machine."""
+        wanted = plan or self.config.resources
+        if plan:
+            self._say_start(plan)
+        with (
+            _acknowledging(self.stop, self.display),
+            open_ray(
+                address,
+                wanted.cpus,
+                0 if self.config.algorithm.name == "ntuple" else wanted.gpus,
+                say=self.display.say,
+                logs=self.folder.logs,
+                shared_bytes=plan.table_bytes if isinstance(plan, TablePlan) else 0,
+                stop=self.stop,
+            ) as cluster,
+        ):
+            if plan is None:
+                plan = _plan_on(cluster, self.config)
+                self._say_start(plan)
+            setbacks = 0  # since the last checkpoint
+            while True:
+                try:
+                    return self._train(cluster, plan)
+                except SetbackError as error:
+                    setbacks = self._go_back(error, setbacks)
+
+    def _go_back(self, error: SetbackError, setbacks: int) -> int:
+        from chancezero.launch.crew import given_up
+
+        if self.stop:
+            raise error
+        before = self._saved_totals()
+        self.checkpoint = self.folder.resume_point(self.config, warn)
+        self.totals = self._saved_totals()
+        setbacks = setbacks + 1 if self.totals == before else 1
+        if setbacks > self.config.faults.retries:
+            raise given_up(error.post, setbacks, error.cause)
+        self.display.say(
+            f"Going back to {clock(self.totals.seconds)} and {self.totals.positions:,} moves."
+        )
+        return setbacks
+
+    def _train(self, cluster: Cluster, plan: Plan | TablePlan) -> dict[str, Any] | None:
         # Ray takes most of a second to import, which a mistake in the job should not wait for.
         from chancezero.launch.driver import Driver
+        from chancezero.launch.survey import Survey
 
-        config, plan, folder, totals = self.config, self.plan, self.folder, self.totals
-        self._say_start()
+        config, folder, totals = self.config, self.folder, self.totals
         origin = provenance()
         started = datetime.now(UTC).isoformat(timespec="seconds")
         launch = {"started": started, "seed": config.seed, "positions": totals.positions, **origin}
         folder.begin(config, totals.positions, {**launch, "plan": asdict(plan)})
 
         with ExitStack() as stack:
-            stack.enter_context(_acknowledging(self.stop, self.display))
             rows = self.checkpoint.metrics_rows if self.checkpoint else 0
             log = stack.enter_context(closing(MetricsLog(folder.metrics, rows)))
             tracker = Tracker(
                 config.wandb, folder.path, *folder.tracked_run(config), self.display.say
             )
             stack.callback(lambda: tracker.close(folder.model if folder.model.exists() else None))
-            shared = plan.table_bytes if isinstance(plan, TablePlan) else 0
-            resources = Resources(plan.cpus, plan.gpus)
-            stack.enter_context(embedded_ray(resources, folder.logs, shared_bytes=shared))
-            trainer = stack.enter_context(closing(self._make_trainer()))
+            survey = stack.enter_context(closing(Survey(cluster, config, self.display.say)))
+            trainer = stack.enter_context(closing(self._make_trainer(plan, survey)))
             if self.checkpoint:
                 trainer.restore(self.checkpoint.trainer)
             trainer.start()
+
+            def publish(overview: Overview, speed: float) -> None:
+                survey.status = overview.status(str(folder.path), speed)
+
             return Driver(
                 config=config,
                 folder=folder,
                 trainer=trainer,
                 totals=totals,
-                recorder=Recorder(config, totals, log, tracker, self.display),
+                recorder=Recorder(config, totals, log, tracker, self.display, publish),
                 display=self.display,
                 stop=self.stop,
-                cpus=plan.cpus,
+                cpus=cluster.resources.cpus,
                 periodic_search=self.searches[0],
                 final_search=self.searches[1],
                 provenance=origin,
             ).run()
 
-    def _make_trainer(self) -> Trainer:
+    def _make_trainer(self, plan: Plan | TablePlan, survey: "Survey") -> Trainer:
         from chancezero.launch.self_play_trainer import SelfPlayTrainer
         from chancezero.launch.table_trainer import TableTrainer
 
-        if isinstance(self.plan, TablePlan):
-            return TableTrainer(self.config, self.plan.cpus, self.totals)
-        return SelfPlayTrainer(self.config, self.plan, self.totals.positions)
+        config, totals, say = self.config, self.totals, self.display.say
+        if isinstance(plan, TablePlan):
+            return TableTrainer(config, totals, survey, say, self.stop)
+        return SelfPlayTrainer(config, plan, totals.positions, survey, say, self.stop)
 
-    def _say_start(self) -> None:
+    def _saved_totals(self) -> Totals:
+        return replace(self.checkpoint.totals) if self.checkpoint else Totals()
+
+    def _say_start(self, plan: Plan | TablePlan) -> None:
         say = self.display.say
-        say(f"Training {self.config.game} in {self.folder.path} ({self.plan.describe()}).")
+        say(f"Training {self.config.game} in {self.folder.path} ({plan.describe()}).")
         if self.checkpoint:
             say(f"Resuming after {clock(self.totals.seconds)} and {self.totals.positions:,} moves.")
             for key, (old, new) in changed_keys(self.checkpoint, self.config).items():
@@ -156,6 +216,15 @@ def _plan_for(config: Config) -> Plan | TablePlan:
     if config.algorithm.name == "ntuple":
         return make_table_plan(config, claim_resources(config.resources.cpus, 0, warn).cpus)
     return make_plan(config, claim_resources(config.resources.cpus, config.resources.gpus, warn))
+
+
+def _plan_on(cluster: Cluster, config: Config) -> Plan | TablePlan:
+    if not (nodes := usable_nodes(cluster.nodes(), config.resources)):
+        raise UsageError("the cluster's nodes have left. Join one, and run this again.")
+    if config.algorithm.name == "ntuple":
+        node = tables_node(nodes)
+        return make_table_plan(config, node.cpus, node.memory)
+    return make_cluster_plan(config, nodes)
 
 
 def _warn_of_unused_settings(config: Config) -> None:

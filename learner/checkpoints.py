@@ -1,14 +1,18 @@
 """Checkpoints: everything that a run needs to go on, in one file each."""
 
+import json
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from chancezero.errors import UsageError
+from chancezero.files import write_atomically
 from chancezero.tensor_files import DamagedFileError, TensorFormat, Tensors
 
 _FORMAT = TensorFormat("checkpoint", version=1)
+_MARK_SUFFIX, _MARK_VERSION = ".finished", 1
 
 
 @dataclass
@@ -61,13 +65,28 @@ def save_checkpoint(folder: Path, checkpoint: Checkpoint, keep: int) -> None:
         "metrics_rows": checkpoint.metrics_rows,
         "finished": checkpoint.finished,
     }
-    _FORMAT.write(numbered_path(folder, checkpoint.totals.positions), metadata, checkpoint.trainer)
-    for path in numbered_files(folder)[:-keep]:
-        path.unlink()
+    path = numbered_path(folder, checkpoint.totals.positions)
+    path.with_suffix(_MARK_SUFFIX).unlink(missing_ok=True)
+    _FORMAT.write(path, metadata, checkpoint.trainer)
+    for old in numbered_files(folder)[:-keep]:
+        old.with_suffix(_MARK_SUFFIX).unlink(missing_ok=True)
+        old.unlink()
+
+
+def mark_finished(folder: Path, positions: int, metrics_rows: int) -> None:
+    """In a small file beside the checkpoint, which can be too large to write again for this."""
+    mark = {"format_version": _MARK_VERSION, "metrics_rows": metrics_rows}
+    path = numbered_path(folder, positions).with_suffix(_MARK_SUFFIX)
+    write_atomically(path, json.dumps(mark).encode() + b"\n")
 
 
 def load_checkpoint(path: Path) -> Checkpoint:
     metadata, arrays = _FORMAT.read(path)
+    # Without a readable mark, a resume only repeats the final evaluation.
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        mark = json.loads(path.with_suffix(_MARK_SUFFIX).read_bytes())
+        if mark["format_version"] == _MARK_VERSION:
+            metadata |= {"metrics_rows": int(mark["metrics_rows"]), "finished": True}
     return Checkpoint(
         config=metadata["config"],
         totals=Totals(**metadata["totals"]),

@@ -22,6 +22,7 @@ class Replay:
 
     def __init__(self, config: ReplayConfig, request_size: int, seed: np.random.SeedSequence):
         self._ratio = config.samples_per_insert
+        self._share = config.share or 1
         self._request_size = request_size
         assert config.capacity is not None  # the plan has sized it
         self._buffer = Buffer(config.capacity)
@@ -31,11 +32,12 @@ class Replay:
         self._totals: Counter[str] = Counter()
 
     def insert(self, rows: Rows) -> None:
+        positions = round(row_count(rows) / self._share)  # that were played for these rows
         with self._changed:
             self._changed.wait_for(lambda: self._credit < _SLACK_IN_REQUESTS * self._request_size)
             self._buffer.insert(rows)
-            self._credit += (self._ratio or 0) * row_count(rows)
-            self._totals["inserts"] += row_count(rows)
+            self._credit += (self._ratio or 0) * positions
+            self._totals["inserts"] += positions
             self._changed.notify_all()
 
     def sample(self) -> Rows:

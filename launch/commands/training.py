@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from chancezero.launch.commands.arguments import AddCommand, add_settings, path
+from chancezero.launch.commands.arguments import AddCommand, add_address, add_settings, path
 
 
 def add_commands(command: AddCommand) -> None:
@@ -10,6 +10,7 @@ def add_commands(command: AddCommand) -> None:
     train.add_argument("config", metavar="CONFIG", help="a YAML file or a built-in config")
     add_settings(train, "overrides of the config, such as stop.minutes=30")
     train.add_argument("--run", type=path, metavar="DIR", help="default: a new folder in runs/")
+    add_address(train)
 
     sync = command("sync", _sync, "Upload a run to Weights & Biases.")
     sync.add_argument("run", type=path, metavar="DIR", help="the run folder")
@@ -18,7 +19,7 @@ def add_commands(command: AddCommand) -> None:
 def _train(options: Namespace) -> None:
     from chancezero.launch.training import run_training
 
-    run_training(options.config, options.settings, options.run)
+    run_training(options.config, options.settings, options.run, address=options.address)
 
 
 def _sync(options: Namespace) -> None:

@@ -36,8 +36,13 @@ def test_the_users_numbers_win() -> None:
     assert plan.describe() == "2 cores, 1 GPU, 5 self-play actors"
 
 
-def test_at_most_two_gpus_are_taken() -> None:
-    assert plan_for(16, 8).gpus == 2
+def test_every_gpu_is_taken() -> None:
+    assert plan_for(16, 8).gpus == 8
+
+
+@pytest.mark.parametrize(("ratio", "share"), [("0.5", 1), ("0.05", 0.1), ("null", 1)])
+def test_replay_gets_twice_what_is_sampled(ratio: str, share: float) -> None:
+    assert plan_for(2, 0, f"replay.samples_per_insert={ratio}").share == share
 
 
 @pytest.mark.parametrize(

@@ -72,9 +72,9 @@ def terminated(killed: Trained) -> Trained:
 
 @pytest.fixture(scope="module")
 def crashed(terminated: Trained) -> Trained:
-    """Until its inference actor is killed."""
+    """Until its inference actor is killed, and may not be replaced."""
     folder = terminated.folder
-    with Command(train_command(folder), folder.parent) as command:
+    with Command(train_command(folder, "faults.retries=0"), folder.parent) as command:
         command.wait_for(lambda: has_trained_past(terminated))
         processes = command.processes.alive()
         (actor,) = [each for each in processes if each.cmdline()[0].startswith("ray::Inference")]
@@ -166,12 +166,12 @@ def test_games_in_flight_go_on(terminated: Trained) -> None:
     assert logged + in_flight == terminated.checkpoint.totals.positions
 
 
-def test_a_killed_actor_ends_the_run_with_a_clear_message(
+def test_an_actor_with_no_retries_left_ends_the_run_with_a_clear_message(
     terminated: Trained, crashed: Trained
 ) -> None:
     ended = crashed.ended
     assert (ended.status, ended.leftovers) == (1, [])
-    assert ended.errors.startswith("error: the process of inference died")
+    assert re.match(r"error: inference on \S+ failed: its process died", ended.errors)
     assert "Traceback" not in ended.errors
     assert ended.errors.splitlines()[-1].endswith(terminated.ended.printed_command("train"))
     assert crashed.checkpoint.totals == terminated.checkpoint.totals

@@ -16,11 +16,7 @@ from support.wandb_server import API_KEY, FakeWandb
 from chancezero import _engine
 from chancezero.arrays import under_prefix
 from chancezero.configs.loading import load_config
-from chancezero.hardware import Resources
-from chancezero.launch.actors import _Builders
 from chancezero.launch.cli import main
-from chancezero.launch.plan import make_plan
-from chancezero.launch.remote import Role
 from chancezero.learner.checkpoints import numbered_path
 from chancezero.models import load_model
 
@@ -37,16 +33,6 @@ def test_local_inference_with_two_actors_trains(simultaneous_runs: tuple[Trained
     states = local.checkpoint.trainer["games/state"]
     assert len(states) == 2 * 64
     assert local.checkpoint.trainer["replay/rows/version"].max() > 0  # new weights arrived
-
-
-def test_each_actor_and_each_resume_has_its_own_seed() -> None:
-    config = load_config("2048-alphazero")
-    plan = make_plan(config, Resources(2, 0))
-    first_leaves = set()
-    for positions, index in [(0, 0), (0, 1), (100, 0)]:
-        roles = _Builders(config, plan, positions).self_play(index, Role(None, "replay"), None)
-        first_leaves.add(roles["self-play"].unfinished_games()["state"].tobytes())
-    assert len(first_leaves) == 3
 
 
 def test_the_run_folder(finished: Trained) -> None:
@@ -98,6 +84,8 @@ def test_piped_output_is_plain_lines(finished: Trained) -> None:
     output = finished.ended.output
     assert not {"\x1b", "\r"} & set(output)
     assert re.search(r"\d+% \d+:\d\d left \| [\d,]+ games \| score \d+ \| [\d,]+ moves/s\n", output)
+    assert re.search(r"\n\S+: learner, replay, inference, self-play\n", output)
+    assert re.search(r"\nbottleneck: (learner|replay|inference|self-play)\n", output)
     *_, folder, _, command = output.splitlines()
     assert folder == f"Run folder: {finished.folder}"
     assert command.strip() == finished.ended.printed_command("eval")
