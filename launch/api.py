@@ -16,6 +16,7 @@ def train(
     overrides: Mapping[str, object] | Sequence[str] = (),
     *,
     run: str | os.PathLike[str] | None = None,
+    address: str | None = None,
     quiet: bool = False,
 ) -> TrainingResult:
     """Trains as `chancezero train` does, resuming if `run` holds a run.
@@ -28,7 +29,7 @@ def train(
     elif isinstance(overrides, str):
         overrides = [overrides]
     folder = None if run is None else Path(run)
-    return run_training(os.fspath(config), overrides, folder, quiet=quiet)
+    return run_training(os.fspath(config), overrides, folder, quiet=quiet, address=address)
 
 
 def evaluate(

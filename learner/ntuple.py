@@ -13,6 +13,7 @@ from chancezero.rules import Variant
 
 _NO_LIMIT = 2**63 - 1
 _SUMS_PER_WEIGHT = 2
+_DIVERGED = "the weights diverged. Lower ntuple.learning_rate."
 
 
 def table_sizes(game: str, config: NtupleConfig) -> dict[str, int]:
@@ -52,7 +53,7 @@ class TableLearner:
             seconds, limit, rate, self._arrays.get("coherence")
         )
         if not math.isfinite(error):
-            raise RunError("the weights diverged. Lower ntuple.learning_rate.")
+            raise RunError(_DIVERGED)
         self._rate = rate
         self._error += error
         self._updates += updates
@@ -64,12 +65,19 @@ class TableLearner:
         return {"learning_rate": self._rate, "td_error": error}
 
     def read_weights(self, number: int) -> Floats:
-        return self._piece("weights", number)
+        if not np.isfinite(piece := self._piece("weights", number)).all():
+            raise RunError(_DIVERGED)
+        return piece
 
     def packed_sizes(self, name: str) -> list[int]:
         """Of each piece. Games reach little of a large table, so packing shrinks it severalfold."""
         count = math.ceil(self._arrays[name].size / PIECE)
-        return [packed_size(self._piece(name, number)) for number in range(count)]
+        sizes = []
+        for piece in (self._piece(name, number) for number in range(count)):
+            if not np.isfinite(piece).all():  # no checkpoint is written before this has run
+                raise RunError(_DIVERGED)
+            sizes.append(packed_size(piece))
+        return sizes
 
     def read_packed(self, name: str, number: int) -> Floats:
         return packed(self._piece(name, number))
