@@ -46,12 +46,13 @@ def evaluate(
     luck: bool = False,
     best_moves: bool = False,
     quiet: bool = False,
+    address: str | None = None,
     **options: object,
 ) -> dict[str, Any]:
     """Returns what `chancezero eval --json` prints. `options` go to the search.
 
     `model` may be a function from a batch of afterstates to the points to come after each. `net`
-    names the class that a model file may import.
+    names the class that a model file may import. `address` is a Ray cluster's HOST:PORT, or `auto`.
     """
     return run_evaluation(
         game,
@@ -65,4 +66,5 @@ def evaluate(
         luck=luck,
         best_moves=best_moves,
         quiet=quiet,
+        address=address,
     )

@@ -16,7 +16,7 @@ from chancezero.evaluation.play import Scores
 from chancezero.evaluation.statistics import summarise
 from chancezero.games import all_actions, engine_game
 from chancezero.hardware import claim_resources
-from chancezero.launch.ray_start import embedded_ray
+from chancezero.launch.connection import check_address, open_ray
 from chancezero.launch.signals import deferred_signals
 from chancezero.launch.terminal import Display, warn
 from chancezero.models import NetModel, rules_of
@@ -73,13 +73,18 @@ def run_evaluation(
     luck: bool = False,
     best_moves: bool = False,
     quiet: bool = False,
+    address: str | None = None,
 ) -> dict[str, Any]:
     games = _whole_number("games", games, 1, MOST_GAMES)
     seed = _whole_number("seed", seed, 0, 2**63 - 1)
     variant, agent = prepare_agent(game, search, settings, model)
     cpus = None if cpus is None else _whole_number("cpus", cpus, 1, _MOST_DEVICES)
-    resources = claim_resources(cpus, _whole_number("gpus", gpus, 0, _MOST_DEVICES), warn)
-    if resources.gpus and not isinstance(agent.model, NetModel):
+    gpus = _whole_number("gpus", gpus, 0, _MOST_DEVICES)
+    if address is None:
+        claim_resources(cpus, gpus, warn)
+    else:
+        check_address(address)
+    if gpus and not isinstance(agent.model, NetModel):
         raise UsageError("only a net runs on a GPU. Leave out --gpus.")
     if luck and not agent.model.traits.points:
         raise UsageError(
@@ -93,13 +98,19 @@ def run_evaluation(
 
     with (
         deferred_signals() as stop,
-        embedded_ray(resources, shared_bytes=shared_bytes),
         Display(sys.stderr, quiet=quiet) as display,
+        open_ray(address, cpus, gpus, say=display.say, shared_bytes=shared_bytes, stop=stop) as ray,
     ):
         start = time.monotonic()
-        gpu, workers = bool(resources.gpus), resources.gpus or resources.cpus
+        gpu, workers = bool(gpus), gpus or ray.resources.cpus
         evaluation = Evaluation(variant, agent, seed, games, workers, gpu=gpu, with_luck=luck)
-        scores = evaluation.finish(stop, display.show)
+
+        def follow(fraction: float, text: str) -> None:
+            cores = sum(node.cpus for node in ray.nodes())  # nodes come and go
+            evaluation.workers = gpus or cpus or max(1, cores)
+            display.show(fraction, text)
+
+        scores = evaluation.finish(stop, follow if ray.remote else display.show)
         seconds = time.monotonic() - start
     assert scores is not None  # a request to stop has been raised by now
     summary = summarise(variant, scores.results)

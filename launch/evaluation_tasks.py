@@ -41,7 +41,7 @@ class Evaluation:
     ) -> None:
         self.games = games
         self.played = 0
-        self._workers = workers
+        self.workers = workers
         share = math.ceil(games / workers)
         to_fill = games_to_fill(agent.model, gpu=gpu) if agent.search.batches_games else 1
         self._least = share if one_round else min(share, to_fill)
@@ -87,9 +87,9 @@ class Evaluation:
             ray.cancel(self._running.pop(), force=True)
 
     def _fill(self) -> None:
-        while len(self._running) < self._workers and (left := self.games - self._next_game):
+        while len(self._running) < self.workers and (left := self.games - self._next_game):
             size = min(
-                left, max(self._least, task_size(left, self._workers, self.played, self._seconds))
+                left, max(self._least, task_size(left, self.workers, self.played, self._seconds))
             )
             indices = range(self._next_game, self._next_game + min(size, _MOST_GAMES_PER_TASK))
             self._running.append(self._task.remote(*self._arguments, indices, **self._options))

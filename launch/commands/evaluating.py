@@ -3,7 +3,13 @@
 import json
 from argparse import Namespace
 
-from chancezero.launch.commands.arguments import AddCommand, add_json, add_settings, whole_number
+from chancezero.launch.commands.arguments import (
+    AddCommand,
+    add_address,
+    add_json,
+    add_settings,
+    whole_number,
+)
 
 
 def add_commands(command: AddCommand) -> None:
@@ -20,6 +26,7 @@ def add_commands(command: AddCommand) -> None:
     evaluate.add_argument("--gpus", type=whole_number, default=0, metavar="G", help="default: 0")
     evaluate.add_argument("--luck", action="store_true", help="add the luck-adjusted mean")
     evaluate.add_argument("--best-moves", action="store_true", help="list the best game's moves")
+    add_address(evaluate)
     add_json(evaluate)
 
 
@@ -38,5 +45,6 @@ def _evaluate(options: Namespace) -> None:
         gpus=options.gpus,
         luck=options.luck,
         best_moves=options.best_moves,
+        address=options.address,
     )
     print(json.dumps(summary) if options.json else full_summary(summary))
