@@ -5,11 +5,14 @@ from dataclasses import replace
 
 from chancezero.agents import make_agent
 from chancezero.errors import UsageError
+from chancezero.exact.model import ExactModel
+from chancezero.exact.solving import is_quick
 from chancezero.games import engine_game
 from chancezero.models import BuiltinModel, Model, NetModel, open_model, rules_of
 from chancezero.rules import Variant
 from chancezero.searches.base import Search
 from chancezero.searches.depth import Expectimax
+from chancezero.searches.runner import Greedy
 from chancezero.viewer.advice import Adviser, agent_name
 
 # Moves that one core values in a second of search, roughly. A budget of leaves, unlike one of time,
@@ -26,6 +29,8 @@ def default_adviser(variant: Variant, seconds: float) -> Adviser:
 
 
 def default_model(variant: Variant) -> tuple[str, Model]:
+    if is_quick(variant.name):
+        return "exact", ExactModel(variant)
     with suppress(UsageError):
         model = open_model("pretrained", variant.name)
         if rules_of(model) == replace(variant.rules, start_tiles=[]):
@@ -35,6 +40,8 @@ def default_model(variant: Variant) -> tuple[str, Model]:
 
 
 def default_search(variant: Variant, model: Model, seconds: float) -> Search:
+    if isinstance(model, ExactModel):
+        return Greedy()
     speed = _NET_MOVES if isinstance(model, NetModel) else _OTHER_MOVES
     leaves = seconds * speed / len(engine_game(variant).action_names)
     return Expectimax(leaves=max(1, int(float(f"{leaves:.1g}"))))

@@ -27,7 +27,7 @@ FORMAT = "chancezero-record"
 VERSION = 1
 MAX_BYTES = 16 * 2**20  # the longest possible game of 2048 takes 2 MiB
 _LONGEST_AGENT = 200
-_JSON_NAMES = {str: "text", list: "a list", dict: "an object"}
+_JSON_NAMES: dict[type, str] = {str: "text", list: "a list", dict: "an object"}
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""What `watch`, `play`, `render`, `hint` and `review` do with their arguments. Internal."""

@@ -1,0 +1,76 @@
+"""`hint` and `review`."""
+
+import json
+import sys
+from argparse import Namespace
+
+from chancezero.errors import UsageError
+from chancezero.files import write_atomically
+from chancezero.launch.advisers import HINT_SECONDS, prepare_adviser
+from chancezero.launch.viewing.inputs import check_output, typed_state
+from chancezero.records import load_record
+from chancezero.searches.rollouts import MonteCarlo
+from chancezero.viewer.boards import points_on
+from chancezero.viewer.reports import hint_json, hint_text, review_text
+
+_REVIEW_SECONDS = 3.0  # for the default search of all the moves
+
+
+def hint(options: Namespace) -> None:
+    search = options.agent
+    if options.plot:
+        check_output(options.plot, (".png", ".svg", ".pdf"))
+        if (search := search or MonteCarlo.name) != MonteCarlo.name:
+            raise UsageError("--plot draws the samples of monte-carlo. Use --agent monte-carlo.")
+    if options.score is not None and options.score < 0:
+        raise UsageError(f"--score is {options.score}. Give the points made so far, 0 or more.")
+    adviser = prepare_adviser(
+        options.game, search, options.settings, options.model, seconds=HINT_SECONDS
+    )
+    state = typed_state(adviser.variant, options.board)
+    game, position = adviser.variant.name, adviser.game.format_state(state)
+    score = points_on(game, position) if options.score is None else options.score
+    advice = adviser.advise(state, score or 0, seed=options.seed)
+
+    if options.json:
+        print(json.dumps(hint_json(advice, adviser, position, score or 0)))
+    else:
+        if sys.stdout.isatty():
+            from chancezero.viewer.screen import show_position
+
+            show_position(game, position, advice.best)
+        print("\n".join(hint_text(advice, adviser, score)))
+    if options.plot:
+        from chancezero.viewer.plots import plot_samples
+
+        measure = "points to come" if advice.points else "sum of the tiles at the end"
+        content = plot_samples(advice, position, measure, options.plot.suffix[1:].lower())
+        write_atomically(options.plot, content)
+        print(f"Wrote {options.plot}.", file=sys.stderr)
+
+
+def review(options: Namespace) -> None:
+    from chancezero.launch.terminal import Display
+    from chancezero.viewer import review as reviewing
+
+    if options.top < 0:
+        raise UsageError(f"--top is {options.top}. Give the number of mistakes to list.")
+    record = load_record(options.record)
+    adviser = prepare_adviser(
+        record.variant.name,
+        options.agent,
+        options.settings,
+        options.model,
+        seconds=min(HINT_SECONDS, _REVIEW_SECONDS / max(1, len(record.actions))),
+        rules=record.variant.rules,
+    )
+    adviser.warm_up()
+    with Display(sys.stderr) as display:
+        result = reviewing.review(
+            record, adviser, progress=lambda share: display.show(share, "reviewing")
+        )
+    if options.json:
+        print(json.dumps({**result.to_json(options.top), "reviewer": adviser.name}))
+    else:
+        text = "\n".join(review_text(result, adviser, options.top))
+        print(text.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding))

@@ -1,0 +1,250 @@
+"""`play`: a table on the screen and played by keys, or without a terminal by lines of words."""
+
+from __future__ import annotations
+
+import sys
+import textwrap
+from collections.abc import Iterable
+
+from rich.text import Text
+
+from chancezero.errors import RunError, UsageError
+from chancezero.games import all_actions
+from chancezero.records import Action, printable
+from chancezero.viewer.advice import Advice, Adviser
+from chancezero.viewer.boards import ACCENT, board_of
+from chancezero.viewer.hexagons import PLACES, Hexagons
+from chancezero.viewer.reports import brief_hint, format_value
+from chancezero.viewer.screen import REDRAW, Screen, show
+from chancezero.viewer.squares import Squares
+from chancezero.viewer.table import Seat, Table
+from chancezero.viewer.text_boards import (
+    SIZES,
+    Lines,
+    Marks,
+    board_lines,
+    fitted_board,
+    flowed,
+    hand_of,
+    key_lines,
+    side_by_side,
+    width_of,
+)
+
+_ARROWS = {"up": (0, -1), "down": (0, 1), "left": (-1, 0), "right": (1, 0)}
+_LETTERS = {"w": "up", "a": "left", "s": "down", "d": "right"}
+_COMMANDS = {"u": "undo", "h": "hint", "v": "save", "q": "quit"}
+_GAP = 4  # between boards
+_LEAST_TITLE = 20  # columns
+
+
+class Play:
+    """What the keys do, and what is shown."""
+
+    def __init__(self, table: Table, adviser: Adviser) -> None:
+        self.table = table
+        self.message = ""
+        self._adviser = adviser
+        self._advice: Advice | None = None
+        self._cursor: Action | None = None
+        self._typed = ""
+        live = table.seats[0].live
+        self._game = live.variant.name
+        self._board = type(board_of(self._game, live.position))
+
+    @property
+    def cursor(self) -> Action | None:
+        """The move that Enter would make."""
+        seat = self.table.turn
+        if seat is None or seat.adviser or self._board is Squares:
+            return None
+        return self._cursor if self._cursor in seat.live.legal else seat.live.legal[0]
+
+    def do(self, word: str) -> None:
+        """A move or a command."""
+        self.message = ""
+        try:
+            if word == "hint":
+                self._hint()
+            elif word == "save":
+                self.message = f"Saved {', '.join(map(str, self.table.save()))}."
+            elif word == "undo":
+                self.message = "" if self.table.undo() else "There is no move to undo."
+                self._advice = None
+            else:
+                self.table.move(word)
+                self._advice = None
+        except (UsageError, RunError) as error:
+            self.message = str(error)
+
+    def press(self, key: str) -> None:
+        typed, self._typed = self._typed, ""
+        key, seat = _LETTERS.get(key, key), self.table.turn
+        if key in _COMMANDS or key == "?":
+            self.do(_COMMANDS.get(key, "hint"))
+        elif seat is None:
+            self.message = ""
+        elif self._board is Squares:
+            if key in seat.live.legal:
+                self.do(key)
+            elif key in _ARROWS:
+                self.message = f"Nothing moves {key}."
+        elif key in _ARROWS:
+            self._cursor = self._neighbour(seat, *_ARROWS[key])
+        elif key in ("enter", "space"):
+            move = int(typed) if typed else self.cursor
+            if move in seat.live.legal:
+                self.do(str(move))
+            else:
+                self.message = f"{move} is not free."
+        elif key == "back" or (key.isascii() and key.isdigit()):
+            typed = typed[:-1] if key == "back" else typed + key
+            names = map(str, all_actions(seat.live.game))
+            self._typed = typed if any(name.startswith(typed) for name in names) else key
+            if self._typed and int(self._typed) in seat.live.legal:
+                self._cursor = int(self._typed)
+
+    def lines(self, width: int, height: int, *, keys: bool = True) -> Lines:
+        below = self._status(width, keys=keys)
+        if keys:
+            moves = {"arrows/wasd": "move"}
+            if self._board is not Squares:
+                moves = {"arrows or a number": "choose", "enter": "place"}
+            # A message takes the place of the keys, so that the board keeps its size.
+            help_lines = key_lines(moves | _COMMANDS, width)
+            room = height - len(below) - len(help_lines)
+            said = [Text(line, ACCENT) for line in textwrap.wrap(self.message, width)]
+            boards = self._boards(width, room)
+            below += [*said, *help_lines] if len(boards) + len(said) <= room else said or help_lines
+            return [*boards[: max(0, height - len(below))], *below]
+        return [*self._boards(width, height - len(below)), *below]
+
+    def _hint(self) -> None:
+        live = (self.table.turn or self.table.seats[0]).live
+        self._advice = self._adviser.advise(live.state, live.score, opening=live.states[0])
+        self._cursor = self._advice.best
+        self.message = brief_hint(self._advice, live.score)
+
+    def _neighbour(self, seat: Seat, right: int, down: int) -> Action | None:
+        """The nearest free space that way, or the next legal move of a game without a drawing."""
+        legal, cursor = seat.live.legal, self.cursor
+        assert cursor is not None
+        if self._board is not Hexagons:
+            return legal[(legal.index(cursor) + right + down) % len(legal)]
+
+        def distance(space: Action) -> tuple[bool, int]:
+            x, y = (a - b for a, b in zip(PLACES[int(space)], PLACES[int(cursor)], strict=True))
+            ahead, aside = 2 * x * right + y * down, abs(2 * x * down + y * right)
+            return ahead <= 0, (ahead + 4 * aside if ahead > 0 else space != cursor)
+
+        return min(legal, key=distance)
+
+    def _status(self, width: int, *, keys: bool) -> Lines:
+        seat, items = self.table.turn, []
+        if seat is None:
+            return [
+                Text(line, f"bold {ACCENT}") for line in textwrap.wrap(self.table.result(), width)
+            ]
+        if len(self.table.seats) > 1:
+            items.append(Text(seat.name + (" is thinking" if seat.adviser else " to move"), "bold"))
+        items.append(Text(f"move {seat.live.count + 1:,}"))
+        if hand := hand_of(self._game, seat.live.position):
+            where = f" on {self._typed or self.cursor}" if keys and not seat.adviser else ""
+            items.append(Text.assemble("place ", hand, where))
+        elif self._board is not Squares:
+            moves = [
+                f"[{each}]" if keys and each == self.cursor else str(each)
+                for each in seat.live.legal
+            ]
+            items.append(Text("moves: " + " ".join(moves)))
+        return flowed(items, width)
+
+    def _boards(self, width: int, height: int) -> Lines:
+        """All seats if they fit in some size; otherwise the one whose turn it is."""
+        seats, shown = self.table.seats, self.table.turn or self.table.seats[0]
+        for size in SIZES[:-1] if len(seats) > 1 else ():
+            boards = [
+                board_lines(self._game, self._position(seat), size, width, self._marks(seat))
+                for seat in seats
+            ]
+            widest = max(_LEAST_TITLE, *map(width_of, boards))
+            widest = max(widest, (width + _GAP) // len(seats) - _GAP)
+            blocks = [
+                [self._title(seat, widest), *board]
+                for seat, board in zip(seats, boards, strict=True)
+            ]
+            across = max(1, (width + _GAP) // (widest + _GAP))
+            rows = [
+                side_by_side(blocks[i : i + across], _GAP) for i in range(0, len(seats), across)
+            ]
+            if sum(map(len, rows)) <= height and widest <= width:
+                return [line for row in rows for line in row]
+        others = [self._title(seat, _LEAST_TITLE) for seat in seats if seat is not shown]
+        titles = flowed([self._title(shown, width if not others else _LEAST_TITLE), *others], width)
+        room, marks = height - len(titles), self._marks(shown)
+        return [*titles, *fitted_board(self._game, self._position(shown), width, room, marks)]
+
+    def _position(self, seat: Seat) -> str:
+        """Without the next draw, while others have still to play this one."""
+        live, turn = seat.live, self.table.turn
+        if turn and live.count > turn.live.count:
+            return live.game.format_afterstate(
+                live.game.apply(live.states[-2], live.actions[-1])[0]
+            )
+        return live.position
+
+    def _title(self, seat: Seat, width: int) -> Text:
+        score = f"  score {seat.live.score:,.0f}"
+        name = Text(seat.name, "bold" if seat is self.table.turn else "")
+        name.truncate(max(1, width - len(score)), overflow="crop")
+        return Text.assemble(name, (score, "bold"))
+
+    def _marks(self, seat: Seat) -> Marks:
+        newest, advice = seat.live.actions[-1] if seat.live.count else None, self._advice
+        if seat is not self.table.turn:
+            return Marks(newest=newest)
+        if advice is None:
+            return Marks(self.cursor, newest)
+        made = seat.live.score if advice.points else 0
+        notes = {move: format_value(made + value) for move, value in advice.values.items()}
+        return Marks(self.cursor, newest, advice.best, notes)
+
+
+def play_on(screen: Screen, play: Play) -> None:
+    while True:
+        screen.draw(play.lines(*screen.size))
+        if (seat := play.table.turn) and seat.adviser:
+            play.table.let_agents_move()
+            continue
+        key = screen.key()
+        if key == "q":
+            return
+        if key in ("h", "?"):
+            play.message = "Thinking..."
+            screen.draw(play.lines(*screen.size))
+        if key and key != REDRAW:
+            play.press(key)
+
+
+def play_by_lines(play: Play, lines: Iterable[str]) -> None:
+    """Each line holds moves and commands. Whatever is refused is reported, and skipped."""
+    play.table.let_agents_move()
+    if play.table.turn is None:
+        return
+    names = play.table.seats[0].live.game.action_names
+    print("Type moves, or undo, hint, save or quit.", file=sys.stderr)
+    show(play.lines(80, 100, keys=False))
+    for line in lines:
+        words = line.lower().replace("\ufeff", "").replace(",", " ").split()
+        for word in map(printable, words):
+            word = word if word in names else {**_COMMANDS, **_LETTERS}.get(word, word)
+            if word == "quit":
+                return
+            play.do(word)
+            if play.message:
+                show([Text(play.message)])
+            play.table.let_agents_move()
+        if play.table.turn is None:
+            return
+        if words:
+            show(play.lines(80, 100, keys=False))

@@ -1,0 +1,136 @@
+"""A hint and a review, in words and as JSON."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from chancezero.quantiles import quantile_at
+from chancezero.records import Action
+from chancezero.viewer.advice import Advice, Adviser
+
+if TYPE_CHECKING:
+    from chancezero.viewer.review import Review
+
+_LEVELS = {"low": 0.1, "median": 0.5, "high": 0.9}
+_MOVES_IN_BRIEF = 4
+_LABEL_WIDTH = 10
+
+
+def format_value(value: float, beside: float | None = None) -> str:
+    """To the same decimals as the largest value that it stands `beside`."""
+    size = abs(value if beside is None else beside)
+    return f"{value:,.{0 if size >= 1000 else 1 if size >= 20 else 2 if size > 1 else 4}f}"
+
+
+def likely_range(advice: Advice, move: Action, score: float) -> dict[str, float]:
+    """Of the final score, given the points made so far."""
+    quantiles = advice.quantiles[move]
+    return {
+        name: score + max(0.0, float(quantile_at(quantiles, level)))
+        for name, level in _LEVELS.items()
+    }
+
+
+def hint_json(advice: Advice, adviser: Adviser, position: str, score: float) -> dict[str, Any]:
+    content: dict[str, Any] = {
+        "game": adviser.variant.name,
+        "position": position,
+        "agent": adviser.name,
+        "best": advice.best,
+        "values": advice.values,
+        "points": advice.points,
+    }
+    if advice.parts:
+        content["parts"] = advice.parts
+    if advice.quantiles:
+        content["final_score"] = {move: likely_range(advice, move, score) for move in advice.values}
+    return content
+
+
+def hint_text(advice: Advice, adviser: Adviser, score: float | None) -> list[str]:
+    """`score` is the points made so far, if they are known."""
+    best, parts = advice.values[advice.best], next(iter(advice.parts.values()), {})
+    heading = ["move", *(parts or ["points to come" if advice.points else "value", "behind"])]
+    if advice.quantiles:
+        heading.append(f"{'to come' if score is None else 'final score'}, 8 times in 10")
+    rows = [heading]
+    for move, value in advice.values.items():
+        gap = "" if move == advice.best else format_value(best - value, best)
+        cells = [*(f"{each:.2f}" for each in advice.parts[move].values())] if parts else []
+        rows.append([str(move), *(cells or [format_value(value, best), gap])])
+        if advice.quantiles:
+            rows[-1].append(_range_text(advice, move, score or 0))
+    depth = f", {advice.depth} moves deep" if advice.depth > 1 and not advice.samples else ""
+    lines = [f"Best move: {advice.best}", "", *_table(rows), "", f"By {adviser.name}{depth}."]
+    return lines if advice.points else [*lines, _only_ranks(adviser)]
+
+
+def brief_hint(advice: Advice, score: float) -> str:
+    """On one line."""
+    moves = list(advice.values.items())[:_MOVES_IN_BRIEF]
+    made, label = (score, "Final score") if advice.points else (0, "Only a ranking")
+    if advice.quantiles:
+        return (
+            f"Hint: {advice.best}. Final score about {score + moves[0][1]:,.0f}, "
+            f"and {_range_text(advice, advice.best, score)} in 8 games of 10."
+        )
+    values = ", ".join(f"{move} {format_value(made + value)}" for move, value in moves)
+    return f"Hint: {advice.best}. {label}: {values}"
+
+
+def review_text(review: Review, adviser: Adviser, count: int) -> list[str]:
+    record, moves = review.record, len(review.moves)
+    fields = {
+        "game": f"{record.variant.name}, {moves:,} moves"
+        + ("" if record.finished else ", unfinished"),
+        "player": record.agent,
+        "reviewer": adviser.name,
+        "score": f"{review.score:,.0f}",
+    }
+    if review.skill is not None and review.luck is not None:
+        sign = "+" if review.luck >= 0 else ""
+        fields["skill"] = f"{format_value(review.skill, review.score)} (the score less its luck)"
+        fields["luck"] = f"{sign}{format_value(review.luck, review.score)} from the draws"
+    if review.expected is not None:
+        fields["expected"] = f"{format_value(review.expected)} at the start, by the reviewer"
+    mistakes = review.mistakes()
+    if moves:
+        cost = ""
+        if review.points and mistakes:
+            cost = f"; the others cost {format_value(review.cost / len(mistakes))} on average"
+        fields["best"] = (
+            f"{moves - len(mistakes):,} of the moves ({1 - len(mistakes) / moves:.0%}){cost}"
+        )
+    lines = [name.ljust(_LABEL_WIDTH) + text for name, text in fields.items() if text]
+    if listed := mistakes[:count]:
+        most = listed[0].cost
+        rows = [
+            [f"{move.number:,}", str(move.played), str(move.best), format_value(move.cost, most)]
+            for move in listed
+        ]
+        table = _table([["move", "played", "better", "cost"], *rows])
+        positions = ["position", *(record.position(move.number - 1) for move in listed)]
+        lines += ["", *map("{}   {}".format, table, positions)]
+    if not review.points:
+        lines += [
+            "",
+            _only_ranks(adviser),
+            "For skill and luck, add --model with one that counts points.",
+        ]
+    return lines
+
+
+def _only_ranks(adviser: Adviser) -> str:
+    traits = adviser.agent.model.traits
+    name = "measure=tiles" if traits.points else traits.name.capitalize()
+    return f"{name} only ranks moves: its values are not points."
+
+
+def _range_text(advice: Advice, move: Action, score: float) -> str:
+    return "{low:,.0f} to {high:,.0f}".format(**likely_range(advice, move, score))
+
+
+def _table(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["   ".join(map(str.rjust, row, widths)).rstrip() for row in rows]
