@@ -146,7 +146,9 @@ class Play:
                 Text(line, f"bold {ACCENT}") for line in textwrap.wrap(self.table.result(), width)
             ]
         if len(self.table.seats) > 1:
-            items.append(Text(seat.name + (" is thinking" if seat.adviser else " to move"), "bold"))
+            items.append(
+                Text(f"{seat.name} is thinking" if seat.adviser else f"turn: {seat.name}", "bold")
+            )
         items.append(Text(f"move {seat.live.count + 1:,}"))
         if hand := hand_of(self._game, seat.live.position):
             where = f" on {self._typed or self.cursor}" if keys and not seat.adviser else ""

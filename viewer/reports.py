@@ -75,7 +75,7 @@ def brief_hint(advice: Advice, score: float) -> str:
             f"Hint: {advice.best}. Final score about {score + moves[0][1]:,.0f}, "
             f"and {_range_text(advice, advice.best, score)} in 8 games of 10."
         )
-    values = ", ".join(f"{move} {format_value(made + value)}" for move, value in moves)
+    values = ", ".join(f"{format_value(made + value)} for {move}" for move, value in moves)
     return f"Hint: {advice.best}. {label}: {values}"
 
 
