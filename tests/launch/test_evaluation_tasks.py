@@ -7,7 +7,7 @@ import pytest
 from support.command import succeed
 
 import chancezero
-from chancezero.launch.evaluation_tasks import task_size
+from chancezero.evaluation.backlog import task_size
 from chancezero.launch.summaries import full_summary
 
 # The function kills its own worker, once, in the middle of a game.

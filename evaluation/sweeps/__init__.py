@@ -1,0 +1,1 @@
+"""Sweeps: their grid, their stored games, and what those amount to. Internal."""
