@@ -40,6 +40,10 @@ class Difference(Interval):
     def distinguishable(self) -> bool:
         return self.p_value is not None and self.p_value < 1 - LEVEL
 
+    def reversed(self) -> Difference:
+        low, high = (None if bound is None else -bound for bound in (self.high, self.low))
+        return Difference(-self.value, low, high, self.p_value)
+
 
 def mean_interval(sample: Sample) -> Interval:
     """Student's t. With several runs it is an interval for the mean of all runs of that recipe."""

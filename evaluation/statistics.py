@@ -32,6 +32,8 @@ def summarise(game: str | Variant, results: Results) -> dict[str, Any]:
     if isinstance(game, Variant) and game.rules.win_tile:
         summary["win_rate"] = rates[str(game.rules.win_tile)]
     columns = results.dtype.names or ()
+    if "evaluations" in columns:
+        summary["evaluations_per_move"] = int(results["evaluations"].sum()) / summary["moves"]
     if "luck" in columns:
         summary["luck_adjusted"] = mean_and_error(scores - results["luck"])
     if "rank" in columns and len(ranks := results["rank"][~np.isnan(results["rank"])]):

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from chancezero.agents import Agent, search_type
-from chancezero.configs.loading import as_overrides, blaming, flatten, spell
+from chancezero.configs.loading import as_overrides, blaming, flatten, parse_options, spell
 from chancezero.errors import RunError, UsageError, unknown_name
 from chancezero.evaluation.backlog import least_games
 from chancezero.evaluation.play import play
@@ -21,7 +21,7 @@ from chancezero.evaluation.sweeps.folder import Cell, SweepFolder
 from chancezero.evaluation.sweeps.grid import Grid, Point, check_size
 from chancezero.evaluation.sweeps.sources import Source, digest_of, find_sources, source_at
 from chancezero.games import engine_game
-from chancezero.launch.evaluating import prepare_agent, prepare_search
+from chancezero.launch.evaluating import prepare_agent
 from chancezero.launch.sweep_training import Training, Trainings
 from chancezero.models import (
     BUILTIN_MODELS,
@@ -33,7 +33,7 @@ from chancezero.models import (
 )
 from chancezero.ntuple.evaluating import room_to_share
 from chancezero.ntuple.model import TableModel
-from chancezero.rules import Variant
+from chancezero.rules import Rules, Variant
 from chancezero.searches.base import Search
 
 _TOTALS = ("positions", "games", "seconds")
@@ -109,7 +109,7 @@ class SweepPlan:
         self._seed = settings.seed
         wandb = replace(settings.wandb, group=settings.wandb.group or name)
         self.trainings = Trainings(folder.runs, wandb, asdict(settings.resources))
-        sources: dict[Point | int, list[Source]] = {}
+        sources: dict[int, list[Source]] = {}
         cells = 0
         for at, point in enumerate(grid.points):
             with _blaming(point):
@@ -165,7 +165,13 @@ class SweepPlan:
     def _to_train(self, point: Point) -> Entrant:
         training = self.trainings.add(point)
         config = training.config
-        variant, search = prepare_search(config.variant, point.search, point.settings)
+        rules = [
+            each.removeprefix("rules.") for each in point.settings if each.startswith("rules.")
+        ]
+        trained = as_overrides(config.rules.changes())
+        variant = Variant(config.game, parse_options(Rules, [*trained, *rules], "rules"))
+        options = [each for each in point.settings if "." not in each.partition("=")[0]]
+        search = parse_options(search_type(point.search), options, point.search)
         table = config.algorithm.name == "ntuple"
         search.check(engine_game(variant), TableModel.traits if table else net_traits(config.net))
         if config.net.imported:  # the sweep's own file names that class
@@ -252,7 +258,10 @@ def _suits_gpu(agent: Agent) -> bool:
 def _run_labels(trainings: list[Training]) -> dict[Path, str]:
     """What sets each recipe apart from the others: its config's name, and its overrides."""
     described = [
-        [Path(each.source).stem, *(o for o in each.overrides if not o.startswith(("seed=", "wandb.")))]
+        [
+            Path(each.source).stem,
+            *(o for o in each.overrides if not o.startswith(("seed=", "wandb."))),
+        ]
         for each in trainings
     ]
     return {
@@ -281,7 +290,9 @@ def _named(entrants: list[Entrant], run_labels: dict[Path, str]) -> list[Entrant
     for contest in labels.grouped(rows, lambda row: row[0].contest):
         for namesakes in labels.grouped(contest, lambda row: row[0].point.cell.label):
             _label(namesakes, run_labels)
-        for row, label in zip(contest, labels.distinct([row[0].label for row in contest]), strict=True):
+        for row, label in zip(
+            contest, labels.distinct([row[0].label for row in contest]), strict=True
+        ):
             for entrant in row:
                 entrant.label = label
     for entrant in entrants:

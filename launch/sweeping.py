@@ -65,6 +65,7 @@ def run_sweep(
         settings=asdict(settings),
         launch={
             "command": ["sweep", source, *overrides],
+            "cluster": address is not None,
             "started": datetime.now(UTC).isoformat(timespec="seconds"),
             **provenance(),
         },
@@ -80,10 +81,14 @@ def run_sweep(
             sweep.train()
             sweep.play_and_report(gpus)
         except (KeyboardInterrupt, SystemExit):
-            display.say(f"The sweep is stopped, and what it has done is kept. Go on with:\n  {again}")
+            display.say(
+                f"The sweep is stopped, and what it has done is kept. Go on with:\n  {again}"
+            )
             raise
         except RunError as error:
-            raise RunError(f"{error}\nWhat the sweep has done is kept. Go on with: {again}") from None
+            raise RunError(
+                f"{error}\nWhat the sweep has done is kept. Go on with: {again}"
+            ) from None
 
 
 @dataclass
@@ -115,7 +120,9 @@ class _Sweep:
     def play_and_report(self, gpus: int) -> None:
         record, wanted = self.record, self.settings.resources
         config = {**record.settings, "launch": record.launch}
-        tracker = Tracker(self.settings.wandb, self.folder.path, record.id, config, self.display.say)
+        tracker = Tracker(
+            self.settings.wandb, self.folder.path, record.id, config, self.display.say
+        )
         try:
             with deferred_signals() as stop, ExitStack() as stack:
 
@@ -180,8 +187,12 @@ class _Sweep:
                 for job, scores in pool.poll(0.2):
                     cell = jobs[job][0]
                     self.folder.store(cell).append(scores, self._about(cell))
-                for job in [j for j in unfinished if j.error or j.backlog.played == j.backlog.games]:
-                    self._end(job, unfinished.pop(job), f"{len(jobs) - len(unfinished)}/{len(jobs)}")
+                for job in [
+                    j for j in unfinished if j.error or j.backlog.played == j.backlog.games
+                ]:
+                    self._end(
+                        job, unfinished.pop(job), f"{len(jobs) - len(unfinished)}/{len(jobs)}"
+                    )
                 elapsed = time.monotonic() - start
                 if elapsed >= next_check:
                     cluster.nodes()  # raises if one has joined with another version
@@ -214,12 +225,12 @@ class _Sweep:
     def _report(self) -> None:
         # These load SciPy, which a mistake in the grid should not wait for.
         from chancezero.evaluation.report.tables import ranking_table
-        from chancezero.evaluation.sweeps.export import cell_lines, ranking_lines, write_tables
+        from chancezero.evaluation.sweeps.export import tables_of, write_tables
         from chancezero.evaluation.sweeps.results import collect
 
         results = collect([(self.folder, self.record)])
         write_tables(self.folder, results)
-        leave_tables(self.folder.path, cell_lines(results), ranking_lines(results))
+        leave_tables(self.folder.path, tables_of(results))
         width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
         for ranking in results.rankings:
             print(f"\n{as_text(ranking_table(ranking), width)}", flush=True)

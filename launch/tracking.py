@@ -1,32 +1,27 @@
 """Shows a run in Weights & Biases, without letting W&B hold up or end the training.
 
 W&B's client blocks, hooks the interpreter and sends signals, so it runs in a process of its own
-(wandb_upload.py), which copies metrics.jsonl. This file starts, watches and stops that process.
+(wandb_upload.py), which copies metrics.jsonl. This file says when that process starts and stops.
 """
 
 import json
 import os
-import socket
-import subprocess
-import sys
-import tempfile
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import psutil
-
 from chancezero.configs.schema import WandbConfig
 from chancezero.errors import RunError, UsageError
+from chancezero.files import write_atomically
 from chancezero.launch.metrics_log import METRICS_FILE, RowReader
 from chancezero.launch.terminal import command_line
+from chancezero.launch.uploader import Uploader, logged_in
 from chancezero.models import MODEL_FILE
 
+TABLES_FILE = Path("wandb", "tables.json")  # a sweep has this in place of metrics
 CLOSE_SECONDS = 15.0
-CONNECT_SECONDS = 20.0
 # A failed uploader is started again after a wait that doubles from the first to the last.
 FIRST_RETRY_SECONDS = 30.0
 LAST_RETRY_SECONDS = 600.0
@@ -34,8 +29,6 @@ LAST_RETRY_SECONDS = 600.0
 SYNC_SECONDS = 120.0
 SLOW_BYTES_A_SECOND = 100_000
 
-# -P keeps modules in the user's working folder from shadowing installed ones.
-_UPLOADER_COMMAND = [sys.executable, "-P", "-m", "chancezero.launch.wandb_upload"]
 _ENVIRONMENT_MODES = {
     "online": "online",
     "run": "online",
@@ -62,7 +55,7 @@ class Tracker:
         say: Callable[[str], None],
     ) -> None:
         mode = _mode(config)
-        self._uploader = _Uploader(mode, config, folder, run_id, run_config, live=True)
+        self._uploader = Uploader(mode, config, folder, run_id, run_config, live=True)
         self._sync_command = command_line("sync", folder)
         self._say = say
         self._status: str | None = None
@@ -138,13 +131,16 @@ def sync(
 ) -> None:
     """Uploads whatever W&B lacks of the run in `folder`, whichever mode it was trained in."""
     metrics, model = folder / METRICS_FILE, folder / MODEL_FILE
-    rows = sum(1 for _ in RowReader(metrics).new_rows())
+    if (folder / TABLES_FILE).exists():
+        rows = len(json.loads((folder / TABLES_FILE).read_bytes())["cells"])
+    else:
+        rows = sum(1 for _ in RowReader(metrics).new_rows())
     check_wandb(replace(config, mode="offline"))
-    if not _logged_in():
+    if not logged_in():
         raise UsageError("you are not logged in to W&B. Run `wandb login`, or set WANDB_API_KEY.")
     size = sum(path.stat().st_size for path in (metrics, model) if path.exists())
     say(f"Uploading {folder} to W&B.")
-    uploader = _Uploader("online", config, folder, run_id, run_config, live=False)
+    uploader = Uploader("online", config, folder, run_id, run_config, live=False)
     try:
         uploader.start()
         uploader.finish(model if model.exists() else None)
@@ -157,6 +153,12 @@ def sync(
             "`wandb login --verify`, then run this command again."
         )
     say(f"W&B is up to date with {rows:,} rows: {uploader.url}")
+
+
+def leave_tables(folder: Path, tables: dict[str, list[dict[str, Any]]]) -> None:
+    """A sweep's `cells`, `ranking` and `curves`, for its tracker to send when it closes."""
+    (folder / TABLES_FILE).parent.mkdir(exist_ok=True)
+    write_atomically(folder / TABLES_FILE, json.dumps(tables).encode())
 
 
 def check_wandb(config: WandbConfig) -> None:
@@ -172,7 +174,7 @@ def check_wandb(config: WandbConfig) -> None:
     for tag in config.tags:
         if not 1 <= len(tag) <= 64:
             raise UsageError(f"wandb.tags holds {tag!r}. Give each tag 1 to 64 characters.")
-    if mode == "online" and not _logged_in():
+    if mode == "online" and not logged_in():
         source = "wandb.mode" if config.mode == "online" else "WANDB_MODE"
         raise UsageError(
             f"{source} is online, but you are not logged in to W&B. "
@@ -180,159 +182,7 @@ def check_wandb(config: WandbConfig) -> None:
         )
 
 
-class _Uploader:
-    """The process of wandb_upload.py, which describes the messages, and what it has reported."""
-
-    def __init__(
-        self,
-        mode: str,
-        config: WandbConfig,
-        folder: Path,
-        run_id: str,
-        run_config: dict[str, Any],
-        live: bool,
-    ) -> None:
-        self.started = False
-        self.url: str | None = None  # None offline
-        self.failure: str | None = None
-        self._mode = mode
-        self._folder = folder.absolute()
-        self._job = {
-            "config": {**asdict(config), "mode": mode},
-            "folder": str(self._folder),
-            "run_id": run_id,
-            "run_config": run_config,
-            "trainer_pid": os.getpid() if live else None,
-            "connect_seconds": CONNECT_SECONDS,
-        }
-        self._process: subprocess.Popen[bytes] | None = None
-        self._channel: socket.socket | None = None
-        self._received = b""
-        self._leftovers = ExitStack()
-
-    @property
-    def running(self) -> bool:
-        return self._process is not None
-
-    def start(self) -> None:
-        self.started, self.url, self.failure, self._received = False, None, None, b""
-        files = self._folder / "wandb"
-        environment = _environment(self._mode)
-        environment["WANDB_CACHE_DIR"] = str(files / "cache")
-        environment["WANDB_DATA_DIR"] = str(files / "data")
-        try:
-            files.mkdir(exist_ok=True)
-            # W&B's service leaves a folder behind whenever it is killed.
-            scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
-            environment["TMPDIR"] = self._leftovers.enter_context(scratch)
-            self._channel, far_end = socket.socketpair()
-            self._channel.setblocking(False)
-            # The job goes by file, because writing a large one to a pipe would block.
-            with far_end, tempfile.TemporaryFile() as job, (files / "upload.log").open("ab") as log:
-                job.write(json.dumps(self._job, default=str).encode())
-                job.seek(0)
-                self._process = subprocess.Popen(
-                    [*_UPLOADER_COMMAND, "upload", str(far_end.fileno())],
-                    stdin=job,
-                    stdout=log,
-                    stderr=log,
-                    pass_fds=[far_end.fileno()],
-                    env=environment,
-                    start_new_session=True,  # out of reach of Ctrl-C
-                )
-        except OSError as error:
-            self.failure = str(error)
-            self.stop()
-
-    def wake(self) -> None:
-        self._send(b"\n")
-
-    def finish(self, model: Path | None) -> None:
-        self._send(json.dumps({"model": model and str(model.absolute())}).encode() + b"\n")
-
-    def poll(self) -> None:
-        """Takes in the reports so far, and cleans up after the last one."""
-        if self._channel is None:
-            return
-        ended = False
-        try:
-            while chunk := self._channel.recv(65536):
-                self._received += chunk
-            ended = True
-        except BlockingIOError:
-            pass
-        except OSError:
-            ended = True
-        *lines, self._received = self._received.split(b"\n")
-        for report in map(json.loads, lines):
-            if "url" in report:
-                self.started, self.url = True, report["url"]
-            else:
-                self.failure = report["failure"]
-                self.stop()
-        if ended and self.running:
-            self.failure = f"its process ended; see {self._folder / 'wandb' / 'upload.log'}"
-            self.stop()
-
-    def wait(self, seconds: float) -> None:
-        deadline = time.monotonic() + seconds
-        while self.running:
-            if time.monotonic() > deadline:
-                self.failure = f"not finished after {seconds:.0f} s"
-                return
-            time.sleep(0.05)
-            self.poll()
-
-    def stop(self) -> None:
-        if self._process is not None:
-            services: list[psutil.Process] = []
-            with suppress(psutil.Error):
-                services = psutil.Process(self._process.pid).children(recursive=True)
-            for service in services:
-                with suppress(psutil.Error):
-                    service.kill()
-            self._process.kill()
-            self._process.wait()
-            self._process = None
-        if self._channel is not None:
-            self._channel.close()
-            self._channel = None
-        self._leftovers.close()
-
-    def _send(self, message: bytes) -> None:
-        # A dead uploader is found by poll(), and a stuck one by wait().
-        if self._channel is not None:
-            with suppress(OSError):
-                self._channel.sendall(message)
-
-
 def _mode(config: WandbConfig) -> str:
     if config.mode != "auto":
         return config.mode
     return _ENVIRONMENT_MODES.get(os.environ.get("WANDB_MODE", ""), "auto")
-
-
-def _environment(mode: str) -> dict[str, str]:
-    environment = {**os.environ, "WANDB_ERROR_REPORTING": "false", "WANDB_SILENT": "true"}
-    # The default of 15 s could leave the last rows waiting behind a large model at close.
-    environment.setdefault("WANDB__FILE_STREAM_TRANSMIT_INTERVAL", "5")
-    # With a service borrowed from the caller's own W&B, an upload could not be stopped.
-    environment.pop("WANDB_SERVICE", None)
-    environment.pop("WANDB_MODE", None)
-    if mode != "auto":
-        environment["WANDB_MODE"] = mode
-    return environment
-
-
-def _logged_in() -> bool:
-    answer = subprocess.run(
-        [*_UPLOADER_COMMAND, "logged-in"],
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        env=_environment("online"),
-    )
-    if answer.returncode != 0:
-        cause = answer.stderr.strip().rpartition("\n")[2]
-        raise UsageError(f"W&B cannot use its settings ({cause}). Run `wandb login --relogin`.")
-    return answer.stdout.strip() == "True"

@@ -1,6 +1,6 @@
-"""The process that copies a run folder to W&B, and the only file that imports wandb.
+"""The process that copies a run's or a sweep's folder to W&B, and the only file that imports wandb.
 
-tracking.py starts it with a `Job` as JSON on standard input, and a socket for lines of JSON:
+uploader.py starts it with a `Job` as JSON on standard input, and a socket for lines of JSON:
 
     in    an empty line         metrics.jsonl has grown
           {"model": PATH|null}  send the rest and finish
@@ -10,6 +10,7 @@ tracking.py starts it with a `Job` as JSON on standard input, and a socket for l
 """
 
 import glob
+import io
 import json
 import logging
 import os
@@ -21,6 +22,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +32,7 @@ import wandb
 from chancezero.configs.schema import WandbConfig
 from chancezero.errors import RunError
 from chancezero.launch.metrics_log import METRICS_FILE, Row, RowReader
+from chancezero.launch.tracking import TABLES_FILE
 
 SYSTEM_STATS_SECONDS = 60.0
 
@@ -45,7 +48,7 @@ class Job:
 
 
 class Parent:
-    """The socket to tracking.py. A thread listens, since the main one may be stuck in W&B."""
+    """The socket to uploader.py. A thread listens, since the main one may be stuck in W&B."""
 
     def __init__(self, descriptor: int) -> None:
         self.model: Path | None = None
@@ -96,6 +99,25 @@ class UploadWatch(logging.Handler):
             raise RunError("the server refused the metrics")
 
 
+class Media:
+    """The GIFs in a folder, which training replaces now and then."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._sent: dict[Path, int] = {}  # the time of change
+
+    def changed(self) -> dict[str, Any]:
+        found = {}
+        for path in sorted(self._folder.glob("[!.]*.gif")):
+            with suppress(OSError):
+                if (changed := path.stat().st_mtime_ns) != self._sent.get(path):
+                    # As bytes: W&B reads a path twice, and training may replace it in between.
+                    content = io.BytesIO(path.read_bytes())
+                    found[f"media/{path.stem}"] = wandb.Video(content, format="gif")
+                    self._sent[path] = changed
+        return found
+
+
 def logged_in() -> bool:
     return wandb.login(prompt=False, verify=False)
 
@@ -121,7 +143,10 @@ def upload(job: Job, parent: Parent) -> None:
                 shutil.rmtree(superseded, ignore_errors=True)
         run = _start_run(job, online)
         parent.report(url=run.url if online else None)
-        _copy_rows(run, RowReader(job.folder / METRICS_FILE), parent, watch)
+        if (job.folder / METRICS_FILE).exists():
+            _copy_rows(run, job.folder, parent, watch)
+        else:
+            _copy_tables(run, job.folder / TABLES_FILE, parent)
         try:
             artifact = parent.model and run.log_artifact(_model_artifact(parent.model, run.id))
         finally:
@@ -139,7 +164,7 @@ def _only_writer(folder: Path) -> AbstractContextManager[object]:
 
 
 def _start_run(job: Job, online: bool) -> wandb.Run:
-    run = wandb.init(
+    return wandb.init(
         id=job.run_id,
         resume="allow" if online else None,
         mode="online" if online else "offline",
@@ -168,31 +193,69 @@ def _start_run(job: Job, online: bool) -> wandb.Run:
             x_stats_sampling_interval=SYSTEM_STATS_SECONDS,
         ),
     )
-    run.define_metric("positions")
-    run.define_metric("*", step_metric="positions")
-    return run
 
 
-def _copy_rows(run: wandb.Run, reader: RowReader, parent: Parent, watch: UploadWatch) -> None:
+def _copy_rows(run: wandb.Run, folder: Path, parent: Parent, watch: UploadWatch) -> None:
     """Sends the rows that lie past the last one W&B has.
 
     A row's step is its `positions`, raised where needed to keep steps distinct. That depends on
     the file alone, so the step at which a run resumes says which rows have arrived.
     """
+    run.define_metric("positions")
+    run.define_metric("*", step_metric="positions")
+    reader, media = RowReader(folder / METRICS_FILE), Media(folder / "media")
     step = -1
     first_free_step = 0
     latest: Row = {}
     for _ in parent.wakeups():
         watch.check()
-        for row in reader.new_rows():
+        for row, following in pairwise(chain(reader.new_rows(), [{}])):
             latest.update(row)
             step = max(int(row["positions"]), step + 1)
             if step >= first_free_step:
+                pictures = {} if following else media.changed()
                 # A resumed run knows its step only after a first log, and drops that row if old.
-                run.log(_values(row), step=step, commit=True)
+                run.log(_values(row) | pictures, step=step, commit=True)
                 first_free_step = run.step
     # After kill -9 a run can end short of where it once was. Its results still count.
-    run.summary.update(_values(latest))
+    run.summary.update(_values(latest) | media.changed())
+
+
+def _copy_tables(run: wandb.Run, path: Path, parent: Parent) -> None:
+    """A sweep's, once it has ended. One that was stopped has none."""
+    for _ in parent.wakeups():
+        pass
+    if not path.exists():
+        return
+    lines = json.loads(path.read_bytes())
+    logged: dict[str, Any] = {
+        "results": _table(lines["cells"]),
+        "ranking": _table(lines["ranking"]),
+    }
+    for contest in dict.fromkeys((line["game"], line["rules"]) for line in lines["ranking"]):
+        name = " ".join(filter(None, contest))
+        rows, points = (
+            [line for line in lines[kind] if (line["game"], line["rules"]) == contest]
+            for kind in ("ranking", "curves")
+        )
+        charts = {
+            "mean": wandb.plot.bar(_table(rows, "label", "mean"), "label", "mean", f"{name}: mean")
+        }
+        for cost in ("seconds_per_move", "evaluations_per_move"):
+            table, title = _table(rows, cost, "mean", "label"), f"{name}: mean by {cost}"
+            charts[cost] = wandb.plot.scatter(table, cost, "mean", title)
+        if points:
+            table, title = _table(points, "seconds", "mean", "label"), f"{name}: learning curves"
+            charts["curves"] = wandb.plot.line(table, "seconds", "mean", "label", title)
+        section = re.sub(r"[^\w-]+", "_", name, flags=re.A)[:60]  # it goes into artifacts' names
+        logged |= {f"{section}/{key}": chart for key, chart in charts.items()}
+    run.log(logged)
+
+
+def _table(lines: list[Row], *columns: str) -> wandb.Table:
+    names: list[Any] = list(columns or dict.fromkeys(key for line in lines for key in line))
+    data = [[line.get(name) for name in names] for line in lines]
+    return wandb.Table(columns=names, data=data, allow_mixed_types=True)
 
 
 def _values(row: Row) -> dict[str, Any]:

@@ -39,7 +39,10 @@ def ranking_table(ranking: Ranking, *, rates: bool = True) -> Table:
     add(Column("agent", numeric=False), lambda row: Field(row.label))
     add(Column("games", spare=2), _games)
     add(Column("mean"), lambda row: mean(row.estimates.mean))
-    add(Column("less luck", spare=int(not ranking.adjusted)), lambda row: mean(row.estimates.adjusted))
+    add(
+        Column("less luck", spare=int(not ranking.adjusted)),
+        lambda row: mean(row.estimates.adjusted),
+    )
     add(Column("median", spare=8), lambda row: _median(row.estimates.median))
     add(Column("regret", spare=3), lambda row: with_margin(row.estimates.regret, digits))
     add(Column("optimal", spare=7), lambda row: _share(row.average("regret", "optimal_share")))
@@ -48,7 +51,9 @@ def ranking_table(ranking: Ranking, *, rates: bool = True) -> Table:
             shares = [_share(row.estimates.rates[name].value) for row in rows]
             columns.append((Column(name, spare=9), shares))
     add(Column("time/move", spare=4), lambda row: Field(duration(row.average("seconds_per_move"))))
-    add(Column("evals/move", spare=5), lambda row: Field(count(row.average("evaluations_per_move"))))
+    add(
+        Column("evals/move", spare=5), lambda row: Field(count(row.average("evaluations_per_move")))
+    )
     if ranking.differences:
         rival = "next" if ranking.baseline is None else f"#{ranking.baseline + 1}"
         found = [ranking.lead(at) for at in places]
@@ -56,7 +61,10 @@ def ranking_table(ranking: Ranking, *, rates: bool = True) -> Table:
         if ranking.baseline is not None:
             verdicts[ranking.baseline] = Field("baseline")
         fields = [with_margin(each, digits, "+") for each in found]
-        columns += [(Column(f"over {rival}", spare=6), fields), (Column("verdict", False), verdicts)]
+        columns += [
+            (Column(f"over {rival}", spare=6), fields),
+            (Column("verdict", False), verdicts),
+        ]
     return Table(
         f"{variant_name(ranking.variant)}, seed {ranking.seed}",
         [column for column, _ in columns],
@@ -161,19 +169,19 @@ def _median(median: Interval) -> Field:
 
 
 def _share(share: float | None) -> Field:
-    return _NONE if share is None else Field(f"{_percent(share)}%")
+    return _NONE if share is None else Field(f"{percent(share)}%")
 
 
 def _rate(rate: Interval) -> Field:
     low, high = rate.bounds or (0, 1)
-    return Field(_percent(rate.value), f"({_percent(low)}-{_percent(high)})", shade=rate.value)
+    return Field(percent(rate.value), f"({percent(low)}-{percent(high)})", shade=rate.value)
 
 
-def _percent(share: float) -> str:
+def percent(share: float) -> str:
     """Only none is 0, and only all is 100."""
-    percent = round(100 * share, 9)
-    near_an_end = 0 < min(percent, 100 - percent) < 1
-    return f"{min(99.9, max(0.1, percent)):.1f}" if near_an_end else f"{abs(percent):.0f}"
+    value = round(100 * share, 9)
+    near_an_end = 0 < min(value, 100 - value) < 1
+    return f"{min(99.9, max(0.1, value)):.1f}" if near_an_end else f"{abs(value):.0f}"
 
 
 def _verdict(difference: Difference | None) -> Field:

@@ -123,7 +123,9 @@ def _aligned(table: Table) -> list[str]:
         texts.insert(0, column.title)
         widest = max(map(cell_len, texts))
         gaps = [" " * (widest - cell_len(text)) for text in texts]
-        columns.append([g + t if column.numeric else t + g for g, t in zip(gaps, texts, strict=True)])
+        columns.append(
+            [g + t if column.numeric else t + g for g, t in zip(gaps, texts, strict=True)]
+        )
     return ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
 
 

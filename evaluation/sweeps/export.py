@@ -30,14 +30,26 @@ _GAME_COLUMNS = {
 
 
 def write_tables(folder: SweepFolder, results: SweepResults) -> None:
-    _write(folder.cells_table, cell_lines(results))
-    _write(folder.ranking_table, ranking_lines(results), ["game", "rules", "rank", "label"])
+    _write(folder.cells_table, _cell_lines(results))
+    _write(folder.ranking_table, _ranking_lines(results), ["game", "rules", "rank", "label"])
     pairs = [line for ranking in results.rankings for line in _pair_lines(ranking)]
     _write(folder.comparisons_table, pairs, _PAIR_COLUMNS.split())
     _write_games(folder.games_table, [each for each in results.cells if each.played])
 
 
-def cell_lines(results: SweepResults) -> list[Line]:
+def tables_of(results: SweepResults) -> dict[str, list[Line]]:
+    """For W&B."""
+    curves = [
+        {**_variant(ranking.variant), "label": row.label, "seconds": seconds, "mean": mean}
+        for ranking in results.rankings
+        for row in ranking.rows
+        if row.curve
+        for seconds, mean, _ in np.transpose(row.curve.along("seconds")).tolist()
+    ]
+    return {"cells": _cell_lines(results), "ranking": _ranking_lines(results), "curves": curves}
+
+
+def _cell_lines(results: SweepResults) -> list[Line]:
     """With `eval`'s keys, flattened."""
     lines = []
     for result in results.cells:
@@ -61,7 +73,7 @@ def cell_lines(results: SweepResults) -> list[Line]:
     return lines
 
 
-def ranking_lines(results: SweepResults) -> list[Line]:
+def _ranking_lines(results: SweepResults) -> list[Line]:
     return [
         {
             **_variant(ranking.variant),
@@ -77,10 +89,6 @@ def ranking_lines(results: SweepResults) -> list[Line]:
         for ranking in results.rankings
         for rank, row in enumerate(ranking.rows, 1)
     ]
-
-
-def columns_of(lines: Sequence[Line], first: Sequence[str] = ()) -> list[str]:
-    return list(dict.fromkeys([*first, *(key for line in lines for key in line)]))
 
 
 def _pair_lines(ranking: Ranking) -> Iterator[Line]:
@@ -121,7 +129,7 @@ def _estimates(variant: Variant, estimates: Estimates) -> Line:
 
 
 def _write(path: Path, lines: Sequence[Line], first: Sequence[str] = ()) -> None:
-    columns = columns_of(lines, first)
+    columns = list(dict.fromkeys([*first, *(key for line in lines for key in line)]))
     rows = [columns, *([line.get(key) for key in columns] for line in lines)]
     write_atomically(path, "".join(map(_csv_line, rows)).encode(errors="backslashreplace"))
 

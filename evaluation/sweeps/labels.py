@@ -19,7 +19,9 @@ def printable(text: str) -> str:
 
 def recipe_of(config: Mapping[str, Any]) -> str:
     """Equal for training configs that differ only by seed."""
-    return json.dumps({k: v for k, v in config.items() if k not in ("seed", "wandb")}, sort_keys=True)
+    return json.dumps(
+        {k: v for k, v in config.items() if k not in ("seed", "wandb")}, sort_keys=True
+    )
 
 
 def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:

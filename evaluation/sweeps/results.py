@@ -44,6 +44,9 @@ class Estimates:
     rates: dict[str, Interval]  # by milestone
     regret: Interval | None
 
+    def score(self, adjusted: bool) -> Interval:
+        return self.adjusted if adjusted and self.adjusted else self.mean
+
 
 @dataclass(frozen=True)
 class CellResult:
@@ -91,6 +94,10 @@ class Ranking:
     comparisons: int  # that those are corrected for
     edges: Sample
     logarithmic: bool
+
+    def score(self, row: Row) -> Interval:
+        """What it is ranked by."""
+        return row.estimates.score(self.adjusted)
 
     def lead(self, row: int) -> Difference | None:
         """Over the baseline, or else over the next row."""
@@ -160,7 +167,9 @@ def _games_of(finals: Sequence[CellResult]) -> Results:
     for run, final in enumerate(finals):
         results = final.store.read(count)
         assert results is not None
-        names = [n for n in results.dtype.names or () if n in ("score", "milestones", "luck", "regret")]
+        names = [
+            n for n in results.dtype.names or () if n in ("score", "milestones", "luck", "regret")
+        ]
         if games is None:
             games = np.empty((len(finals), count), [(name, results.dtype[name]) for name in names])
         games[run] = results[names]
@@ -174,7 +183,7 @@ def _ranking(contest: list[list[CellResult]], baseline_label: str | None) -> Ran
     labels = distinct([row[0].cell.label for row in contest])
     rows = [_row(label, cells, edges) for label, cells in zip(labels, contest, strict=True)]
     adjusted = _luck_helps(rows)
-    rows.sort(key=lambda row: -(adjusted and row.estimates.adjusted or row.estimates.mean).value)
+    rows.sort(key=lambda row: -row.estimates.score(adjusted).value)
 
     baseline = next((at for at, row in enumerate(rows) if row.label == baseline_label), None)
     places = range(len(rows))

@@ -89,7 +89,9 @@ class GameStore:
             kind = _record_type(self._read_header(file))
             while content := file.read(_RECORDS_AT_ONCE * kind.itemsize):
                 records = np.frombuffer(content, kind, len(content) // kind.itemsize)
-                yield records[(records["check"] == _checksums(records)) & (records["index"] < games)]
+                yield records[
+                    (records["check"] == _checksums(records)) & (records["index"] < games)
+                ]
 
     def _read_header(self, file: BinaryIO) -> dict[str, Any] | None:
         line = file.readline(_LONGEST_HEADER)

@@ -17,7 +17,7 @@ from support.wandb_server import API_KEY, FakeWandb
 
 from chancezero.configs.schema import WandbConfig
 from chancezero.errors import RunError, UsageError
-from chancezero.launch import tracking
+from chancezero.launch import tracking, uploader
 from chancezero.launch.metrics_log import MetricsLog
 from chancezero.launch.terminal import command_line
 from chancezero.launch.tracking import Tracker, check_wandb, sync
@@ -215,7 +215,7 @@ def test_sync_sends_only_what_is_missing(
     folder: Path, server: FakeWandb, monkeypatch: pytest.MonkeyPatch
 ) -> None:
     monkeypatch.setenv("WANDB_MODE", "offline")
-    monkeypatch.setattr(tracking, "_logged_in", lambda: True)  # saves three imports of wandb
+    monkeypatch.setattr(tracking, "logged_in", lambda: True)  # saves three imports of wandb
 
     def train_and_sync(keep_rows: int, *positions: int) -> None:
         training = Training(folder, keep_rows, mode="disabled")
@@ -301,7 +301,7 @@ def test_sync_needs_a_login_and_a_server(
     with pytest.raises(UsageError, match="wandb login"):
         sync(WandbConfig(), folder, RUN_ID, RUN_CONFIG, print)
     monkeypatch.setenv("WANDB_API_KEY", API_KEY)
-    monkeypatch.setattr(tracking, "CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr(uploader, "CONNECT_SECONDS", 0.5)
     server.errors["/"] = 503
     with pytest.raises(RunError, match="upload to W&B failed") as failure:
         sync(WandbConfig(), folder, RUN_ID, RUN_CONFIG, print)

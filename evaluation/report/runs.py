@@ -1,0 +1,121 @@
+"""Training runs as learning curves and a table, from their metrics alone."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from chancezero.evaluation.curves import Curve, Reading
+from chancezero.evaluation.intervals import Interval, across_runs, interval_of
+from chancezero.evaluation.report.tables import count, digits_for, variant_name, with_margin
+from chancezero.evaluation.report.text import Column, Field, Table
+from chancezero.evaluation.sweeps import labels
+from chancezero.rules import Rules, Variant
+
+
+@dataclass(frozen=True)
+class Run:
+    name: str
+    label: str | None  # if a sweep has given it one
+    config: Mapping[str, Any]
+    rows: Sequence[Mapping[str, Any]]  # of its metrics; at least one
+
+    def readings(self, prefix: str) -> list[Reading]:
+        """An evaluation is logged when it ends, so it is moved back to when its model was taken."""
+        positions, seconds = np.array(
+            [(0, 0), *((r["positions"], r["seconds"]) for r in self.rows)]
+        ).T
+        readings = []
+        for row in self.rows:
+            if (mean := row.get(f"{prefix}/mean")) is not None:
+                at = row.get(f"{prefix}/positions", row["positions"])
+                score = interval_of(mean, row.get(f"{prefix}/stderr"), row[f"{prefix}/games"])
+                readings.append(Reading(float(np.interp(at, positions, seconds)), at, score))
+        return readings
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Runs that differ only by seed."""
+
+    label: str
+    runs: list[Run]
+
+    def curve(self, prefix: str, label: str | None = None) -> Curve | None:
+        readings = list(filter(None, (run.readings(prefix) for run in self.runs)))
+        return Curve(label or self.label, readings) if readings else None
+
+    def last(self, prefix: str) -> Interval | None:
+        """Only if every run has one."""
+        readings = [run.readings(prefix) for run in self.runs]
+        if not all(readings):
+            return None
+        if len(readings) == 1:
+            return readings[0][-1].score
+        mean, margin = map(float, across_runs(np.array([run[-1].score.value for run in readings])))
+        return Interval(mean, mean - margin, mean + margin)
+
+    def total(self, key: str) -> float:
+        return float(np.mean([run.rows[-1][key] for run in self.runs]))
+
+    def agent(self, key: str) -> str:
+        return labels.printable(self.runs[0].config["eval"][key])
+
+
+@dataclass(frozen=True)
+class Trainings:
+    """The recipes of one game under one set of rules."""
+
+    variant: Variant
+    recipes: list[Recipe]
+
+
+def gather(runs: Sequence[Run]) -> list[Trainings]:
+    gathered = []
+    for contest in labels.grouped(runs, lambda run: repr(_variant(run))):
+        rows = [
+            row
+            for group in labels.grouped(contest, lambda run: labels.recipe_of(run.config))
+            for row in labels.repeats(group, lambda run: run.config["seed"])
+        ]
+        names = [row[0].label or labels.shared_name([run.name for run in row]) for row in rows]
+        recipes = list(map(Recipe, labels.distinct(list(map(labels.printable, names))), rows))
+        gathered.append(Trainings(_variant(contest[0]), recipes))
+    return gathered
+
+
+def training_table(trainings: Trainings) -> Table:
+    recipes = trainings.recipes
+    columns = [Column("run", numeric=False)]
+    columns += map(Column, ("runs", "minutes", "games", "moves", "moves/s"))
+    rows = [
+        [
+            Field(recipe.label),
+            Field(str(len(recipe.runs))),
+            Field(count(recipe.total("seconds") / 60)),
+            Field(f"{recipe.total('games'):,.0f}"),
+            Field(f"{recipe.total('positions'):,.0f}"),
+            Field(count(recipe.total("positions") / (recipe.total("seconds") or 1))),
+        ]
+        for recipe in recipes
+    ]
+    for prefix, title, key in (("eval", "last", "agent"), ("final", "final", "final_agent")):
+        scores = [recipe.last(prefix) for recipe in recipes]
+        if known := list(filter(None, scores)):
+            columns += [Column(f"{title} evaluation"), Column("by", numeric=False)]
+            for row, recipe, score in zip(rows, recipes, scores, strict=True):
+                row += [
+                    with_margin(score, digits_for(known)),
+                    Field(recipe.agent(key) * bool(score)),
+                ]
+    note = "± gives a 95% confidence interval."
+    if any(len(recipe.runs) > 1 for recipe in recipes):
+        note += " For several runs it is an interval across them, and the counts are means."
+    return Table(f"Training runs of {variant_name(trainings.variant)}", columns, rows, note)
+
+
+def _variant(run: Run) -> Variant:
+    return Variant(run.config["game"], Rules(**run.config["rules"]))
