@@ -56,13 +56,13 @@ def median_interval(sample: Sample) -> Interval:
     the mean of their medians."""
     if len(sample) > 1:
         return _across_runs(np.median(sample, axis=1), median_interval(sample[:1]))
-    low, high = stats.quantile_test(sample[0]).confidence_interval(LEVEL)
-    median = float(np.median(sample))
-    return Interval(median) if np.isnan(low + high) else Interval(median, float(low), float(high))
+    bounds: Any = stats.quantile_test(sample[0]).confidence_interval(LEVEL)
+    median, low, high = float(np.median(sample)), float(bounds.low), float(bounds.high)
+    return Interval(median) if np.isnan(low + high) else Interval(median, low, high)
 
 
 def rate_interval(reached: Sample) -> Interval:
-    """Wilson's, which keeps its width at 0 and 1. Of several runs, no narrower than their mean's."""
+    """Wilson's, which keeps its width at 0 and 1. Of several runs, at least their mean's."""
     count = int(np.count_nonzero(reached))
     low, high = _wilson(count, reached.size)
     if len(reached) > 1 and (across := mean_interval(reached).bounds):

@@ -6,6 +6,7 @@ import numpy as np
 
 from chancezero.arrays import Metrics, Results
 from chancezero.configs.loading import flatten
+from chancezero.evaluation.regret import regret_summary
 from chancezero.games import engine_game
 from chancezero.quantiles import Numbers
 from chancezero.rules import Variant
@@ -36,6 +37,8 @@ def summarise(game: str | Variant, results: Results) -> dict[str, Any]:
         summary["evaluations_per_move"] = int(results["evaluations"].sum()) / summary["moves"]
     if "luck" in columns:
         summary["luck_adjusted"] = mean_and_error(scores - results["luck"])
+    if "regret" in columns:
+        summary["regret"] = regret_summary(results)
     if "rank" in columns and len(ranks := results["rank"][~np.isnan(results["rank"])]):
         summary["calibration"] = _calibration(ranks)
     return summary
@@ -61,6 +64,7 @@ def rates_key(game: str | Variant) -> str:
 def score_metrics(game: str | Variant, results: Results) -> Metrics:
     """The summary as flat keys, with a histogram of the scores."""
     summary = flatten(summarise(game, results))
+    summary.pop("evaluations_per_move", None)  # a table's training does not count them
     counts, edges = np.histogram(results["score"], _HISTOGRAM_BINS)
     return {
         **{key.replace(".", "/"): value for key, value in summary.items()},

@@ -16,4 +16,4 @@ cells:
       learner.learning_rate: [0.001, 0.004]
   - label: wide
     train:
-      net.widths: [256, 128, 64]
+      net.widths: [384, 32, 32]

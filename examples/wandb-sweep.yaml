@@ -19,4 +19,4 @@ parameters:
   replay.capacity:
     values: [null, 32768, 262144]
   net.widths:
-    values: [[128, 64], [256, 128, 64]]
+    values: [[192, 32, 32], [384, 32, 32]]

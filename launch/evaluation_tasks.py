@@ -7,6 +7,7 @@ from functools import partial
 from chancezero.agents import Agent
 from chancezero.evaluation.backlog import Backlog, least_games
 from chancezero.evaluation.play import Scores, play
+from chancezero.exact.model import ExactModel
 from chancezero.launch.signals import StopRequest
 from chancezero.launch.task_pool import Job, TaskPool
 from chancezero.rules import Variant
@@ -29,10 +30,11 @@ class Evaluation:
         *,
         gpu: bool = False,
         with_luck: bool = False,
+        regret: ExactModel | None = None,
         one_round: bool = False,
     ) -> None:
         self.games = games
-        player = partial(play, game, agent, seed, gpu=gpu, with_luck=with_luck)
+        player = partial(play, game, agent, seed, gpu=gpu, with_luck=with_luck, regret=regret)
         backlog = Backlog([range(games)], games if one_round else least_games(agent, gpu=gpu))
         self._job = Job(lambda: player, backlog, gpu)
         self._pool = TaskPool([self._job], workers, workers)

@@ -1,4 +1,4 @@
-"""`report`: finds the sweeps and runs in some folders, and writes their page, tables and figures."""
+"""`report`: finds the sweeps and runs in some folders, and writes the page, tables and PDFs."""
 
 import os
 import shlex

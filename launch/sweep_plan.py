@@ -13,6 +13,7 @@ from typing import Any
 
 from chancezero.agents import Agent, search_type
 from chancezero.configs.loading import as_overrides, blaming, flatten, parse_options, spell
+from chancezero.configs.schema import Config
 from chancezero.errors import RunError, UsageError, unknown_name
 from chancezero.evaluation.backlog import least_games
 from chancezero.evaluation.play import play
@@ -20,6 +21,7 @@ from chancezero.evaluation.sweeps import labels
 from chancezero.evaluation.sweeps.folder import Cell, SweepFolder
 from chancezero.evaluation.sweeps.grid import Grid, Point, check_size
 from chancezero.evaluation.sweeps.sources import Source, digest_of, find_sources, source_at
+from chancezero.exact.model import ExactModel
 from chancezero.games import engine_game
 from chancezero.launch.evaluating import prepare_agent
 from chancezero.launch.sweep_training import Training, Trainings
@@ -30,6 +32,7 @@ from chancezero.models import (
     TrainedModel,
     load_model,
     net_traits,
+    open_model,
 )
 from chancezero.ntuple.evaluating import room_to_share
 from chancezero.ntuple.model import TableModel
@@ -50,7 +53,8 @@ class Playable:
     luck: bool
     suits_gpu: bool
     least: dict[bool, int]  # games a task, by whether it has a GPU
-    shared_bytes: int
+    table_bytes: int
+    exact: ExactModel | None  # that it plays with, or measures regret against
     config: dict[str, Any] | None  # that trained the model
 
     def placed(self, gpus: int) -> Playable:
@@ -62,13 +66,17 @@ class Playable:
         key = hashlib.sha256(text.encode()).hexdigest()[:20]
         return replace(self, cell=replace(cell, device=device, key=key))
 
+    def shared_bytes(self) -> int:
+        """Solves the game, if it needs that."""
+        return self.table_bytes + (room_to_share(self.exact) if self.exact else 0)
+
     def load(self) -> partial[Any]:
         cell, point = self.cell, self.point
         variant, agent = prepare_agent(cell.game, point.search, point.settings, self.model)
         if digest_of(agent.model) != cell.model_digest:
             raise RunError(f"{cell.model} has changed since the sweep began. Run the sweep again.")
-        gpu = cell.device == "cuda"
-        return partial(play, variant, agent, cell.seed, gpu=gpu, with_luck=self.luck)
+        gpu, regret = cell.device == "cuda", self.exact if point.cell.regret else None
+        return partial(play, variant, agent, cell.seed, gpu=gpu, with_luck=self.luck, regret=regret)
 
 
 @dataclass
@@ -174,6 +182,8 @@ class SweepPlan:
         search = parse_options(search_type(point.search), options, point.search)
         table = config.algorithm.name == "ntuple"
         search.check(engine_game(variant), TableModel.traits if table else net_traits(config.net))
+        if point.cell.regret:
+            ExactModel(variant)  # refuses a game that has no solution
         if config.net.imported:  # the sweep's own file names that class
             named = as_overrides({"net.name": config.net.name})
             point = replace(point, settings=(*named, *point.settings))
@@ -193,11 +203,16 @@ class SweepPlan:
                 model_digest=digest_of(agent.model),
                 training={**({"seed": config.get("seed")} if config else {}), **totals},
             )
-            wanted = point.cell.luck if point.cell.luck is not None else bool(cell.model_digest)
+            perfect = isinstance(agent.model, ExactModel)
+            exact = ExactModel(variant) if perfect or point.cell.regret else None
+            learned = perfect or bool(cell.model_digest)
+            luck = agent.model.traits.points and (
+                learned if point.cell.luck is None else point.cell.luck
+            )
             least = {gpu: least_games(agent, gpu=gpu) for gpu in (False, True)}
-            luck, room = wanted and agent.model.traits.points, room_to_share(agent.model)
+            room = 0 if perfect else room_to_share(agent.model)
             playables.append(
-                Playable(cell, point, model, luck, _suits_gpu(agent), least, room, config)
+                Playable(cell, point, model, luck, _suits_gpu(agent), least, room, exact, config)
             )
         return playables
 
@@ -236,14 +251,16 @@ def _sources(point: Point) -> list[Source]:
         return []
     if point.cell.model is None and search_type(point.search).default_model is None:
         raise UsageError(
-            f"{point.search} needs a model. Add model=MODEL with a run folder, a model file, a glob "
-            f"or one of: {', '.join(BUILTIN_MODELS)}."
+            f"{point.search} needs a model. Add model=MODEL with a run folder, a model file, "
+            f"a glob or one of: {', '.join(BUILTIN_MODELS)}."
         )
     return find_sources(point.cell.model, point.cell.snapshots)
 
 
 def _game_of(model: str | Path | None) -> str:
     if not isinstance(model, Path):
+        if model is not None and model not in BUILTIN_MODELS:
+            open_model(model, Config().game)  # a misspelled name is the first thing to say
         raise UsageError("this cell has no game. Add one, as in game=2048.")
     return load_model(model / MODEL_FILE if model.is_dir() else model).game
 
@@ -296,10 +313,10 @@ def _named(entrants: list[Entrant], run_labels: dict[Path, str]) -> list[Entrant
             for entrant in row:
                 entrant.label = label
     for entrant in entrants:
-        if entrant.training and (label := entrant.point.cell.label):
-            own = {each.recipe for each in entrants if each.point.cell.label == label}
+        if entrant.training and (given := entrant.point.cell.label):
+            own = {each.recipe for each in entrants if each.point.cell.label == given}
             if len(own) == 1:
-                run_labels[entrant.training.folder] = labels.printable(label)
+                run_labels[entrant.training.folder] = labels.printable(given)
     return entrants
 
 

@@ -119,6 +119,9 @@ class _Sweep:
 
     def play_and_report(self, gpus: int) -> None:
         record, wanted = self.record, self.settings.resources
+        for _, playable in self.plan.cells(gpus):
+            if playable:
+                playable.shared_bytes()  # solves a game now, while Ctrl-C can still end that
         config = {**record.settings, "launch": record.launch}
         tracker = Tracker(
             self.settings.wandb, self.folder.path, record.id, config, self.display.say
@@ -163,7 +166,9 @@ class _Sweep:
             stored += games - backlog.games
             versions.add((store.header() or self.record.launch).get("commit"))
             if backlog.games:
-                jobs[Job(each.load, backlog, gpu, each.shared_bytes)] = [cell for cell, _ in group]
+                jobs[Job(each.load, backlog, gpu, each.shared_bytes())] = [
+                    cell for cell, _ in group
+                ]
         if versions - {self.record.launch["commit"]}:
             warn(
                 "some stored games were played by another commit of chancezero. They are kept; "
@@ -246,7 +251,8 @@ def _describe(plan: SweepPlan, folder: SweepFolder, gpus: int) -> str:
     for training in plan.trainings:
         if training not in unfinished:
             plan.open_trained(training)
-    rows, missing = [], {}
+    rows = []
+    missing: dict[str | int, int] = {}
     for number, (cell, playable) in enumerate(plan.cells(gpus), 1):
         left = sum(map(len, folder.store(cell).missing(cell.games))) if playable else cell.games
         missing[cell.key or number] = max(left, missing.get(cell.key or number, 0))

@@ -172,7 +172,7 @@ class TaskPool:
 
     def _available(self, resource: str) -> int:
         if time.monotonic() >= self._next_look:
-            self._capacity = ray.cluster_resources()  # type: ignore[no-untyped-call]
+            self._capacity = ray.cluster_resources()
             self._next_look = time.monotonic() + _CAPACITY_SECONDS
         return max(1, int(self._capacity.get(resource, 0)))
 

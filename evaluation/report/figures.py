@@ -85,12 +85,16 @@ def _means(ranking: Ranking, width: float) -> Figure:
     both = any(row.estimates.adjusted for row in rows)
     handles = {}
     for place, row in enumerate(rows):
-        style = {"color": styles[row.cell.family]["color"], "marker": "o", "linestyle": "none"}
+        style: dict[str, Any] = {
+            "color": styles[row.cell.family]["color"],
+            "marker": "o",
+            "linestyle": "none",
+        }
         kinds = {"mean": row.estimates.mean, "mean less luck": row.estimates.adjusted}
         for hollow, (name, mean) in enumerate(kinds.items()):
             if mean:
                 height = place + (0.34 * hollow - 0.17) * bool(row.estimates.adjusted)
-                face = {"markerfacecolor": PAPER} if hollow else {}
+                face: dict[str, Any] = {"markerfacecolor": PAPER} if hollow else {}
                 axes.errorbar(mean.value, height, xerr=_margins(mean, ranking), **style, **face)
                 (handles[name],) = axes.plot([], [], **{**style, "color": FAINT}, **face)
     axes.set(xlabel="mean score", xscale="log" if ranking.logarithmic else "linear")
@@ -108,7 +112,8 @@ def _against(
     figure = Figure((width, 3.7 if width > NARROW else 3.2))
     axes, styles = figure.subplots(), _family_styles(ranking)
     shown = [(rank, row) for rank, row in enumerate(ranking.rows[:MOST_ROWS], 1) if cost(row)]
-    handles, points = {}, []
+    handles = {}
+    points: list[tuple[int, float, float]] = []
     for family in grouped(shown, lambda pair: pair[1].cell.family):
         family.sort(key=lambda pair: cost(pair[1]) or 0)
         x = [cost(row) or 0 for _, row in family]

@@ -45,7 +45,7 @@ def ranking_table(ranking: Ranking, *, rates: bool = True) -> Table:
     )
     add(Column("median", spare=8), lambda row: _median(row.estimates.median))
     add(Column("regret", spare=3), lambda row: with_margin(row.estimates.regret, digits))
-    add(Column("optimal", spare=7), lambda row: _share(row.average("regret", "optimal_share")))
+    add(Column("optimal", spare=7), lambda row: _share(row.average("regret", "optimal_moves")))
     if rates and engine_game(ranking.variant).milestone_kind == "tile":
         for name in _most_telling(ranking):
             shares = [_share(row.estimates.rates[name].value) for row in rows]

@@ -130,7 +130,10 @@ def _estimates(variant: Variant, estimates: Estimates) -> Line:
 
 def _write(path: Path, lines: Sequence[Line], first: Sequence[str] = ()) -> None:
     columns = list(dict.fromkeys([*first, *(key for line in lines for key in line)]))
-    rows = [columns, *([line.get(key) for key in columns] for line in lines)]
+    rows: list[Sequence[object]] = [
+        columns,
+        *([line.get(key) for key in columns] for line in lines),
+    ]
     write_atomically(path, "".join(map(_csv_line, rows)).encode(errors="backslashreplace"))
 
 

@@ -58,7 +58,7 @@ class CellSettings:
     label: str | None = setting(None, "The name in the results; null is made from the settings.")
     snapshots: bool = setting(False, "Plays every snapshot of a run, which gives a learning curve.")
     luck: bool | None = setting(
-        None, "Adds the luck-adjusted mean; null does so for a trained model."
+        None, "Adds the luck-adjusted mean; null does so for `exact` and trained models."
     )
     regret: bool = setting(False, "Adds the regret against perfect play, in a solved game.")
 

@@ -89,9 +89,8 @@ class GameStore:
             kind = _record_type(self._read_header(file))
             while content := file.read(_RECORDS_AT_ONCE * kind.itemsize):
                 records = np.frombuffer(content, kind, len(content) // kind.itemsize)
-                yield records[
-                    (records["check"] == _checksums(records)) & (records["index"] < games)
-                ]
+                whole = records["check"] == _checksums(records)
+                yield records[whole & (records["index"] < games)]
 
     def _read_header(self, file: BinaryIO) -> dict[str, Any] | None:
         line = file.readline(_LONGEST_HEADER)
@@ -119,7 +118,7 @@ def _record_type(header: Any) -> np.dtype[np.void]:
 
 
 def _checksums(records: Results) -> NDArray[np.uint32]:
-    """Of all but the last four bytes. It is not 0 for a record of zeros, which a crash can leave."""
+    """Of all but the last four bytes. Not 0 for a record of zeros, which a crash can leave."""
     content = records.view(np.uint8).reshape(len(records), records.itemsize)[:, :-4]
     weights = np.cumprod(np.full(content.shape[1], 0x9E3779B1, np.uint32), dtype=np.uint32)
     return np.asarray(content @ weights + np.uint32(1), np.uint32)

@@ -17,6 +17,7 @@ def results_of(*games: tuple[int, int, int]) -> Results:
     names = engine_game("2048").milestone_names
     results = play("2048", Agent(Random(), BuiltinModel("score")), 0, range(len(games))).results
     results["score"], results["moves"], tiles = np.transpose(games)
+    results["evaluations"] = 3 * results["moves"]
     results["milestones"] = [(2 << names.index(str(tile))) - 1 for tile in tiles]
     return results
 
@@ -36,6 +37,7 @@ def test_a_summary_by_hand() -> None:
         "min": 10,
         "max": 100,
         "moves": 10,
+        "evaluations_per_move": 3,
     }
 
 
