@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 import filelock
 
 from chancezero.configs.loading import as_overrides
+from chancezero.configs.schema import WandbConfig
 from chancezero.errors import RunError, UsageError
 from chancezero.evaluation.backlog import Backlog
 from chancezero.evaluation.report.text import Table, as_text
@@ -28,7 +29,7 @@ from chancezero.launch.provenance import provenance
 from chancezero.launch.signals import StopRequest, deferred_signals
 from chancezero.launch.sweep_plan import Playable, SweepPlan
 from chancezero.launch.terminal import Display, clock, command_line, warn
-from chancezero.launch.tracking import Tracker, check_wandb, leave_tables
+from chancezero.launch.tracking import TABLES_FILE, Tracker, check_wandb, leave_tables, sync
 
 if TYPE_CHECKING:
     from chancezero.launch.task_pool import Job
@@ -91,6 +92,18 @@ def run_sweep(
             ) from None
 
 
+def sync_sweep(folder: SweepFolder) -> None:
+    record = folder.read_record()
+    if not (folder.path / TABLES_FILE).exists():
+        raise UsageError(f"{folder.path} has no results yet. Run the sweep to its end first.")
+    sync(WandbConfig(**record.settings["wandb"]), folder.path, *_tracked(record), print)
+
+
+def _tracked(record: Record) -> tuple[str, dict[str, Any]]:
+    """The id and the config under which W&B shows the sweep."""
+    return record.id, {**record.settings, "launch": record.launch}
+
+
 @dataclass
 class _Sweep:
     settings: SweepSettings
@@ -122,9 +135,8 @@ class _Sweep:
         for _, playable in self.plan.cells(gpus):
             if playable:
                 playable.shared_bytes()  # solves a game now, while Ctrl-C can still end that
-        config = {**record.settings, "launch": record.launch}
         tracker = Tracker(
-            self.settings.wandb, self.folder.path, record.id, config, self.display.say
+            self.settings.wandb, self.folder.path, *_tracked(record), self.display.say
         )
         try:
             with deferred_signals() as stop, ExitStack() as stack:
