@@ -34,6 +34,7 @@ class Evaluation:
         one_round: bool = False,
     ) -> None:
         self.games = games
+        self.workers = workers  # may be changed while it plays
         player = partial(play, game, agent, seed, gpu=gpu, with_luck=with_luck, regret=regret)
         backlog = Backlog([range(games)], games if one_round else least_games(agent, gpu=gpu))
         self._job = Job(lambda: player, backlog, gpu)
@@ -46,6 +47,7 @@ class Evaluation:
 
     def poll(self, seconds: float = 0) -> Scores | None:
         """The scores once all games are played. Waits at most this long."""
+        self._pool.limits[self._job.gpu] = self.workers
         self._parts += [scores for _, scores in self._pool.poll(seconds)]
         if self._job.error:
             raise self._job.error

@@ -60,7 +60,7 @@ class TaskPool:
     def __init__(self, jobs: Iterable[Job], cpus: int | None, gpus: int | None) -> None:
         jobs = [job for job in jobs if job.backlog.left]
         self._waiting = {gpu: deque(job for job in jobs if job.gpu == gpu) for gpu in (True, False)}
-        self._limits = {True: gpus, False: cpus}
+        self.limits = {True: gpus, False: cpus}  # by whether a task has a GPU
         self._room = room_for(job.shared_bytes for job in jobs)
         self._players: dict[Job, Any] = {}
         self._tasks: list[_Task] = []
@@ -129,7 +129,7 @@ class TaskPool:
             self._copy_overdue()
 
     def _fill_lane(self, gpu: bool) -> None:
-        waiting, limit = self._waiting[gpu], self._limits[gpu]
+        waiting, limit = self._waiting[gpu], self.limits[gpu]
         workers = limit or self._available("GPU" if gpu else "CPU")
         # A few tasks wait in Ray's queue, so that no worker waits for the driver, and so that an
         # autoscaler sees the demand.
