@@ -17,6 +17,7 @@ def catalogue() -> dict[str, dict[str, str]]:
         "searches": searches,
         "models": BUILTIN_MODELS,
         "configs": builtin_configs(),
+        "sweeps": builtin_configs("sweeps"),
     }
 
 

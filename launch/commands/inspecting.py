@@ -7,7 +7,7 @@ from chancezero.launch.commands.arguments import AddCommand, add_json, add_setti
 
 
 def add_commands(command: AddCommand) -> None:
-    add_json(command("list", _list, "Show the games, searches, models and configs."))
+    add_json(command("list", _list, "Show the games, searches, models, configs and sweeps."))
 
     bench = command("bench", _bench, "Measure the throughput of each part of training.")
     bench.add_argument("--config", default="2048-alphazero", help="default: %(default)s")

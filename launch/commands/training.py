@@ -12,7 +12,7 @@ def add_commands(command: AddCommand) -> None:
     train.add_argument("--run", type=path, metavar="DIR", help="default: a new folder in runs/")
     add_address(train)
 
-    sync = command("sync", _sync, "Upload a run to Weights & Biases.")
+    sync = command("sync", _sync, "Upload a run or a sweep to Weights & Biases.")
     sync.add_argument("run", type=path, metavar="DIR", help="the run folder")
 
 
@@ -24,9 +24,14 @@ def _train(options: Namespace) -> None:
 
 def _sync(options: Namespace) -> None:
     from chancezero.configs.loading import load_config
+    from chancezero.evaluation.sweeps.folder import SweepFolder
     from chancezero.launch.run_folder import RunFolder
+    from chancezero.launch.sweeping import sync_sweep
     from chancezero.launch.tracking import sync
 
+    if (sweep := SweepFolder(options.run)).record.exists():
+        sync_sweep(sweep)
+        return
     folder = RunFolder(options.run)
     folder.read_record()
     config = load_config(folder.config)
