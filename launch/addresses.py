@@ -36,7 +36,9 @@ class LocalRaylet:
 
 def check_address(text: str) -> str:
     """`auto` or HOST:PORT, with Ray's usual port if there is none."""
-    text = text.strip() if isinstance(text, str) else repr(text)
+    if not isinstance(text, str):
+        raise UsageError(f"the address {text!r} is not text. Give HOST:PORT, or `auto`.")
+    text = text.strip()
     if text.lower() == AUTO:
         return AUTO
     if "://" in text:

@@ -53,7 +53,9 @@ def ensure_token() -> None:
     if token_path().exists():
         with _writing():
             token_path().chmod(0o600)
-            clean_token(token_path().read_bytes(), str(token_path()))
+            content = token_path().read_bytes()
+        if (token := clean_token(content, str(token_path()))).encode() != content:
+            save_token(token)
     else:
         save_token(secrets.token_hex(32))
 

@@ -70,7 +70,7 @@ def _roles_on(node: str, roles: list[dict[str, Any]]) -> str:
 
 
 def _name(node: dict[str, Any]) -> str:
-    return f"{node['name']}{' (head)' * node['is_head']}"
+    return f"{_printable(node['name'])}{' (head)' * node['is_head']}"
 
 
 def _table(rows: list[Any]) -> list[str]:

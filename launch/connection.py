@@ -134,7 +134,7 @@ class _RemoteCluster(Cluster):
                     f"or wait longer with {_WAIT_VARIABLE}."
                 )
             if there != said:
-                say(f"Waiting up to {clock(left)} for nodes: this needs {shortage}.")
+                say(f"Waiting up to {clock(math.ceil(left))} for nodes: this needs {shortage}.")
                 self._ask_autoscaler(wanted)
                 said = there
             stop.take_effect()

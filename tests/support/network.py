@@ -45,7 +45,7 @@ cat /proc/net/dev >"$records/counters"
 exit $status
 """
 _CALL = re.compile(r'(bind|connect)\(\d+, \{sa_family=AF_INET6?, \w+=htons\((\d+)\)[^"]*"([^"]+)"')
-_DNS_PORT = "53"
+_DNS_PORT = 53
 
 
 @dataclass(frozen=True)
@@ -64,19 +64,25 @@ def run_watched(
     environment = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
     with tempfile.TemporaryDirectory() as records:
         process = _run_inside(command, records, timeout=timeout, cwd=cwd, environment=environment)
-        calls = _CALL.findall(Path(records, "calls").read_text())
+        calls = socket_calls(Path(records, "calls").read_text())
         packets = _packets_sent(Path(records, "counters").read_text())
 
     # A resolver on loopback passes the name on.
     leaks = [
         f"{call} {host}:{port}"
-        for call, port, host in calls
+        for call, host, port in calls
         if not _is_loopback(host) or port == _DNS_PORT
     ]
     loopback_calls = len(calls) - len(leaks)
     if packets:
         leaks.append("packets sent")
     return Watched(process, loopback_calls, leaks)
+
+
+def socket_calls(trace: str) -> list[tuple[str, str, int]]:
+    """The call, host and port of each `bind` and `connect` in what strace wrote."""
+    found = _CALL.findall(trace)
+    return [(call, host.removeprefix("::ffff:"), int(port)) for call, port, host in found]
 
 
 def _run_inside(
@@ -109,7 +115,7 @@ def _obstacle() -> str:
 
 
 def _is_loopback(host: str) -> bool:
-    return ipaddress.ip_address(host.removeprefix("::ffff:")).is_loopback
+    return ipaddress.ip_address(host).is_loopback
 
 
 def _packets_sent(counters: str) -> int:

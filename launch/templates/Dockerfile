@@ -1,0 +1,32 @@
+# An image for every node of a cluster. From the root of a checkout:
+#
+#   docker build --file launch/templates/Dockerfile --tag chancezero .
+#
+# PyTorch's wheel brings CUDA with it, so the host needs only NVIDIA's driver and container toolkit.
+FROM python:3.11-bookworm AS build
+WORKDIR /source
+ENV PIP_NO_CACHE_DIR=1 \
+    PIP_CONSTRAINT=/source/constraints.txt \
+    PIP_BUILD_CONSTRAINT=/source/constraints.txt
+# The large packages first, so that a change to the code does not download them again. KubeRay
+# submits jobs through the dashboard of ray[default].
+COPY constraints.txt .
+RUN python -m venv /opt/chancezero && /opt/chancezero/bin/pip install torch 'ray[default]'
+COPY . .
+RUN /opt/chancezero/bin/pip install .
+
+FROM python:3.11-slim-bookworm
+# KubeRay's health probes call wget.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends wget \
+    && rm -rf /var/lib/apt/lists/* \
+    && useradd --create-home --uid 1000 chancezero \
+    && install --directory --owner chancezero /runs
+COPY --from=build /opt/chancezero /opt/chancezero
+# A login shell resets PATH, so the commands are linked to where it looks.
+RUN ln -s /opt/chancezero/bin/chancezero /opt/chancezero/bin/ray /usr/local/bin/
+ENV PATH=/opt/chancezero/bin:$PATH \
+    RAY_USAGE_STATS_ENABLED=0
+USER 1000
+WORKDIR /home/chancezero
+CMD ["chancezero", "--help"]

@@ -1,0 +1,99 @@
+"""Files that earlier releases wrote still open and resume. tests/fixtures/make.py tells how."""
+
+import json
+import re
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support.command import CHANCEZERO, Trained, rows_in, succeed
+
+from chancezero.configs.loading import load_config
+from chancezero.games import engine_game
+from chancezero.launch.run_folder import RunFolder
+from chancezero.learner.checkpoints import newest_checkpoint
+from chancezero.loaded import LoadedModel
+from chancezero.models import load_model
+from chancezero.rules import Variant
+
+FIXTURES = Path(__file__).parent / "fixtures"
+RUNS = ["alphazero-mlp", "quantile-lines", "quantile-dense", "ntuple"]
+MODELS = [
+    *(f"folders/{name}/model.safetensors" for name in RUNS),
+    *(f"models/{name}.safetensors" for name in ("quantile-mlp", "alphazero-dense", "users-net")),
+]
+
+
+def unpack(archive, folder):
+    with tarfile.open(FIXTURES / archive) as files:
+        files.extractall(folder, filter="data")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def stored(tmp_path_factory):
+    """Only for reading."""
+    return unpack("training-v1.tar.xz", tmp_path_factory.mktemp("stored"))
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_model_values_moves_as_it_did_when_it_was_written(stored, name, monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "examples")
+    expected = json.loads((stored / "values.json").read_text())[name]
+    model = load_model(stored / name)
+    game = engine_game(Variant(model.game, model.rules))
+    states = np.array([list(game.parse(text)) for text in expected], np.uint8)
+    q, prior = LoadedModel(game, model).engine(states)
+    np.testing.assert_allclose(
+        np.stack([q, prior], axis=1), list(expected.values()), rtol=1e-4, atol=1e-3
+    )
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_each_file_of_a_run_folder_opens(stored, name):
+    folder = RunFolder(stored / "folders" / name)
+    config = load_config(folder.config)
+    checkpoint = folder.resume_point(config, pytest.fail)
+    (snapshot,) = folder.snapshots.iterdir()
+    assert checkpoint.finished
+    assert checkpoint.totals.positions == rows_in(folder.path)[-1]["positions"] > 0
+    assert load_model(snapshot).game == config.game
+    assert folder.read_record()["format_version"] == 1
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_a_run_goes_on_from_its_checkpoint(tmp_path, name):
+    run = unpack("training-v1.tar.xz", tmp_path) / "folders" / name
+    before, rows = newest_checkpoint(run / "checkpoints", pytest.fail), rows_in(run)
+    old = load_model(run / "model.safetensors")
+    table = np.array(old.weights) if name == "ntuple" else None
+    # With a rate of nearly nothing, weights that were not restored would show.
+    rate = "ntuple.learning_rate=1e-9" if name == "ntuple" else "learner.learning_rate=1e-9"
+    stop = ["stop.games=null", f"stop.positions={before.totals.positions + 500}"]
+    quick = ["eval.games=0", "eval.final_games=0"]
+    command = [*CHANCEZERO, "train", run / "config.yaml", rate, *stop, *quick, "--run", run]
+    after = Trained.read(run, succeed(command, tmp_path))
+
+    assert after.rows[: len(rows)] == rows
+    assert after.checkpoint.totals.positions >= before.totals.positions + 500
+    assert after.checkpoint.totals.games > before.totals.games
+    new = load_model(run / "model.safetensors")
+    if name == "ntuple":
+        now = np.asarray(new.weights)
+        trained = table != 0  # a stage takes each of the others from the stage before it
+        np.testing.assert_allclose(now[trained], table[trained], atol=0.01)
+    else:
+        for key, weight in old.weights.items():
+            np.testing.assert_allclose(new.weights[key], weight, atol=1e-4)
+    assert len(RunFolder(run).read_record()["launches"]) == 2
+
+
+def test_no_fixture_names_a_folder_of_the_machine_that_wrote_it():
+    archives = sorted(FIXTURES.glob("*.tar.xz"))
+    assert archives
+    for archive in archives:
+        with tarfile.open(archive) as files:
+            for member in filter(tarfile.TarInfo.isfile, files):
+                content = files.extractfile(member).read()
+                assert not re.search(rb"/(tmp|home|root|work|Users)/", content), member.name
