@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from difflib import get_close_matches
 from importlib import resources
 from importlib.resources.abc import Traversable
@@ -53,7 +53,7 @@ def parse_options(schema: type[T], overrides: Sequence[str], owner: str) -> T:
         raise UsageError(f"{owner} takes no options. Remove {shorten(overrides[0])!r}.")
     for override in overrides:
         reader.read_override(override, label=f"{owner} option")
-    return _build(schema, reader.values)
+    return cast(T, _changed(schema(), reader.values))
 
 
 def as_overrides(values: Mapping[str, object]) -> list[str]:
@@ -204,14 +204,22 @@ def blaming(place: str) -> Iterator[None]:
 
 
 def _build(schema: type[T], values: Mapping[str, object]) -> T:
-    if not values:
-        return schema()
     from omegaconf import OmegaConf  # A quarter of a second, which quick commands would feel.
 
     changes = OmegaConf.create()
     for key, value in values.items():
         OmegaConf.update(changes, key, _escaped(value))
     return cast(T, OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(schema), changes)))
+
+
+def _changed(options: Any, values: Mapping[str, object]) -> Any:
+    """As `_build`, for the few options of a command that must start quickly."""
+    own = {key: value for key, value in values.items() if "." not in key}
+    for section in {key.partition(".")[0] for key in values} - own.keys():
+        start = f"{section}."
+        inside = {key[len(start) :]: each for key, each in values.items() if key.startswith(start)}
+        own[section] = _changed(getattr(options, section), inside)
+    return replace(options, **own)
 
 
 def _escaped(value: object) -> object:

@@ -4,60 +4,26 @@ import os
 import sys
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
-from chancezero.agents import Agent, ModelSource, make_agent, model_for, search_type
-from chancezero.configs.loading import as_overrides, flatten, parse_options
+from chancezero.agents import ModelSource
+from chancezero.configs.loading import flatten
 from chancezero.configs.schema import MOST_GAMES
 from chancezero.errors import UsageError
 from chancezero.evaluation.play import Scores
 from chancezero.evaluation.statistics import summarise
 from chancezero.games import all_actions, engine_game
 from chancezero.hardware import claim_resources
+from chancezero.launch.agent_choice import prepare_agent
 from chancezero.launch.connection import check_address, open_ray
 from chancezero.launch.signals import deferred_signals
 from chancezero.launch.terminal import Display, warn
-from chancezero.models import NetModel, rules_of
-from chancezero.ntuple.config import TablePlay
-from chancezero.ntuple.evaluating import played_as, room_to_share
-from chancezero.rules import Rules, Variant
+from chancezero.models import NetModel
+from chancezero.ntuple.evaluating import room_to_share
+from chancezero.rules import Variant
 
 _MOST_DEVICES = 1_000_000
-
-
-@dataclass
-class _NetChoice:
-    name: str | None = None
-
-
-@dataclass
-class _Setup:
-    """The settings of an evaluation that are not its search's."""
-
-    rules: Rules = field(default_factory=Rules)
-    net: _NetChoice = field(default_factory=_NetChoice)
-    ntuple: TablePlay = field(default_factory=TablePlay)
-
-
-def prepare_agent(
-    game: str, search_name: str, settings: Sequence[str], source: ModelSource | None
-) -> tuple[Variant, Agent]:
-    """`settings` are the search's options, `rules.*`, `net.name` and `ntuple.downgrade_from`. The
-    rules are the model's, except for those given."""
-    game = engine_game(game).name
-    setup = [
-        each for each in settings if each.lstrip("-").startswith(("rules.", "net.", "ntuple."))
-    ]
-    options = [each for each in settings if each not in setup]
-    search = parse_options(search_type(search_name), options, search_name)
-    model = model_for(search, game, source, parse_options(_Setup, setup, "eval").net.name)
-    trained = as_overrides({"rules": rules_of(model).changes()})
-    variant = Variant(game, parse_options(_Setup, [*trained, *setup], "eval").rules)
-    if any("ntuple." in each.partition("=")[0] for each in setup):
-        model = played_as(model, parse_options(_Setup, setup, "eval").ntuple)
-    return variant, make_agent(variant, search, model)
 
 
 def run_evaluation(
