@@ -138,7 +138,7 @@ def test_a_mistake_exits_2_names_its_cause_and_changes_nothing(
     monkeypatch.chdir(workspace)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     for module in (training, evaluating):
-        monkeypatch.setattr(module, "embedded_ray", lambda *_: pytest.fail("Ray was started"))
+        monkeypatch.setattr(module, "open_ray", lambda *_: pytest.fail("Ray was started"))
     before = files_in(workspace)
     assert main(shlex.split(line)) == 2
     output, errors = capfd.readouterr()
