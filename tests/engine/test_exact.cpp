@@ -46,7 +46,7 @@ TEST_CASE("exact: the start of 2x2 has its published value") {
 }
 
 TEST_CASE("exact: the solution does not depend on the threads") {
-  const twenty48::Game<3> game(RuleValues{{"win_tile", {16}}});
+  const twenty48::Game<3> game(RuleValues{{"win_tile", {32}}});
   const exact::Solution alone = solved(game);
   const exact::Solution together = solved(game, {.threads = 3});
   std::size_t largest = 0;

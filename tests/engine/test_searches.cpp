@@ -9,10 +9,12 @@
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 #include "games/2048/hooks.hpp"
 #include "games/take_it_easy/hooks.hpp"
 #include "search/alphabeta.hpp"
+#include "search/analyses.hpp"
 #include "search/depth_search.hpp"
 #include "search/position_index.hpp"
 #include "search/rollouts.hpp"
@@ -163,6 +165,44 @@ TEST_CASE("a pulse that throws stops a search within its move, on every thread")
     CHECK_THROWS_AS(search->analyse(state, Purpose::kPlay, rng, stopping), std::runtime_error);
     // Left alone, uct's other two threads would value about 600,000 states.
     CHECK(model.valued - valued_at_stop <= (search == &uct ? 200'000 : 0));
+  }
+}
+
+TEST_CASE("past its deadline every search still values every move") {
+  const Small game;
+  const ScoreModel<Small> model(game);
+  const std::array states{game.parse("2 2 0/2 0 0/0 0 0"), game.parse("2 4 2/4 2 4/2 4 2")};
+  Pulse late;
+  late.set_deadline(Pulse::after(Pulse::Clock::now(), -1));
+  const auto check = [](const std::vector<Analysis<Small>>& found) {
+    CHECK(found[0].cut_short);
+    for (const Parts& value : found[0].values) CHECK(value[0] >= 4);
+    CHECK(found[1].best() == 0);
+  };
+  DepthSearch<Small> expectimax(game, model, {.depth = 50});
+  AlphaBeta<Small> alphabeta(game, model, {.depth = 50});
+  MonteCarlo<Small> monte_carlo(game, {.rollouts = 1000});
+  Uct<Small> uct(game, model, {.simulations = 1000, .threads = 2});
+  for (Search<Small>* search :
+       std::array<Search<Small>*, 4>{&expectimax, &alphabeta, &monte_carlo, &uct}) {
+    check(analyse_each<Small>(game, model, *search, states, 0, late));
+  }
+  SearchOptions options;
+  options.simulations = 1000;
+  check(TreeAnalyser<Small>(game, model, options).analyse(states, 0, late));
+}
+
+TEST_CASE("trees that grow together, in several groups, end as each does alone") {
+  const Small game;
+  const ScoreModel<Small> model(game);
+  const auto states = random_states(game, 300);
+  SearchOptions options;
+  options.simulations = 12;
+  TreeAnalyser<Small> analyser(game, model, options);
+  Pulse pulse;
+  const auto together = analyser.analyse(states, 7, pulse);
+  for (std::size_t row = 0; row < states.size(); ++row) {
+    REQUIRE(analyser.analyse({&states[row], 1}, 7, pulse)[0].values == together[row].values);
   }
 }
 
