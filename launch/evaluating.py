@@ -13,6 +13,7 @@ from chancezero.configs.schema import MOST_GAMES
 from chancezero.errors import UsageError
 from chancezero.evaluation.play import Scores
 from chancezero.evaluation.statistics import summarise
+from chancezero.exact.model import ExactModel
 from chancezero.games import all_actions, engine_game
 from chancezero.hardware import claim_resources
 from chancezero.launch.agent_choice import prepare_agent
@@ -37,6 +38,7 @@ def run_evaluation(
     cpus: int | None,
     gpus: int,
     luck: bool = False,
+    regret: bool = False,
     best_moves: bool = False,
     quiet: bool = False,
     address: str | None = None,
@@ -58,7 +60,11 @@ def run_evaluation(
             "Leave out --luck, or use a trained model."
         )
 
+    exact = ExactModel(variant) if regret or isinstance(agent.model, ExactModel) else None
+    if exact:
+        exact.solution(quiet=quiet, threads=cpus)  # while Ctrl-C still acts at once
     shared_bytes = room_to_share(agent.model)
+    shared_bytes += room_to_share(exact) if exact and exact != agent.model else 0
 
     from chancezero.launch.evaluation_tasks import Evaluation  # imports Ray
 
@@ -69,7 +75,10 @@ def run_evaluation(
     ):
         start = time.monotonic()
         gpu, workers = bool(gpus), gpus or ray.resources.cpus
-        evaluation = Evaluation(variant, agent, seed, games, workers, gpu=gpu, with_luck=luck)
+        against = exact if regret else None
+        evaluation = Evaluation(
+            variant, agent, seed, games, workers, gpu=gpu, with_luck=luck, regret=against
+        )
 
         def follow(fraction: float, text: str) -> None:
             cores = sum(node.cpus for node in ray.nodes())  # nodes come and go

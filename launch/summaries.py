@@ -41,6 +41,8 @@ def full_summary(summary: dict[str, Any]) -> str:
     }
     if "luck_adjusted" in summary:
         fields["less luck"] = _mean(summary["luck_adjusted"])
+    if "regret" in summary:
+        fields |= _regret_fields(summary["regret"])
     fields |= {
         "median": _points(summary["median"]),
         "range": f"{summary['min']:,.0f} to {summary['max']:,.0f}",
@@ -62,6 +64,15 @@ def full_summary(summary: dict[str, Any]) -> str:
     return "\n".join(
         name.ljust(_LABEL_WIDTH) + indent.join(text.split("\n")) for name, text in fields.items()
     )
+
+
+def _regret_fields(regret: dict[str, Any]) -> dict[str, str]:
+    fields = {"regret": f"{_mean(regret)} points a game"}
+    if (share := regret["share_of_perfect"]) is not None:
+        fields["regret"] += f", so {share:.2%} of perfect play's {regret['perfect_score']:,.2f}"
+    if (optimal := regret["optimal_moves"]) is not None:
+        fields["optimal"] = f"{optimal:.2%} of the moves that were not forced"
+    return fields
 
 
 def _board_lines(text: str) -> list[str]:

@@ -24,6 +24,7 @@ def add_commands(command: AddCommand) -> None:
     evaluate.add_argument("--cpus", type=whole_number, metavar="C", help="default: all")
     evaluate.add_argument("--gpus", type=whole_number, default=0, metavar="G", help="default: 0")
     evaluate.add_argument("--luck", action="store_true", help="add the luck-adjusted mean")
+    evaluate.add_argument("--regret", action="store_true", help="add the loss to perfect play")
     evaluate.add_argument("--best-moves", action="store_true", help="list the best game's moves")
     add_address(evaluate)
     evaluate.add_argument("--record", type=path, metavar="FILE", help="keep the best game")
@@ -58,6 +59,7 @@ def _evaluate(options: Namespace) -> None:
         cpus=options.cpus,
         gpus=options.gpus,
         luck=options.luck,
+        regret=options.regret,
         best_moves=options.best_moves or bool(options.record),
         address=options.address,
     )

@@ -41,6 +41,13 @@ def test_random_needs_no_model_and_json_has_every_key(tmp_path: Path) -> None:
     assert list(tmp_path.iterdir()) == []
 
 
+def test_perfect_play_has_no_regret_under_its_rules(tmp_path: Path) -> None:
+    job = ["--game=2048-2x2", "--agent=greedy", "--model=exact", "rules.four_probability=0.5"]
+    regret = evaluate(tmp_path, *job, "--regret", "--cpus=1")["regret"]
+    assert (regret["mean"], regret["optimal_moves"]) == (0, 1)
+    assert regret["perfect_score"] != pytest.approx(66.96, abs=1)
+
+
 @pytest.mark.skipif(usable_cpus() < 2, reason="needs two cores")
 def test_the_result_does_not_depend_on_the_cores(finished: Trained, tmp_path: Path) -> None:
     job = ["--game", GAME, "--agent", "greedy", "--model", str(finished.folder)]

@@ -30,9 +30,9 @@ from chancezero.nets.base import (
 )
 from chancezero.nets.config import CLAIMS, SPREAD_WIDTH, NetConfig
 from chancezero.nets.native import BOARD_SHARE, EMBEDDING_GAIN, LINK_SHARE
+from chancezero.nets.native_quantiles import LINE_UNIT
 
 _GUESS_GAIN = 4.0
-_LINE_UNIT = 0.2  # of the value scale: about what a line pays
 
 
 class Lines(Net):
@@ -73,7 +73,7 @@ class Lines(Net):
         with torch.no_grad():
             means = (points * chances).sum(2)
             variances = (points.square() * chances * (1 - chances)).sum(2)
-            lines = torch.cat([means, variances.sqrt()], 1) / (_LINE_UNIT * self.game.value_scale)
+            lines = torch.cat([means, variances.sqrt()], 1) / (LINE_UNIT * self.game.value_scale)
             summary = torch.cat([(hidden * live).sum(1) * BOARD_SHARE, lines], 1)
             # The deviation if all claims were independent. It is 0 once nothing can pay.
             unit = variances.sum(1, keepdim=True).sqrt()

@@ -24,9 +24,8 @@ from chancezero.nets.base import (
     uses_kernels,
 )
 from chancezero.nets.config import NetConfig
+from chancezero.nets.native_quantiles import SPREAD_FLOOR
 from chancezero.nets.threads import map_in_threads
-
-_SPREAD_FLOOR = 0.2  # quantiles spread in units of the value plus this share of its scale
 
 
 class Mlp(Net):
@@ -54,7 +53,7 @@ class Mlp(Net):
     def distribution(self, inputs: Tensor) -> Distribution:
         hidden = self._hidden(inputs)
         values = self._values(hidden)
-        unit = values.detach().abs() + _SPREAD_FLOOR * self.game.value_scale
+        unit = values.detach().abs() + SPREAD_FLOOR * self.game.value_scale
         offsets = affine(hidden.detach(), self.quantile_head) * unit[:, None]
         return Distribution(values, around(values, offsets))
 
