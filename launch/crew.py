@@ -51,6 +51,7 @@ class Member:
     started: bool = False  # its roles are made
     answers: bool = False  # and can be called now
     loss: str | None = None  # why it is no longer in the crew
+    advice: str = ""  # should that happen again and again
     age: float = 0.0  # seconds in its present stage
     silence: float = 0.0
 
@@ -214,8 +215,8 @@ class Crew:
         """An actor that Ray has restarted begins a new life."""
         member.loss, member.answers = "its process died.", False
         self._enlist(member.post, member.actor).process = pulse.process
-        keys = _MEMORY_KEYS[member.post.role]
-        self._count(member, f"If it ran out of memory, lower {keys}.")
+        member.advice = f"If it ran out of memory, lower {_MEMORY_KEYS[member.post.role]}."
+        self._count(member)
 
     def _cause(self, member: Member, failure: RunError | UsageError) -> str:
         """Raises for a failure that another try would only repeat."""
@@ -228,9 +229,10 @@ class Crew:
 
     def _fail(self, member: Member, cause: str, *, slow: bool = False) -> None:
         self._dismiss(member, cause, rest=True)
-        self._count(member, "If it is only slow, raise faults.hang_seconds." if slow else "")
+        member.advice = "If it is only slow, raise faults.hang_seconds." if slow else ""
+        self._count(member)
 
-    def _count(self, member: Member, advice: str) -> None:
+    def _count(self, member: Member) -> None:
         if self._stop:  # a scheduler may have signalled every process
             return
         post = member.post
@@ -238,7 +240,7 @@ class Crew:
             del self._failures[post]
         self._failures[post] += 1
         if self._failures[post] > self._config.retries:
-            raise given_up(post, self._failures[post], f"{member.loss} {advice}")
+            raise given_up(post, self._failures[post], f"{member.loss} {member.advice}")
         self.replaced += 1
         self._say(f"Replacing {post}: {member.loss}")
 
@@ -265,6 +267,6 @@ class Crew:
 def given_up(post: Post, failures: int, cause: str) -> RunError:
     times = f" {failures} times in a row" if failures > 1 else ""
     return RunError(
-        f"{post} failed{times}: {cause.strip()} logs/ray.log may say more, and faults.retries "
-        "allows more tries."
+        f"{post} failed{times}: {cause.strip()}\n"
+        "The run's logs/ray.log may say more, and faults.retries allows more tries."
     )

@@ -34,8 +34,6 @@ from chancezero.searches.base import Search
 _SHORTEST_STEP = 0.02
 _LONGEST_STEP = 1.0
 _CORES_PER_PERIODIC_TASK = 4
-# A periodic evaluation that outlasts this many of its periods, and of `hang_seconds`, has hung.
-_EVALUATION_PERIODS, _EVALUATION_HANGS = 10, 45
 
 
 @dataclass
@@ -48,6 +46,7 @@ class Driver:
     display: Display
     stop: StopRequest
     cpus: int
+    final_workers: int | None  # None is all the cores that a cluster has by then
     periodic_search: Search
     final_search: Search
     provenance: dict[str, Any]
@@ -55,10 +54,6 @@ class Driver:
     def __post_init__(self) -> None:
         self._evaluation: Evaluation | None = None
         self._evaluated = replace(self.totals)
-        self._evaluation_limit = max(
-            _EVALUATION_PERIODS * 60 * self.config.eval.every_minutes,
-            _EVALUATION_HANGS * self.config.faults.hang_seconds,
-        )
 
     def run(self) -> dict[str, Any] | None:
         """Trains until the stop or a signal, and saves. Returns the final evaluation, if any."""
@@ -130,32 +125,19 @@ class Driver:
             self._evaluated = replace(self.totals)
 
     def _collect_evaluation(self) -> None:
-        if not self._evaluation:
-            return
         try:
-            scores = self._evaluation.poll()
-        except RunError as error:
-            self._give_up_evaluation(str(error).strip().rpartition("\n")[2])
+            scores = self._evaluation and self._evaluation.poll()
+        except RunError as error:  # training does not depend on it
+            self._evaluation, cause = None, str(error).strip().rpartition("\n")[2]
+            self.display.say(f"The evaluation at {clock(self._evaluated.seconds)} failed: {cause}")
             return
-        seconds = self.totals.seconds - self._evaluated.seconds
-        if scores is None:
-            if seconds > self._evaluation_limit:
-                self._evaluation_limit *= 2  # it may only be slow
-                self._give_up_evaluation(f"it has not ended in {clock(seconds)}.")
-        else:
+        if scores:
             self._evaluation, results = None, scores.results
             self.recorder.add_evaluation("eval", results, self._evaluated.positions)
             self.display.say(
                 f"At {clock(self._evaluated.seconds)}, {self.config.eval.agent} scores "
                 + brief_summary(self.config.variant, results)
             )
-
-    def _give_up_evaluation(self, cause: str) -> None:
-        """Training does not depend on it."""
-        assert self._evaluation is not None
-        self._evaluation.cancel()
-        self._evaluation = None
-        self.display.say(f"The evaluation at {clock(self._evaluated.seconds)} is dropped: {cause}")
 
     def _evaluate_finally(self) -> Results | None:
         config = self.config
@@ -164,7 +146,7 @@ class Driver:
         )
         agent = Agent(self.final_search, load_model(self.folder.model))
         games = config.eval.final_games
-        evaluation = Evaluation(config.variant, agent, config.seed, games, self.cpus)
+        evaluation = Evaluation(config.variant, agent, config.seed, games, self.final_workers)
         if (scores := evaluation.finish(self.stop, self.display.show)) is None:
             return None
         self.recorder.add_evaluation("final", scores.results, self.totals.positions)

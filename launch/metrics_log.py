@@ -9,8 +9,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from chancezero.errors import RunError, UsageError
-from chancezero.files import write_atomically
+from chancezero.errors import UsageError
+from chancezero.files import write_atomically, write_error
 
 METRICS_FILE = "metrics.jsonl"
 
@@ -35,7 +35,7 @@ class MetricsLog:
             # Unbuffered, or a failed write would be tried again by close().
             self._file = path.open("ab", buffering=0)
         except OSError as error:
-            raise RunError(f"cannot write {path}: {error.strerror}.") from error
+            raise write_error(path, error) from error
 
     def append(self, row: Row) -> None:
         """Returns once the row is on disk. NaN and infinities are written as null."""
@@ -49,7 +49,7 @@ class MetricsLog:
             # Half a line would spoil the next row too.
             with suppress(OSError):
                 self._file.truncate(size)
-            raise RunError(f"cannot write {self._path}: {error.strerror}.") from error
+            raise write_error(self._path, error) from error
         self.rows += 1
 
     def close(self) -> None:

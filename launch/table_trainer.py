@@ -125,7 +125,8 @@ class TableTrainer:
             self._crew.wait_until(
                 lambda: learner.loss or self._stop, 2 * self._config.faults.hang_seconds
             )
-            raise SetbackError(learner.post, learner.loss or "a call to it was lost.")
+            cause = learner.loss or "a call to it was lost."
+            raise SetbackError(learner.post, f"{cause} {learner.advice}")
         self._crew.note_progress()
         return answers[learner]
 

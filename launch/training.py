@@ -186,6 +186,7 @@ class _Job:
                 display=self.display,
                 stop=self.stop,
                 cpus=cluster.resources.cpus,
+                final_workers=config.resources.cpus if cluster.remote else plan.cpus,
                 periodic_search=self.searches[0],
                 final_search=self.searches[1],
                 provenance=origin,

@@ -1,5 +1,6 @@
 """Writing files so that a crash leaves either the old content or the new. Internal."""
 
+import errno
 import os
 import shutil
 from collections.abc import Iterator
@@ -15,6 +16,11 @@ TEMPORARY_SUFFIX = ".partial"
 def user_path(path: str | os.PathLike[str]) -> Path:
     """With `~` expanded, as a shell would."""
     return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises on an unknown user)
+
+
+def write_error(path: Path, error: OSError) -> RunError:
+    fix = " Free some space on that disk." if error.errno in (errno.ENOSPC, errno.EDQUOT) else ""
+    return RunError(f"cannot write {path}: {error.strerror}.{fix}")
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -49,7 +55,7 @@ def _renamed_to(path: Path) -> Iterator[Path]:
         temporary.replace(path)
         _sync_folder(path.parent)
     except OSError as error:
-        raise RunError(f"cannot write {path}: {error.strerror}.") from error
+        raise write_error(path, error) from error
     finally:
         with suppress(OSError):
             temporary.unlink()

@@ -105,6 +105,11 @@ class Command:
         assert self.process.poll() is None, self._errors.text()
         assert met
 
+    @property
+    def output(self) -> str:
+        """So far."""
+        return self._output.so_far()
+
     def signal(self, number: int) -> None:
         """To the whole process group, as a terminal or a job scheduler sends it."""
         os.killpg(self.process.pid, number)
@@ -125,7 +130,10 @@ class _Capture:
 
     def text(self) -> str:
         self._thread.join(10)
-        return self._content.decode()
+        return self.so_far()
+
+    def so_far(self) -> str:
+        return self._content.decode(errors="replace")
 
     def _read(self, descriptor: int) -> None:
         with suppress(OSError):  # a terminal ends with an error

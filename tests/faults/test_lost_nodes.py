@@ -1,0 +1,129 @@
+"""One run on machines that join, are cut off, return and lose power. They share no disk."""
+
+import json
+import shutil
+import signal
+from types import SimpleNamespace
+
+import pytest
+from support.command import CHANCEZERO, Trained, train_command
+from support.faults import OFTEN, TITLES, Training, open_every_file, titled
+from support.nodes import Network, join_cluster, start_cluster
+
+from chancezero.learner.checkpoints import newest_checkpoint
+
+ALL_ROLES = {"learner", "replay", "inference", "self-play"}
+PLAYERS = {"inference", "self-play"}
+SETTINGS = ["resources.cpus=null", "self_play.actors=null", "eval.every_minutes=0.05", *OFTEN]
+
+
+def start(machine):
+    folder = machine.disk / "run"
+    return Training(machine.command([*train_command(folder, *SETTINGS), "--address=auto"]), folder)
+
+
+def roles_on(machine):
+    return {role for role in TITLES if titled(machine.processes(), role)}
+
+
+@pytest.fixture(scope="module")
+def story():
+    with Network() as network:
+        head, large, late = (network.add(name) for name in ("head", "large", "late"))
+        start_cluster(head, cpus=1)
+        join_cluster(large, head, cpus=2)
+        story = SimpleNamespace(roles={}, rows={})
+
+        def stage(name, nodes):
+            def full(row):
+                return row["actors/nodes"] == row["actors/self_play"] == nodes
+
+            story.rows[name] = training.learns(full)
+            story.roles[name] = {each.name: roles_on(each) for each in network.machines}
+
+        with start(head) as training:
+            stage("start", 2)
+            join_cluster(late, head, cpus=1)
+            stage("joined", 3)
+            status = [*CHANCEZERO, "cluster", "status", "--json"]
+            training.wait_for(
+                lambda: any(len(run["roles"]) == 8 for run in json.loads(head.run(status).stdout)["runs"])
+            )
+            story.status = json.loads(head.run(status).stdout)
+
+            late.cut_off()
+            training.says("The node late has left.")
+            stage("cut off", 2)
+            late.reconnect()
+            training.says("The node late has joined", 2)
+            stage("returned", 3)
+
+            training.saves()
+            large.kill()
+            training.says("The node large has left.")
+            stage("killed", 2)
+            training.saves()
+            story.files_elsewhere = [*late.disk.rglob("*.safetensors"), *large.disk.rglob("*.safetensors")]
+            head.kill()
+            story.first = Trained.read(head.disk / "run", training.finish())
+        open_every_file(head.disk / "run")
+
+        # The disk moves to another machine, lock file and all, which starts a cluster of its own.
+        late.kill()
+        large.boot()
+        shutil.move(head.disk / "run", large.disk / "run")
+        story.resumed_from = newest_checkpoint(large.disk / "run" / "checkpoints", pytest.fail)
+        start_cluster(large, cpus=1)
+        with start(large) as training:
+            training.learns()
+            training.signal(signal.SIGTERM)
+            training.process.wait()
+            story.second = Trained.read(large.disk / "run", training.finish())
+        return story
+
+
+def test_each_node_plays_with_its_own_inference_and_the_largest_learns(story):
+    assert story.roles["start"] == {"head": PLAYERS, "large": ALL_ROLES, "late": set()}
+    assert "large: learner, replay, inference, self-play\n" in story.first.ended.output
+    assert story.files_elsewhere == []
+    assert any("eval/mean" in row for row in story.first.rows)
+
+
+def test_a_node_that_joins_is_put_to_work(story):
+    assert story.roles["joined"] == {"head": PLAYERS, "large": ALL_ROLES, "late": PLAYERS}
+    assert "late: inference, self-play\n" in story.first.ended.output
+
+
+def test_cluster_status_shows_who_runs_where_and_the_bottleneck(story):
+    (run,) = story.status["runs"]
+    names = {node["id"]: node["name"] for node in story.status["nodes"]}
+    shown = {(names[role["node"]], role["role"]) for role in run["roles"]}
+    assert shown == {(name, role) for name, roles in story.roles["joined"].items() for role in roles}
+    assert run["bottleneck"] in ALL_ROLES
+
+
+def test_the_rest_go_on_without_a_node_that_is_cut_off_and_use_it_when_it_returns(story):
+    joined, cut_off, returned = (story.rows[name] for name in ("joined", "cut off", "returned"))
+    assert joined["learner/steps"] < cut_off["learner/steps"] < returned["learner/steps"]
+    assert story.roles["returned"] == story.roles["joined"]
+
+
+def test_the_learner_moves_when_its_node_is_killed(story):
+    assert story.roles["killed"] == {"head": ALL_ROLES, "large": set(), "late": PLAYERS}
+    assert story.rows["killed"]["learner/steps"] > story.rows["returned"]["learner/steps"]
+
+
+def test_no_game_is_lost_or_counted_twice_with_a_node(story):
+    rows, checkpoint = story.second.rows, story.second.checkpoint
+    logged = sum(row.get("self_play/moves", 0) for row in rows)
+    assert len(checkpoint.trainer["games/moves"]) == 3 * 64
+    assert logged + checkpoint.trainer["games/moves"].sum() == checkpoint.totals.positions
+
+
+def test_after_the_head_is_killed_the_run_resumes_on_another_host(story):
+    ended, positions = story.second.ended, story.resumed_from.totals.positions
+    assert positions >= story.rows["killed"]["positions"]
+    assert f"and {positions:,} moves.\n" in ended.output
+    assert story.second.checkpoint.totals.positions > positions
+    assert (ended.status, ended.errors) == (143, "")
+    assert ended.printed_command("train").endswith("--address auto")
