@@ -11,6 +11,7 @@ from chancezero.configs.schema import Config
 from chancezero.errors import RunError, UsageError
 from chancezero.evaluation.statistics import summarise
 from chancezero.files import duplicate
+from chancezero.launch.best_game import BestGame
 from chancezero.launch.budget import Period, progress, seconds_left
 from chancezero.launch.evaluation_tasks import Evaluation
 from chancezero.launch.recorder import Recorder
@@ -54,6 +55,7 @@ class Driver:
     def __post_init__(self) -> None:
         self._evaluation: Evaluation | None = None
         self._evaluated = replace(self.totals)
+        self._best_game = BestGame(self.folder.path, self.config, self.display.say)
 
     def run(self) -> dict[str, Any] | None:
         """Trains until the stop or a signal, and saves. Returns the final evaluation, if any."""
@@ -69,6 +71,7 @@ class Driver:
         if progress(self.config.stop, self.totals) < 1:
             self.recorder.write_row()
             self._save()
+            self._best_game.draw()
             return None
         return self._finish()
 
@@ -81,6 +84,7 @@ class Driver:
         self.recorder.write_row()
         if results is not None or not self.config.eval.final_games:
             mark_finished(self.folder.checkpoints, self.totals.positions, self.recorder.rows)
+        self._best_game.draw()
         return None if results is None else summarise(self.config.variant, results)
 
     def _train(self) -> None:
@@ -134,6 +138,7 @@ class Driver:
         if scores:
             self._evaluation, results = None, scores.results
             self.recorder.add_evaluation("eval", results, self._evaluated.positions)
+            self._best_game.offer(scores, self.config.eval.agent, self._evaluated.positions)
             self.display.say(
                 f"At {clock(self._evaluated.seconds)}, {self.config.eval.agent} scores "
                 + brief_summary(self.config.variant, results)
@@ -150,6 +155,7 @@ class Driver:
         if (scores := evaluation.finish(self.stop, self.display.show)) is None:
             return None
         self.recorder.add_evaluation("final", scores.results, self.totals.positions)
+        self._best_game.offer(scores, config.eval.final_agent, self.totals.positions)
         summary = brief_summary(config.variant, scores.results)
         self.display.say(f"{config.eval.final_agent} scores {summary}")
         return scores.results
