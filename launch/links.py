@@ -14,7 +14,8 @@ from chancezero.errors import RunError
 from chancezero.launch.remote import Call, Role, ended
 from chancezero.pending import Deadline, Pending
 
-_FEWEST_TO_SHARE_A_COPY = 3  # of weights; for fewer receivers the object store costs more
+_MANY_RECEIVERS = 3  # of weights; for fewer, the object store costs more than it saves
+_PUBLISHING_SHARE = 0.1  # the most of the learner's time that many receivers may take
 
 
 class Link:
@@ -67,8 +68,12 @@ class Publisher:
     def __init__(self) -> None:
         self.targets: Sequence[Role] = ()
         self._under_way: dict[Role, Call] = {}
+        self._rest = Deadline(0)
 
     def __call__(self, weights: Weights, version: int) -> list[Pending[None]]:
+        if self._rest.remaining:
+            return []
+        start, many = time.thread_time(), len(self.targets) >= _MANY_RECEIVERS
         done = ended(self._under_way.values())
         self._under_way = {
             role: call
@@ -77,7 +82,8 @@ class Publisher:
         }
         free = [role for role in self.targets if role not in self._under_way]
         # An argument is serialised for each call. An object is, once, and crosses to a node once.
-        content = ray.put(weights) if len(free) >= _FEWEST_TO_SHARE_A_COPY else weights
+        content = ray.put(weights) if many and free else weights
         for role in free:
             self._under_way[role] = role.call_aside("set_weights", content, version)
+        self._rest = Deadline(many * (time.thread_time() - start) / _PUBLISHING_SHARE)
         return []

@@ -23,7 +23,7 @@ PULSE_SECONDS = 2
 _ANSWER_SECONDS = 300
 # Beside an actor's own threads, which may all be waiting: one for its pulse, and some for the rest.
 _THREAD_GROUPS = {"pulse": 1, "aside": 3}
-_LOW_PRIORITY = 10
+_NICEST = 19
 
 Build: TypeAlias = Callable[[], dict[str, object]]  # runs in an actor, and makes its roles by name
 
@@ -113,11 +113,13 @@ class _Host:
     @ray.method(concurrency_group="aside")
     def give_way(self) -> None:
         """From now on, the node's other processes get its cores first."""
-        # On Linux, each thread has a priority of its own.
-        threads = Path("/proc/self/task").iterdir() if sys.platform == "linux" else [Path("0")]
-        for thread in threads:
-            with suppress(OSError):
-                os.setpriority(os.PRIO_PROCESS, int(thread.name), _LOW_PRIORITY)
+        if sys.platform == "linux":
+            # Ray's workers are nice already, and each thread has a priority of its own.
+            for thread in Path("/proc/self/task").iterdir():
+                with suppress(OSError):
+                    os.sched_setscheduler(int(thread.name), os.SCHED_IDLE, os.sched_param(0))
+        else:
+            os.setpriority(os.PRIO_PROCESS, 0, _NICEST)
 
     @contextmanager
     def _working(self) -> Iterator[None]:
