@@ -9,6 +9,7 @@ from chancezero.actors.inference import Answer
 from chancezero.actors.self_play import Report, SelfPlay, scheduled
 from chancezero.arrays import Rows, States, Trajectories, concatenate, row_count, select
 from chancezero.configs.schema import SearchConfig, SelfPlayConfig
+from chancezero.errors import RunError
 from chancezero.games import engine_game
 from chancezero.pending import Pending, Ready
 
@@ -20,7 +21,12 @@ class Player:
     """Self-play over the model `score`. Replay is slow to answer, so a turn is one push."""
 
     def __init__(
-        self, game: str = "2048", search: SearchConfig = SEARCH, games: int = 16, seed: int = 0
+        self,
+        game: str = "2048",
+        search: SearchConfig = SEARCH,
+        games: int = 16,
+        seed: int = 0,
+        share: float = 1,
     ) -> None:
         self.pushes: list[Rows] = []
         self.leaves_asked = 0
@@ -33,6 +39,7 @@ class Player:
             evaluate=self.evaluate,
             make_rows=self.make_rows,
             insert=self.insert,
+            share=share,
         )
 
     def evaluate(self, states: States) -> Pending[Answer]:
@@ -95,6 +102,22 @@ def test_reports_count_every_move_leaf_and_game() -> None:
     assert sum(report.positions for report in reports) == moves
     assert sum(report.leaves for report in reports) == player.leaves_asked - 15  # one waits a game
     assert set(player.rows()["version"]) == {VERSION}
+
+
+def test_replay_gets_its_share_of_the_positions() -> None:
+    player = Player(games=64, share=0.25)
+    played = sum(report.positions for report in player.play(150))
+    assert row_count(player.rows()) / played == pytest.approx(0.25, abs=0.04)
+
+
+def test_values_that_are_not_finite_are_named_as_divergence() -> None:
+    class Diverged(Player):
+        def evaluate(self, states: States) -> Pending[Answer]:
+            q, prior, version = super().evaluate(states).result(0)
+            return Ready(Answer(q + np.inf, prior, version))
+
+    with pytest.raises(RunError, match=r"diverged.*learner\.learning_rate"):
+        Diverged().play(1)
 
 
 def test_play_waits_until_replay_answers() -> None:

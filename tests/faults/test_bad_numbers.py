@@ -69,7 +69,9 @@ def test_a_loss_that_is_not_finite_sends_the_learner_back(diverged):
 def test_a_learner_that_fails_again_and_again_stops_the_run(diverged):
     ended = diverged[-1].ended
     assert (ended.status, ended.leftovers) == (1, [])
-    assert re.match(r"error: the learner on \S+ failed 2 times in a row: training div", ended.errors)
+    assert re.match(
+        r"error: the learner on \S+ failed 2 times in a row: training div", ended.errors
+    )
     assert "lower learner.learning_rate" in ended.errors
     assert "Traceback" not in ended.errors
 

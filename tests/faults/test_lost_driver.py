@@ -91,7 +91,9 @@ def on_a_full_disk(run, all_terminated):
         machine = network.add("other")
         disk, copy = machine.disk / "small", machine.disk / "copy"
         shutil.copytree(folder, copy)
-        mounting = f"mkdir {disk} && mount -t tmpfs -o size=256m x {disk} && cp -r {copy} {disk}/run"
+        mounting = (
+            f"mkdir {disk} && mount -t tmpfs -o size=256m x {disk} && cp -r {copy} {disk}/run"
+        )
         assert machine.run(["sh", "-c", mounting]).returncode == 0
         seen = Path(f"/proc/{machine._init.pid}/root{disk}/run")  # as the machine sees it
         with Training(machine.command([*words[:-1], disk / "run"]), seen, machine.disk) as training:

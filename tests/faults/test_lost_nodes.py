@@ -47,7 +47,9 @@ def story():
             stage("joined", 3)
             status = [*CHANCEZERO, "cluster", "status", "--json"]
             training.wait_for(
-                lambda: any(len(run["roles"]) == 8 for run in json.loads(head.run(status).stdout)["runs"])
+                lambda: any(
+                    len(run["roles"]) == 8 for run in json.loads(head.run(status).stdout)["runs"]
+                )
             )
             story.status = json.loads(head.run(status).stdout)
 
@@ -63,7 +65,10 @@ def story():
             training.says("The node large has left.")
             stage("killed", 2)
             training.saves()
-            story.files_elsewhere = [*late.disk.rglob("*.safetensors"), *large.disk.rglob("*.safetensors")]
+            story.files_elsewhere = [
+                *late.disk.rglob("*.safetensors"),
+                *large.disk.rglob("*.safetensors"),
+            ]
             head.kill()
             story.first = Trained.read(head.disk / "run", training.finish())
         open_every_file(head.disk / "run")
@@ -98,7 +103,9 @@ def test_cluster_status_shows_who_runs_where_and_the_bottleneck(story):
     (run,) = story.status["runs"]
     names = {node["id"]: node["name"] for node in story.status["nodes"]}
     shown = {(names[role["node"]], role["role"]) for role in run["roles"]}
-    assert shown == {(name, role) for name, roles in story.roles["joined"].items() for role in roles}
+    assert shown == {
+        (name, role) for name, roles in story.roles["joined"].items() for role in roles
+    }
     assert run["bottleneck"] in ALL_ROLES
 
 

@@ -48,6 +48,15 @@ def test_the_live_line_fits_the_terminal(
     assert re.sub(r"\x1b\[[\d;?]*\w", "", line) == expected
 
 
+def test_notes_stand_above_the_live_line_as_plain_text(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setenv("COLUMNS", "20")
+    stream = Terminal()
+    with Display(stream) as display:
+        display.show(0.5, "1:00 left", ["[b]a: learner, replay, inference", "bottleneck: replay"])
+        shown = re.sub(r"\x1b\[[\d;?]*\w", "", stream.getvalue().rpartition("\r")[2])
+    assert shown.splitlines() == ["[b]a: learner, repl…", "bottleneck: replay", " 50% 1:00 left"]
+
+
 def test_quiet_writes_nothing() -> None:
     stream = Terminal()
     with Display(stream, quiet=True) as display:

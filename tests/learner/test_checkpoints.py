@@ -1,4 +1,4 @@
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +8,7 @@ from chancezero.errors import RunError, UsageError
 from chancezero.learner.checkpoints import (
     Checkpoint,
     Totals,
+    mark_finished,
     newest_checkpoint,
     numbered_files,
     numbered_path,
@@ -45,6 +46,28 @@ def test_only_old_checkpoints_are_deleted(tmp_path: Path) -> None:
     save(tmp_path, 8, 9, 10, 11, keep=2)
     kept = {numbered_path(tmp_path, 10), numbered_path(tmp_path, 11), mine}
     assert set(tmp_path.iterdir()) == kept
+
+
+def test_a_mark_finishes_a_checkpoint_without_writing_it_again(tmp_path: Path) -> None:
+    def newest() -> tuple[bool, int]:
+        checkpoint = newest_checkpoint(tmp_path, pytest.fail)
+        assert checkpoint is not None
+        return checkpoint.finished, checkpoint.metrics_rows
+
+    unfinished, path = replace(checkpoint_at(5), finished=False), numbered_path(tmp_path, 5)
+    save_checkpoint(tmp_path, unfinished, keep=1)
+    before = path.stat()
+    mark_finished(tmp_path, 5, metrics_rows=6)
+    assert (path.stat().st_ino, newest()) == (before.st_ino, (True, 6))
+    path.with_suffix(".finished").write_text("{")
+    assert newest() == (False, 4)
+
+    mark_finished(tmp_path, 5, metrics_rows=6)
+    save_checkpoint(tmp_path, unfinished, keep=1)
+    assert newest() == (False, 4)
+    mark_finished(tmp_path, 5, metrics_rows=6)
+    save(tmp_path, 6, keep=1)
+    assert list(tmp_path.iterdir()) == [numbered_path(tmp_path, 6)]
 
 
 def test_a_failed_save_deletes_nothing(tmp_path: Path) -> None:

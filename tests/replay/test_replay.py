@@ -48,6 +48,17 @@ def test_a_sample_waits_for_enough_inserts() -> None:
     assert replay.take_totals() == {"size": 20}
 
 
+def test_a_share_of_the_positions_earns_the_samples_of_all() -> None:
+    config = ReplayConfig(capacity=100, samples_per_insert=0.1, share=0.25)
+    replay = Replay(config, REQUEST, np.random.SeedSequence(0))
+    sampler = start(replay.sample)
+    replay.insert(numbered(24))
+    assert waits(sampler)
+    replay.insert(numbered(1))
+    assert ends(sampler)
+    assert replay.take_totals() == {"inserts": 100, "samples": 10, "size": 25}
+
+
 def test_an_insert_waits_for_enough_samples() -> None:
     replay = new_replay(ratio=1)
     replay.insert(numbered(SLACK + REQUEST))
