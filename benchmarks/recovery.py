@@ -45,11 +45,9 @@ def recovery(folder: Path, killed: Row, full_speed: float) -> float | None:
         if len(window) == len(rows[index:]):
             return None
         last = rows[index + len(window)]
-        if speed(first, last) >= FULL * full_speed and "learner/value_loss" in last:
-            if first["actors/replaced"] > killed["actors/replaced"] or (
-                first["actors/nodes"] < killed["actors/nodes"]
-            ):
-                return first["seconds"] - killed["seconds"]
+        noticed = any(last[key] != killed[key] for key in ("actors/replaced", "actors/nodes"))
+        if noticed and speed(first, last) >= FULL * full_speed and "learner/value_loss" in last:
+            return first["seconds"] - killed["seconds"]
     return None
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import math
 import os
 import time
 from collections.abc import Sequence
@@ -181,13 +182,19 @@ class WiredLearner:
         return Turn(time.monotonic() - start, self._sample.waited)
 
     def take_metrics(self) -> Metrics:
-        return self._learner.take_metrics()
+        metrics = self._learner.take_metrics()
+        self._check("a loss", all(map(math.isfinite, metrics.values())))
+        return metrics
 
     def state(self) -> LearnerState:
         state = LearnerState(self._learner.snapshot(), *self._learner.weights())
-        if not all_finite(state.snapshot):
+        self._check("the optimizer's state", all_finite(state.snapshot))
+        return state
+
+    def _check(self, what: str, finite: bool) -> None:
+        """The learner checks its weights itself."""
+        if not finite:
             raise RunError(
-                f"training diverged: the optimizer's state is not finite at step {state.version}. "
+                f"training diverged: {what} is not finite. "
                 "Resume with a lower learner.learning_rate."
             )
-        return state

@@ -21,12 +21,12 @@ _FINEST_GPU_SHARE = 1e-4
 
 @dataclass(frozen=True)
 class Post:
-    """The place of one actor. Its sizes count only when the actor starts."""
+    """The place of one actor. A change in its threads or callers is no cause to restart it."""
 
     role: str
     node: Node
     index: int = 0  # among those of its role on the node
-    gpus: float = field(default=0, compare=False)
+    gpus: float = 0
     threads: int = field(default=1, compare=False)  # a learner's; for inference, batches at once
     callers: int = field(default=1, compare=False)  # calls that it takes at once
 

@@ -269,7 +269,7 @@ class SelfPlayTrainer:
     def _favour_the_learner(self) -> None:
         """Every node waits for the learner, so it must not wait for its own node's self-play."""
         wanted = self._crew.wanted
-        if wanted and wanted[0].node != wanted[-1].node:
+        if self._config.replay.samples_per_insert and len({post.node.id for post in wanted}) > 1:
             players = self._crew.working(INFERENCE, SELF_PLAY)
             beside = {member for member in players if member.post.node == wanted[0].node}
             for member in beside - self._giving_way:

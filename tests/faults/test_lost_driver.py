@@ -106,7 +106,7 @@ def on_a_full_disk(run, all_terminated):
 
 
 def assert_lost_at_most_an_interval(life):
-    """A checkpoint is due at each multiple of the interval, and is written after that step's row."""
+    """A checkpoint is due at each multiple of the interval, just after that step's row."""
     saved = life.saved[-1].seconds // INTERVAL
     assert all(row["seconds"] // INTERVAL <= saved for row in life.rows[:-1])
 

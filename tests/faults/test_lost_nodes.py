@@ -1,13 +1,14 @@
 """One run on machines that join, are cut off, return and lose power. They share no disk."""
 
 import json
+import re
 import shutil
 import signal
 from types import SimpleNamespace
 
 import pytest
 from support.command import CHANCEZERO, Trained, train_command
-from support.faults import OFTEN, TITLES, Training, open_every_file, titled
+from support.faults import OFTEN, TITLES, Training, open_every_file, table_command, titled
 from support.nodes import Network, join_cluster, start_cluster
 
 from chancezero.learner.checkpoints import newest_checkpoint
@@ -134,3 +135,21 @@ def test_after_the_head_is_killed_the_run_resumes_on_another_host(story):
     assert story.second.checkpoint.totals.positions > positions
     assert (ended.status, ended.errors) == (143, "")
     assert ended.printed_command("train").endswith("--address auto")
+
+
+def test_a_table_goes_back_to_its_checkpoint_on_another_node():
+    with Network() as network:
+        head, large = network.add("head"), network.add("large")
+        start_cluster(head, cpus=1)
+        join_cluster(large, head, cpus=2)
+        folder = head.disk / "run"
+        words = [*table_command(folder, "resources.cpus=null", *OFTEN), "--address=auto"]
+        with Training(head.command(words), folder) as training:
+            training.saves()
+            assert (roles_on(head), roles_on(large)) == (set(), {"table learner"})
+            large.kill()
+            training.says("head: table learner")
+            training.signal(signal.SIGINT)
+            ended = training.finish()
+    assert (ended.status, ended.errors) == (130, "")
+    assert re.search(r"Going back to \S+ and [1-9][\d,]* moves", ended.output)
