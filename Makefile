@@ -1,5 +1,6 @@
 # make train        train the 2048 AlphaZero agent; ARGS="stop.minutes=5" passes overrides
 # make test         run the Python tests; ARGS="-k replay" passes options to pytest
+# make test-faults  run the slow tests that kill processes and machines (the machines need root)
 # make test-engine  run the C++ tests under ASan and UBSan (needs doctest)
 # make lint         run every static check; `make format` fixes what can be fixed
 # make install      only set up .venv, as the targets above do; `make install-dev` adds their tools
@@ -24,7 +25,7 @@ INSTALL_PROJECT := CMAKE_EXPORT_COMPILE_COMMANDS=ON $(PIP_INSTALL) --no-build-is
 ENGINE_FILES = CMakeLists.txt $(shell find cpp_engine ! -name '.*')
 CPP_FILES = $(shell find cpp_engine tests/engine -name '*.[ch]pp')
 
-.PHONY: train test test-engine lint lint-python lint-cpp format install install-dev clean
+.PHONY: train test test-faults test-engine lint lint-python lint-cpp format install install-dev clean
 # Two pips in one environment would undo each other's work. The compiler still uses every core.
 .NOTPARALLEL:
 
@@ -32,7 +33,10 @@ train: install
 	@exec $(BIN)/chancezero train 2048-alphazero $(ARGS)
 
 test: install $(DONE)/test-extra
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup --ignore tests/faults $(ARGS)
+
+test-faults: install $(DONE)/test-extra
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup tests/faults $(ARGS)
 
 test-engine: $(DONE)/build-tools
 	$(BIN)/cmake -S . -B build/engine-tests -G Ninja -DCMAKE_MAKE_PROGRAM="$(CURDIR)/$(BIN)/ninja" \
