@@ -23,6 +23,7 @@ from chancezero.launch.handshake import Greeting, WrongTokenError, greet
 from chancezero.launch.provenance import code_version
 from chancezero.launch.terminal import command_line, warn
 
+_LOOPBACK = ("127.0.0.1", "::1", "localhost")
 _STOP_SECONDS = 40
 _TOKEN_FILE_BYTES = 1 << 16
 
@@ -129,7 +130,10 @@ def _own_address(listen: str) -> str:
         found = socket.getaddrinfo(listen.strip().strip("[]"), 0, type=socket.SOCK_STREAM)
         family, *_, place = min(found, key=lambda each: each[0] != socket.AF_INET)
         host = str(place[0])
-        if not ipaddress.ip_address(host).is_unspecified:
+        ip = ipaddress.ip_address(host)
+        # Debian gives a machine's own name a loopback address, which no one else can reach.
+        misleading = ip.is_loopback and listen.strip().strip("[]") not in _LOOPBACK
+        if not ip.is_unspecified and not misleading:
             with socket.socket(family) as trial:
                 trial.bind((host, 0))
             return host
@@ -140,8 +144,8 @@ def _own_address(listen: str) -> str:
         if each.family == socket.AF_INET
     ]
     raise UsageError(
-        f"--listen {listen!r} is not an address of this machine. Give the one at which the "
-        f"other machines reach it: {', '.join(addresses)}."
+        f"--listen {listen!r} is not an address at which other machines reach this one. "
+        f"It has: {', '.join(addresses)}."
     )
 
 

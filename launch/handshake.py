@@ -37,6 +37,10 @@ _LEAVE_SECONDS = 6
 Credentials = dict[str, str]  # Ray's variables. They name the token's file, and never hold it.
 
 
+class WrongTokenError(UsageError):
+    """The head took none of the tokens."""
+
+
 @dataclass(frozen=True)
 class NodeReport:
     id: str
@@ -127,10 +131,6 @@ def _refusal(head: str, tried: list[Credentials]) -> UsageError:
         f"the cluster at {head} {cause}. Copy the head's token to {token_path()}, "
         "or give it to `cluster join --token-file`."
     )
-
-
-class WrongTokenError(UsageError):
-    """The head took none of the tokens."""
 
 
 def _ask(head: str, candidates: list[Credentials], dismiss: bool) -> dict[str, Any] | None:
