@@ -193,6 +193,11 @@ class Machine:
         return self.processes()
 
     @property
+    def pid(self) -> int:
+        """Of its process 1, as seen from outside."""
+        return self._init.pid
+
+    @property
     def token(self) -> str:
         return (self.disk / ".chancezero" / "token").read_text()
 
