@@ -4,7 +4,8 @@
 
 It places the roles as a run would, gives each the cost that role_costs.py measured, and takes the
 lowest of their limits. It assumes that cores are as fast as the measured ones, that threads scale
-perfectly, and that no one waits but for the limiting role. So each figure is an upper bound.
+perfectly, and that no one waits but for the limiting role. It leaves out the network, and the
+driver, whose work grows with the actors and not the positions. So each figure is an upper bound.
 """
 
 import argparse
@@ -29,9 +30,8 @@ INSERTS_PER_SAMPLE = 2
 
 @dataclass(frozen=True)
 class Costs:
-    self_play: float  # seconds of a core for a position, as are the next two
+    self_play: float  # seconds of a core for a position, as is the next
     inference: float
-    driver: float
     learner: float  # for a sample, as is the next
     replay: float
     leaves: float  # for a position
@@ -68,10 +68,9 @@ def predict(config: Config, nodes: Sequence[Node], costs: Costs, ratio: float) -
     limits = [
         (samples / ratio, "the learner"),
         (costs.replay_positions / min(1, INSERTS_PER_SAMPLE * ratio), "replay"),
-        (1 / costs.driver, "the driver"),
     ]
     # What the learner's node has left for playing depends on the rate, so that is bisected.
-    beside = costs.driver + ratio * (costs.replay + (0 if learner.gpus else costs.learner))
+    beside = ratio * (costs.replay + (0 if learner.gpus else costs.learner))
     low, high, cause = 0.0, 1e10, ""
     while high - low > 1:
         rate = (low + high) / 2
@@ -110,7 +109,6 @@ def main() -> None:
     costs = Costs(
         self_play=seconds["self-play"],
         inference=seconds["inference"],
-        driver=seconds["driver and Ray"],
         learner=seconds["learner"] / samples,
         replay=seconds["replay"] / samples,
         leaves=measured["leaves_per_position"],

@@ -10,11 +10,14 @@ import pytest
 from support.command import CHANCEZERO, Trained, rows_in, succeed
 
 from chancezero.configs.loading import load_config
+from chancezero.evaluation.sweeps.folder import SweepFolder
+from chancezero.exact.cache import cached
 from chancezero.games import engine_game
 from chancezero.launch.run_folder import RunFolder
 from chancezero.learner.checkpoints import newest_checkpoint
 from chancezero.loaded import LoadedModel
 from chancezero.models import load_model
+from chancezero.records import load_record
 from chancezero.rules import Variant
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -87,6 +90,43 @@ def test_a_run_goes_on_from_its_checkpoint(tmp_path, name):
         for key, weight in old.weights.items():
             np.testing.assert_allclose(new.weights[key], weight, atol=1e-4)
     assert len(RunFolder(run).read_record()["launches"]) == 2
+
+
+def test_a_sweep_goes_on_from_its_games(tmp_path):
+    folder = SweepFolder(unpack("playing-v1.tar.xz", tmp_path) / "sweep")
+    cells = folder.read_record().cells
+    stores = [folder.store(cell) for cell in cells]
+    before = [store.path.read_bytes() for store in stores]
+    assert [store.missing(12) for store in stores] == [[range(8, 12)]] * 2
+
+    succeed([*CHANCEZERO, "sweep", "sweep.yaml", "games=12", "--run", "sweep"], tmp_path)
+    assert [cell.key for cell in folder.read_record().cells] == [cell.key for cell in cells]
+    assert [len(store.read(12)) for store in stores] == [12, 12]
+    for store, old in zip(stores, before, strict=True):
+        header, _, games = old.partition(b"\n")
+        assert store.path.read_bytes().startswith(old)
+        assert store.path.stat().st_size == len(header) + 1 + len(games) * 12 // 8
+
+
+@pytest.mark.parametrize("name", ["2048.json", "easy.json"])
+def test_a_record_replays_to_its_score(tmp_path, name):
+    path = unpack("playing-v1.tar.xz", tmp_path) / name
+    record = load_record(path)
+    assert record.finished
+    assert record.score == json.loads(path.read_text())["score"] > 0
+
+
+def test_a_solution_is_read_and_not_solved_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(unpack("playing-v1.tar.xz", tmp_path) / "cache"))
+    solution = cached(Variant("2048-2x2"), lambda: pytest.fail("the file was not used"))
+    assert solution.value == pytest.approx(66.964149, abs=1e-4)
+
+
+def test_a_run_that_is_marked_as_finished_is_not_trained_again(tmp_path):
+    run = unpack("playing-v1.tar.xz", tmp_path) / "run"
+    assert list(run.glob("checkpoints/*.finished"))
+    ended = succeed([*CHANCEZERO, "train", run / "config.yaml", "--run", run], tmp_path)
+    assert "has reached its stop" in ended.output
 
 
 def test_no_fixture_names_a_folder_of_the_machine_that_wrote_it():
