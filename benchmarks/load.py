@@ -44,7 +44,7 @@ class Callers:
         deadline = Deadline(seconds)
 
         def loop(_: int) -> int:
-            link, answers = Link(method, repeat=False, aside=method == "sample"), 0
+            link, answers = Link(method, repeat=False, apart=method == "sample"), 0
             link.target = target
             with suppress(TimeoutError):
                 while deadline.remaining:

@@ -158,7 +158,7 @@ class WiredLearner:
     def __init__(self, config: Config, gpu: bool, threads: int, snapshot: Arrays | None) -> None:
         from chancezero.learner.learner import Learner  # the only process that must have PyTorch
 
-        self._sample = Link("sample", repeat=True, aside=True)
+        self._sample = Link("sample", repeat=True, apart=True)
         self._publish = Publisher()
         self._learner = Learner(
             config.variant,
@@ -183,7 +183,8 @@ class WiredLearner:
 
     def take_metrics(self) -> Metrics:
         metrics = self._learner.take_metrics()
-        self._check("a loss", all(map(math.isfinite, metrics.values())))
+        losses = [value for name, value in metrics.items() if name.endswith("loss")]
+        self._check("a loss", all(map(math.isfinite, losses)))
         return metrics
 
     def state(self) -> LearnerState:

@@ -62,7 +62,7 @@ class Member:
 
 class Crew:
     """`want` gives the posts for some nodes. `equip` gives what makes a new member's roles, or None
-    if that must wait."""
+    if that must wait. The crew closes its `survey`."""
 
     def __init__(
         self,

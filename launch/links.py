@@ -21,20 +21,20 @@ _PUBLISHING_SHARE = 0.1  # the most of the learner's time that many receivers ma
 class Link:
     """One method of whichever actor holds a role now."""
 
-    def __init__(self, method: str, *, repeat: bool, aside: bool = False) -> None:
+    def __init__(self, method: str, *, repeat: bool, apart: bool = False) -> None:
         """`repeat` says that a call which got no answer is made again. If not, it is given up."""
         self.target: Role | None = None
         self.waited = 0.0  # seconds, for answers
         self.repeat = repeat
         self._method = method
-        self._aside = aside
+        self._apart = apart
 
     def __call__(self, *arguments: object) -> Pending[Any]:
         return _Answer(self, arguments)
 
     def send(self, arguments: Sequence[object]) -> Call:
         assert self.target is not None  # the driver wires an actor before it gives it work
-        call = self.target.call_aside if self._aside else self.target.call
+        call = self.target.call_apart if self._apart else self.target.call
         return call(self._method, *arguments)
 
 

@@ -21,8 +21,8 @@ from chancezero.errors import RunError, UsageError
 PULSE_SECONDS = 2
 # Far beyond any call's work, so that only a hung process reaches it.
 _ANSWER_SECONDS = 300
-# Beside an actor's own threads, which may all be waiting: one for its pulse, and some for the rest.
-_THREAD_GROUPS = {"pulse": 1, "aside": 3}
+# Threads beside an actor's ordinary ones, which may all be waiting.
+_THREAD_GROUPS = {"pulse": 1, "aside": 2, "apart": 2}
 _NICEST = 19
 
 Build: TypeAlias = Callable[[], dict[str, object]]  # runs in an actor, and makes its roles by name
@@ -100,6 +100,10 @@ class _Host:
     def call_aside(self, role: str, method: str, *arguments: object) -> object:
         return self.call(role, method, *arguments)
 
+    @ray.method(concurrency_group="apart")
+    def call_apart(self, role: str, method: str, *arguments: object) -> object:
+        return self.call(role, method, *arguments)
+
     @ray.method(concurrency_group="pulse")
     def pulse(self) -> Pulse:
         """Answers late unless there is news. So a call is always under way, and fails as soon as
@@ -156,8 +160,12 @@ class Role:
         return Call(self.actor.call.remote(self.name, method, *arguments), self.name)
 
     def call_aside(self, method: str, *arguments: object) -> Call:
-        """Does not queue behind the ordinary calls."""
+        """For a brief call that must not queue behind the ordinary ones."""
         return Call(self.actor.call_aside.remote(self.name, method, *arguments), self.name)
+
+    def call_apart(self, method: str, *arguments: object) -> Call:
+        """Likewise for one that may wait long, even after its caller has died."""
+        return Call(self.actor.call_apart.remote(self.name, method, *arguments), self.name)
 
 
 def start_actor(title: str, node: str, *, threads: int = 1, gpus: float = 0) -> Any:

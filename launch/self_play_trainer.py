@@ -5,7 +5,7 @@ to lose with one: the games in flight as of each turn, and the learner's state e
 """
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict
 from functools import partial
 from itertools import count
@@ -68,9 +68,7 @@ class SelfPlayTrainer:
         self._config = plan.applied_to(config)
         self._stop = StopRequest() if stop is None else stop
         self._crew = Crew(config.faults, survey, self._want, self._equip, say, self._stop)
-        self._seeds = (
-            np.random.SeedSequence(config.seed, spawn_key=(positions, life)) for life in count()
-        )
+        self._seeds = seeds(config.seed, positions)
         self._saved: Arrays = {}
         self._state: LearnerState | None = None
         self._state_is_current = False
@@ -337,6 +335,11 @@ class SelfPlayTrainer:
             share(players, (turn.waited_for_replay for turn in players)),
             share(learner, (turn.waited_for_replay for turn in learner)),
         )
+
+
+def seeds(seed: int, positions: int) -> Iterator[np.random.SeedSequence]:
+    """One for each life of each actor, so that none plays another's games again."""
+    return (np.random.SeedSequence(seed, spawn_key=(positions, life)) for life in count())
 
 
 def _ratio(numerator: float, denominator: float) -> float | None:

@@ -168,7 +168,7 @@ class _Job:
                 config.wandb, folder.path, *folder.tracked_run(config), self.display.say
             )
             stack.callback(lambda: tracker.close(folder.model if folder.model.exists() else None))
-            survey = stack.enter_context(closing(Survey(cluster, config, self.display.say)))
+            survey = Survey(cluster, config, self.display.say)
             trainer = stack.enter_context(closing(self._make_trainer(plan, survey)))
             if self.checkpoint:
                 trainer.restore(self.checkpoint.trainer)

@@ -17,6 +17,7 @@ from chancezero import _engine
 from chancezero.arrays import under_prefix
 from chancezero.configs.loading import load_config
 from chancezero.launch.cli import main
+from chancezero.launch.self_play_trainer import seeds
 from chancezero.learner.checkpoints import numbered_path
 from chancezero.models import load_model
 
@@ -33,6 +34,11 @@ def test_local_inference_with_two_actors_trains(simultaneous_runs: tuple[Trained
     states = local.checkpoint.trainer["games/state"]
     assert len(states) == 2 * 64
     assert local.checkpoint.trainer["replay/rows/version"].max() > 0  # new weights arrived
+
+
+def test_each_actor_and_each_resume_has_its_own_seed() -> None:
+    first, resumed = seeds(0, positions=0), seeds(0, positions=100)
+    assert len({next(each).generate_state(1)[0] for each in (first, first, resumed)}) == 3
 
 
 def test_the_run_folder(finished: Trained) -> None:
