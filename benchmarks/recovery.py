@@ -17,7 +17,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.command import CHANCEZERO, rows_in
-from support.faults import Training
+from support.faults import Training, titled
 from support.nodes import Network, join_cluster, start_cluster
 
 from chancezero.launch.metrics_log import Row
@@ -68,13 +68,15 @@ def kill_actors() -> None:
 def kill_node() -> None:
     with Network() as network:
         head, other = network.add("head", cores={0}), network.add("other", cores={1})
-        start_cluster(head, cpus=1)
-        join_cluster(other, head, cpus=2)  # it claims more than its core, to get the learner
+        start_cluster(head, cpus=0)
+        join_cluster(other, head, cpus=1)  # the first with a core gets the learner
+        join_cluster(network.add("remaining", cores={0}), head, cpus=1)
         folder = head.disk / "run"
         words = head.command([*TRAIN, "--run", folder, "--address", "auto"])
         with Training(words, folder) as training:
             training.learns(lambda row: row["actors/nodes"] == 2)
             time.sleep(SETTLING)
+            assert titled(other.processes(), "learner")
             killed = training.next_row()
             other.kill()
             back = training.learns(lambda row: row["actors/nodes"] == 1)

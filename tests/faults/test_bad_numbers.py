@@ -21,11 +21,11 @@ class Faulty(torch.nn.Module):
         self.layer = torch.nn.Linear(inputs, outputs)
 
     def forward(self, features):
-        if not self.layer.weight.isfinite().all() and not torch.is_grad_enabled():
+        if not self.layer.weight.isfinite().all() and not self.training:
             (ORDERS / "published").touch()
-        if torch.is_grad_enabled() and (ORDERS / "memory").exists():
+        if self.training and (ORDERS / "memory").exists():
             raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB.")
-        if torch.is_grad_enabled() and (ORDERS / "nan").exists():
+        if self.training and (ORDERS / "nan").exists():
             return self.layer(features) * float("nan")
         return self.layer(features)
 """

@@ -95,7 +95,7 @@ def on_a_full_disk(run, all_terminated):
             f"mkdir {disk} && mount -t tmpfs -o size=256m x {disk} && cp -r {copy} {disk}/run"
         )
         assert machine.run(["sh", "-c", mounting]).returncode == 0
-        seen = Path(f"/proc/{machine._init.pid}/root{disk}/run")  # as the machine sees it
+        seen = Path(f"/proc/{machine.pid}/root{disk}/run")  # as the machine sees it
         with Training(machine.command([*words[:-1], disk / "run"]), seen, machine.disk) as training:
             training.saves()
             # A save frees what it prunes, so the filler takes whatever comes free.
