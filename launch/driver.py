@@ -81,10 +81,10 @@ class Driver:
         self.trainer.close()  # the evaluation gets its cores and its memory
         self._take_snapshot(saved=True)
         results = self._evaluate_finally() if self.config.eval.final_games else None
+        self._best_game.draw()  # first, so that W&B gets it with this row
         self.recorder.write_row()
         if results is not None or not self.config.eval.final_games:
             mark_finished(self.folder.checkpoints, self.totals.positions, self.recorder.rows)
-        self._best_game.draw()
         return None if results is None else summarise(self.config.variant, results)
 
     def _train(self) -> None:
