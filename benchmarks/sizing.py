@@ -1,11 +1,13 @@
 """A model, not a measurement, of training on clusters larger than this machine.
 
-    .venv/bin/python benchmarks/sizing.py costs.json --gpu-leaves L --gpu-samples S --replay R
+    .venv/bin/python benchmarks/sizing.py costs.json [--device-leaves L] [--device-samples S]
 
 It places the roles as a run would, gives each the cost that role_costs.py measured, and takes the
-lowest of their limits. It assumes that cores are as fast as the measured ones, that threads scale
-perfectly, and that no one waits but for the limiting role. It leaves out the network, and the
-driver, whose work grows with the actors and not the positions. So each figure is an upper bound.
+lowest of their limits. For a GPU it measures the host's work here, and ASSUMES the device's speed.
+
+Cores are as fast as the measured ones, threads scale perfectly, and no one waits but for the
+limiting role. The network is left out, and so is the driver, whose work grows with the actors and
+not with the positions. So each figure is an upper bound.
 """
 
 import argparse
@@ -13,6 +15,8 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+from gpu_host_costs import HostCosts, measure_host
 
 from chancezero.configs.loading import load_config
 from chancezero.configs.schema import Config
@@ -24,8 +28,7 @@ CLUSTERS = [
     (1, 2, 0), (1, 8, 0), (1, 32, 0), (4, 16, 0), (8, 32, 0),
     (1, 16, 1), (1, 32, 2), (4, 16, 1), (1, 128, 8), (8, 32, 1),
 ]  # fmt: skip
-# Replay gets this many positions for each that is sampled, or else all of them.
-INSERTS_PER_SAMPLE = 2
+GPU_BATCH = 4096
 
 
 @dataclass(frozen=True)
@@ -35,9 +38,9 @@ class Costs:
     learner: float  # for a sample, as is the next
     replay: float
     leaves: float  # for a position
-    gpu_leaves: float  # a second, of one inference actor
-    gpu_samples: float  # a second, of the learner
-    replay_positions: float  # a second, that the replay actor takes in
+    host: HostCosts
+    device_leaves: float  # a second, of one GPU
+    device_samples: float
 
 
 def playing_limit(
@@ -47,9 +50,11 @@ def playing_limit(
     actors = sum(post.role == SELF_PLAY and post.node == node for post in posts)
     servers = [post for post in posts if post.role == INFERENCE and post.node == node]
     if node.gpus:
-        lanes = sum(post.threads for post in servers)  # each keeps a core
+        lanes = sum(post.threads for post in servers)  # each keeps a core, also while it waits
+        in_lane = costs.host.encoding + costs.host.call + 1 / costs.device_leaves
         limits = {
-            "inference": len(servers) * costs.gpu_leaves / costs.leaves,
+            "inference's GPUs": len(servers) * costs.device_leaves / costs.leaves,
+            "inference's host threads": lanes / in_lane / costs.leaves,
             "cores": (node.cpus - busy - lanes) / costs.self_play,
         }
     else:
@@ -64,10 +69,12 @@ def playing_limit(
 def predict(config: Config, nodes: Sequence[Node], costs: Costs, ratio: float) -> tuple[float, str]:
     """Positions a second at that many samples an insert, and what saturates."""
     learner, *posts = place(config, nodes)
-    samples = costs.gpu_samples if learner.gpus else learner.threads / costs.learner
+    samples = learner.threads / (costs.host.examples if learner.gpus else costs.learner)
     limits = [
-        (samples / ratio, "the learner"),
-        (costs.replay_positions / min(1, INSERTS_PER_SAMPLE * ratio), "replay"),
+        (samples / ratio, "the learner's threads"),
+        # It has one core, and at a lower ratio it is sent a smaller share of the positions.
+        (1 / costs.replay / ratio, "replay"),
+        *([(costs.device_samples / ratio, "the learner's GPU")] if learner.gpus else []),
     ]
     # What the learner's node has left for playing depends on the rate, so that is bisected.
     beside = ratio * (costs.replay + (0 if learner.gpus else costs.learner))
@@ -84,7 +91,7 @@ def predict(config: Config, nodes: Sequence[Node], costs: Costs, ratio: float) -
 def highest_free_ratio(config: Config, nodes: Sequence[Node], costs: Costs) -> float:
     """The most samples an insert, up to the config's, at which the learner and replay keep up."""
     ratio = config.replay.samples_per_insert or 1
-    while predict(config, nodes, costs, ratio)[1] in ("the learner", "replay"):
+    while predict(config, nodes, costs, ratio)[1].startswith(("the learner", "replay")):
         ratio *= 0.99
     return ratio
 
@@ -96,12 +103,11 @@ def rounded(rate: float) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("costs", type=Path, help="what role_costs.py printed")
-    for flag, summary in (
-        ("--gpu-leaves", "leaves a second of inference on a GPU, from gpu.py"),
-        ("--gpu-samples", "samples a second of the learner on a GPU, from gpu.py"),
-        ("--replay", "positions a second that replay takes in"),
+    for flag, default, summary in (
+        ("--device-leaves", 20e6, "leaves a second that one GPU values"),
+        ("--device-samples", 8e6, "samples a second that one GPU trains on"),
     ):
-        parser.add_argument(flag, type=float, required=True, help=summary)
+        parser.add_argument(flag, type=float, default=default, help=f"{summary} (%(default).0e)")
     options = parser.parse_args()
     measured = json.loads(options.costs.read_text())
     config = load_config(measured["config"], measured["overrides"])
@@ -112,14 +118,19 @@ def main() -> None:
         learner=seconds["learner"] / samples,
         replay=seconds["replay"] / samples,
         leaves=measured["leaves_per_position"],
-        gpu_leaves=options.gpu_leaves,
-        gpu_samples=options.gpu_samples,
-        replay_positions=options.replay,
+        host=measure_host(config, config.learner.batch or GPU_BATCH),
+        device_leaves=options.device_leaves,
+        device_samples=options.device_samples,
+    )
+    print(
+        f"Beside a GPU, in microseconds of a core: encoding {costs.host.encoding * 1e6:.3f} and "
+        f"Ray {costs.host.call * 1e6:.3f} a leaf, "
+        f"examples {costs.host.examples * 1e6:.3f} a sample."
     )
 
     print(
         "| nodes | cores | GPUs | positions a second | saturates first "
-        "| a ratio that it keeps up with | positions a second then | saturates then |"
+        "| ratio that lifts this | positions a second then | saturates then |"
     )
     print("|---" * 8 + "|")
     for count, cpus, gpus in CLUSTERS:
