@@ -2,15 +2,20 @@
 game: 2048-3x3
 stop:
   minutes: 10
-algorithm:
-  td_lambda: 0.8
+net:
+  widths: [256, 128, 64]
 search:
-  full_share: 0.005
+  sims: 32
+  # Moves seen count most at first, and the moves not played count more towards the end.
+  full_share: [0.002, 0.03]
 self_play:
-  games: 4096
-  chunk: 16
+  games: 8192
+  chunk: 12
 replay:
   capacity: 131072
 learner:
-  learning_rate: 0.006
-  steps_per_publish: 6
+  learning_rate: 0.004
+  steps_per_publish: 8
+eval:
+  games: 200
+  final_games: 1000
