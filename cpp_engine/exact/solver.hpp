@@ -157,7 +157,8 @@ class Solver {
 
   // How many afterstates a draw can lead from to this layer.
   [[nodiscard]] std::size_t sources_of(std::size_t layer) const {
-    return layer < 2 ? 0 : layers_[layer - 1].size() + layers_[layer - 2].size();
+    return (layer >= 1 ? layers_[layer - 1].size() : 0) +
+           (layer >= 2 ? layers_[layer - 2].size() : 0);
   }
 
   [[nodiscard]] std::vector<Key> afterstates_of(std::size_t layer) const {

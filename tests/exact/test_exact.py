@@ -76,9 +76,11 @@ def test_perfect_play_scores_the_value_of_the_start(variant):
     assert scores.mean() == pytest.approx(model.solution().value, abs=4 * error + 1e-9)
 
 
-def test_a_board_that_no_game_reaches_is_solved_when_asked_for():
+@pytest.mark.parametrize("variant", VARIANTS[:-1], ids=str)
+def test_a_board_that_no_game_reaches_is_solved_when_asked_for(variant):
     boards = ["2 0/0 0", "16 0/0 16", "64 0/0 2", "1024 1024/2 0", "2 4/4 2", "0 64/2 0"]
-    check_values(SMALL, list(map(engine_game(SMALL).parse, boards)))
+    empty = bytes(16)
+    check_values(variant, [empty, *map(engine_game(variant).parse, boards)])
 
 
 def test_a_board_that_is_out_of_reach_is_named():

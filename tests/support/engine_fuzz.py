@@ -137,6 +137,13 @@ def entry_points(game, rng):
             (lambda *net: game.lines_model(*net)(states), lines, 1.0),
             (game.lines_model(lines, 1.0), states, prior > 0),
         ]
+    if _engine.solvable.get(game.name) == 2:
+        starts, entries, _ = _engine.solve(game, 1, 1000, id)
+        calls = [
+            (_engine.solve, game, 2, 1000, id),
+            (lambda *table: _engine.exact_model(game, *table)(states), starts, entries),
+            (_engine.exact_model(game, starts, entries), states),
+        ]
 
     return [
         *calls,
