@@ -49,7 +49,7 @@ def ranking_plots(ranking: Ranking) -> list[Plot]:
     time, work = (partial(_average, f"{unit}_per_move") for unit in ("seconds", "evaluations"))
     draw = partial(_against, ranking, time, "time a move", duration)
     plots.append(Plot("time", "Score against time a move", f"{marks} {_clock_note(rows)}", draw))
-    if any(map(work, rows)):
+    if len(set(filter(None, map(work, rows)))) > 1:
         name = "model evaluations a move"
         caption = f"{marks} An evaluation is one state valued, by the model or by a rollout."
         draw = partial(_against, ranking, work, name, short)
@@ -81,8 +81,8 @@ def curves_plot(name: str, title: str, caption: str, curves: Sequence[Curve]) ->
 
 def _means(ranking: Ranking, width: float) -> Figure:
     rows, styles = ranking.rows[:MOST_ROWS], _family_styles(ranking)
-    figure, axes = _row_by_row(rows, width, 0.24)
     both = any(row.estimates.adjusted for row in rows)
+    figure, axes = _row_by_row(rows, width, 0.36 if both else 0.24)
     handles = {}
     for place, row in enumerate(rows):
         style: dict[str, Any] = {
@@ -127,8 +127,11 @@ def _against(
     costs = sorted({x for _, x, _ in points})
     axes.set(xlabel=name, ylabel="mean score" + " less luck" * ranking.adjusted)
     axes.set(xscale="log" if costs[-1] > 8 * costs[0] else "linear")
-    axes.set(yscale="log" if ranking.logarithmic else "linear")
+    scores = sorted(y for _, _, y in points)
+    axes.set(yscale="log" if ranking.logarithmic and scores[-1] > 8 * scores[0] else "linear")
     axes.margins(x=0.06, y=0.07)
+    if axes.get_xscale() == "linear":  # from 0, or the clock's noise would look like a difference
+        axes.set_xlim(0, 1.12 * costs[-1])
     set_ticks(axes.xaxis, spell or short, _tick_count(width))
     if spell is None and len(costs) <= _tick_count(width) + 3:
         axes.set_xticks(costs, [f"{each:g}" for each in costs])
@@ -216,8 +219,8 @@ def _curves(curves: Sequence[Curve], width: float) -> Figure:
         set_ticks(axes.yaxis, short)
     # An interval across two runs can be so wide that it would flatten every curve.
     means = np.concatenate([run.mean for curve in curves for run in curve.of_each_run("seconds")])
-    room, (low, high) = 0.3 * np.ptp(means), panels[0].get_ylim()
-    if room:
+    room, (low, high) = 0.5 * np.ptp(means), panels[0].get_ylim()
+    if room and any(len(curve.runs) > 1 for curve in curves):
         panels[0].set_ylim(max(low, means.min() - room), min(high, means.max() + room))
     add_legend(figure, handles, [_with_runs(curve) for curve in curves])
     return figure

@@ -125,13 +125,13 @@ def _finding(ranking: Ranking) -> str:
             f"{len(decided) - better} worse, and {len(differences) - len(decided)} {UNDECIDED}."
         )
     rivals = [b for (a, b) in differences if a == 0]
-    close = [b for b in rivals if not differences[0, b].distinguishable]
+    close = [b for b in rivals if not differences[0, b].distinguishable or differences[0, b].value < 0]
     start = f"“{rows[0].label}” has the highest mean"
     if not close:
-        beaten = "every other agent" if len(rivals) == len(rows) - 1 else "the next agent"
-        return f"{start}, and is better than {beaten} beyond the noise."
+        beaten = "every other agent" if len(rivals) == len(rows) - 1 > 1 else "the next agent"
+        return f"{start}, and beats {beaten} by more than the noise."
     others = f" and {len(close) - 1} more" if len(close) > 1 else ""
-    return f"{start}, but these games do not distinguish it from “{rows[close[0]].label}”{others}."
+    return f"{start}, but these games do not show it to beat “{rows[close[0]].label}”{others}."
 
 
 def _training_section(trainings: Trainings, name: str) -> Section:

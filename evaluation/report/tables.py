@@ -14,6 +14,7 @@ from chancezero.rules import Variant
 
 UNDECIDED = "not distinguishable"
 _RATES_IN_RANKING = 3
+_MOST_TILES = 7
 _NONE = Field("")
 
 
@@ -90,9 +91,10 @@ def rates_table(ranking: Ranking) -> Table | None:
 
 
 def telling_rates(ranking: Ranking) -> list[str]:
-    """The milestones in which the games differ."""
+    """The milestones in which the games differ; of tiles, the largest few."""
     rates = [row.estimates.rates for row in ranking.rows]
-    return [name for name in rates[0] if {each[name].value for each in rates} not in ({0}, {1})]
+    names = [name for name in rates[0] if {each[name].value for each in rates} not in ({0}, {1})]
+    return names[-_MOST_TILES:] if engine_game(ranking.variant).milestone_kind == "tile" else names
 
 
 def with_margin(interval: Interval | None, digits: int, sign: str = "") -> Field:
@@ -142,7 +144,9 @@ def _ranking_note(ranking: Ranking) -> str:
     if ranking.differences:
         many = ranking.comparisons > 1
         corrected = f", and corrected for {ranking.comparisons:,} comparisons (Bonferroni)" * many
-        sentences.append(f"Differences are paired by game{corrected}.")
+        uneven = len({row.estimates.games for row in ranking.rows}) > 1
+        common = ", on the games that both played" * uneven
+        sentences.append(f"Differences are paired{common or ' by game'}{corrected}.")
     return " ".join(sentences)
 
 
