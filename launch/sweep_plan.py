@@ -23,7 +23,7 @@ from chancezero.evaluation.sweeps.grid import Grid, Point, check_size
 from chancezero.evaluation.sweeps.sources import Source, digest_of, find_sources, source_at
 from chancezero.exact.model import ExactModel
 from chancezero.games import engine_game
-from chancezero.launch.evaluating import prepare_agent
+from chancezero.launch.agent_choice import prepare_agent
 from chancezero.launch.sweep_training import Training, Trainings
 from chancezero.models import (
     BUILTIN_MODELS,

@@ -4,12 +4,12 @@ game: "2048"
 seed: 1
 # The longest games come first, so that the short ones fill the cores at the end.
 cells:
-  - {agent: expectimax, leaves: 1e4, model: heuristic, games: 12}
+  - {agent: expectimax, leaves: 1e4, model: heuristic, games: 16}
   - {agent: expectimax, leaves: 1e3, model: heuristic, games: 60}
-  - {agent: uct, model: heuristic, games: 40}
-  - {agent: uct, games: 40}
-  - {agent: monte-carlo, rollouts: 50, horizon: 20, games: 40}
-  - {agent: [minimax, alphabeta], depth: 3, model: heuristic, games: 60}
+  - {agent: uct, model: heuristic, games: 60}
+  - {agent: uct, games: 60}
+  - {agent: monte-carlo, rollouts: 50, horizon: 20, games: 60}
+  - {agent: [minimax, alphabeta], depth: 3, model: heuristic, games: 100}
   - {agent: expectimax, depth: 3, model: heuristic, games: 100}
   - {agent: expectimax, depth: 2, model: [heuristic, eumr, score], games: 400}
   - {agent: mcts, sims: 64, model: score, games: 200}

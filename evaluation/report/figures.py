@@ -122,8 +122,10 @@ def _against(
         margins = np.hstack([_margins(mean, ranking) for mean in means])
         axes.errorbar(x, y, margins, linestyle="none", elinewidth=0.9, **style)
         axes.plot(x, y, color=style["color"], alpha=0.45)
-        (handles[family[0][1].cell.family],) = axes.plot([], [], linestyle="none", **style)
-        points += zip([rank for rank, _ in family], x, y, strict=True)
+        ranks = [rank for rank, _ in family]
+        entry = f"{family[0][1].cell.family} ({', '.join(map(str, sorted(ranks)))})"
+        (handles[entry],) = axes.plot([], [], linestyle="none", **style)
+        points += zip(ranks, x, y, strict=True)
     costs = sorted({x for _, x, _ in points})
     axes.set(xlabel=name, ylabel="mean score" + " less luck" * ranking.adjusted)
     axes.set(xscale="log" if costs[-1] > 8 * costs[0] else "linear")

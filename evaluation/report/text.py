@@ -135,4 +135,5 @@ def _markdown(text: str) -> str:
 
 
 def _latex(text: str) -> str:
-    return re.sub("-(?=-)", "-{}", "".join(_LATEX.get(each, each) for each in text))
+    escaped = re.sub("-(?=-)", "-{}", "".join(_LATEX.get(each, each) for each in text))
+    return re.sub(r"^-(?=[0-9])", "$-$", escaped)

@@ -1,0 +1,125 @@
+"""`chancezero report`, with its page in a real browser."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import sync_playwright
+from support.sweeps import GAME, NASTY, make_run, played
+
+from chancezero.evaluation.report.runs import Run
+from chancezero.launch.cli import main
+
+SWEEP = f"""
+title: '{NASTY}'
+game: {GAME}
+games: 50
+cells:
+  - {{agent: random, label: '{NASTY}'}}
+  - {{agent: mcts, sims: [1, 4, 16], model: score}}
+  - {{agent: uct}}
+"""
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    root = tmp_path_factory.mktemp("report")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(root)
+        folder, record = played(SWEEP)
+        store = folder.store(record.cells[-1]).path
+        os.truncate(store, store.stat().st_size - 1)
+        for seed in (1, 2):
+            make_run(f"runs/base-{seed}", seed)
+        make_run("runs/_<b>$x$", 1, "ntuple.coherence=false")
+        assert main(["report", "sweep", "runs"]) == 0
+    return root / "report"
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def test_the_page_needs_nothing_else_fits_any_window_and_shows_labels_as_text(report):
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page, requests, complaints = browser.new_page(), [], []
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("console", lambda message: complaints.append(message.text))
+        page.goto((report / "report.html").as_uri())
+        assert (requests, complaints) == ([page.url], [])
+        assert page.title() == page.inner_text("h1") == NASTY
+        assert page.locator("img, script, b").count() == 0
+        assert NASTY in page.locator("td.name").all_inner_texts()
+        assert page.inner_text(".warnings") == "uct has played 49 of its 50 games."
+        assert page.locator("h3").all_inner_texts() == [
+            "Mean scores",
+            "Score against time a move",
+            "Score against model evaluations a move",
+            "Score against simulations",
+            "Distribution of scores",
+            f"Tile rates in {GAME}",
+            "Every pair",
+            "Learning curves",
+            "Self-play",
+        ]
+        for width, shown in [(1200, "wide"), (360, "narrow")]:
+            page.set_viewport_size({"width": width, "height": 800})
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
+            assert page.locator("svg:visible").count() == 7
+            texts = page.locator(f".{shown} svg:visible text").all_text_contents()
+            assert {"base-* (2 runs)", "_<b>$x$"} <= set(texts)
+        ink = "getComputedStyle(document.querySelector('.narrow svg text')).fill"
+        light = page.evaluate(ink)
+        page.emulate_media(color_scheme="dark")
+        assert page.evaluate(ink) != light
+
+
+def test_labels_stay_text_in_markdown_and_latex(report):
+    assert (
+        r"| =1+1 &lt;img src=x onerror=alert(1)&gt; \$\\bad{x}\$ 50% \_a\_ \| b &amp; c |"
+        in (report / "tables.md").read_text()
+    )
+    assert (
+        r"& =1+1 \textless{}img src=x onerror=alert(1)\textgreater{} \$\textbackslash{}bad\{x\}\$ "
+        r"50\% \_a\_ \textbar{} b \& c &" in (report / "tables.tex").read_text()
+    )
+
+
+def test_runs_that_differ_by_seed_are_one_row_with_an_interval_across_them(report):
+    (row,) = [line for line in (report / "tables.md").read_text().splitlines() if "base-" in line]
+    assert row.startswith(r"| base-\* | 2 | 0.5 | 300 |")
+    assert "| 31.5 ± 6.4 | greedy |" in row  # of 31 and 32, by t with one degree of freedom
+
+
+def test_every_figure_is_a_pdf(report):
+    names = ["ranking", "time", "evaluations", "sims", "histograms", "rates"]
+    names += ["training-evaluations", "training-self-play"]
+    assert {path.name for path in report.glob("*.pdf")} == {f"{GAME}-{name}.pdf" for name in names}
+    assert {path.read_bytes()[:5] for path in report.glob("*.pdf")} == {b"%PDF-"}
+
+
+def test_an_evaluation_is_drawn_where_its_model_was_taken():
+    scores = {"eval/mean": 5, "eval/games": 1, "eval/positions": 150}
+    rows = [{"positions": 100, "seconds": 10}, {"positions": 200, "seconds": 30, **scores}]
+    ((seconds, positions, _),) = Run("", None, {}, rows).readings("eval")
+    assert (seconds, positions) == (20, 150)
+
+
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        (None, "there is no folder"),
+        ({}, "neither a sweep nor a run"),
+        ({"sweep.json": "{"}, "cannot read"),
+        ({"sweep.json": json.dumps({"format": "sweep", "format_version": 2})}, "Upgrade"),
+    ],
+)
+def test_a_folder_with_nothing_to_report_exits_with_2(files, words, tmp_path, capsys):
+    folder = tmp_path / "folder"
+    if files is not None:
+        folder.mkdir()
+        for name, text in files.items():
+            Path(folder, name).write_text(text)
+    assert main(["report", str(folder)]) == 2
+    assert words in capsys.readouterr().err
+    assert not (folder / "report").exists()
