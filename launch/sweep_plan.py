@@ -295,7 +295,7 @@ def _named(entrants: list[Entrant], run_labels: dict[Path, str]) -> list[Entrant
         return (each.contest, each.search, *ntuple, each.point.cell.label, each.source.curve)
 
     # Of entries that name the same cell, the one with the most games stands.
-    same = labels.grouped(entrants, lambda each: (*agent(each), each.source.name))
+    same = labels.grouped(entrants, lambda each: (*agent(each), each.source.models))
     entrants = [max(group, key=lambda each: each.point.cell.games) for group in same]
     rows = [
         row

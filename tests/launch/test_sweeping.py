@@ -10,7 +10,7 @@ import filelock
 import pandas as pd
 import pytest
 from support.command import CHANCEZERO, Command
-from support.sweeps import GAME, make_run, played
+from support.sweeps import GAME, make_run, plan_of, played
 from support.wandb_offline import read_offline_run
 
 from chancezero.evaluation.backlog import Backlog
@@ -50,18 +50,19 @@ def untimed(path):
 
 
 def test_after_a_kill_only_what_is_missing_is_played_and_the_numbers_are_the_same(capsys):
-    text = "game: 2048-3x3\nagent: [random, uct sims=20]\ngames: 400\n"
-    calm = played(text)
-    write_tables(calm[0], collect([calm]))
-    slow = SweepFolder(Path("out")).store(calm[1].cells[1])
+    text = "game: 2048-3x3\nagent: [random, uct sims=20]\n"
+    slow = SweepFolder(Path("out")).store(plan_of(text).cells(0)[1][0])
     words = [*CHANCEZERO, "sweep", "sweep.yaml", QUIET, "games=1e5", "resources.cpus=1"]
     with Command([*words, "agent=uct sims=20", "--run", "out"], Path.cwd()) as command:
         command.wait_for(lambda: slow.missing(3) == [])
         command.signal(signal.SIGKILL)
         command.finish()
-    missing, before = sum(map(len, slow.missing(400))), slow.path.read_bytes()
+    stored, before = len(slow.read(10**5)), slow.path.read_bytes()
+    text += f"games: {stored + 50}"
     assert sweep(text, QUIET) == 0
-    assert f"{400 + missing} games to play, {400 - missing} stored" in capsys.readouterr().err
+    assert f"{stored + 100:,} games to play, {stored:,} stored" in capsys.readouterr().err
+    calm = played(text)
+    write_tables(calm[0], collect([calm]))
     assert slow.path.read_bytes().startswith(before)
     for name in ("results.csv", "games.csv", "comparisons.csv"):
         pd.testing.assert_frame_equal(untimed(f"out/{name}"), untimed(f"sweep/{name}"))

@@ -42,7 +42,7 @@ def test_a_nested_parameter_reaches_the_config():
 
 def test_the_agents_run_gets_the_metric_that_the_sweep_maximises(tmp_path, monkeypatch):
     values = {key: choices(each)[0] for key, each in EXAMPLE["parameters"].items()}
-    values |= {"stop.games": 200, "wandb.mode": "auto"}
+    values |= {"stop.games": 200, "wandb.mode": "auto", "algorithm.name": "ntuple"}  # starts sooner
     parameters = tmp_path / "config-chosen.yaml"
     parameters.write_text(yaml.dump({key: {"value": value} for key, value in values.items()}))
     macros = {
