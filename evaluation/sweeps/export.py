@@ -151,17 +151,21 @@ def _inert(value: object) -> object:
 
 
 def _write_games(path: Path, cells: Sequence[CellResult]) -> None:
-    stored = {name for each in cells for name, _ in (each.store.header() or {})["columns"]}
+    stored = {name for each in cells for name in each.store.columns()}
     columns = {name: form for name, form in _GAME_COLUMNS.items() if name in stored}
     with replacing(path) as file:
         file.write(_csv_line(["cell", "label", *columns, "reached"]).encode())
         for each in cells:
-            results = each.store.read(each.played)
-            assert results is not None
-            start = _csv_line([each.number, each.cell.label])[:-1].replace("%", "%%")
-            for first in range(0, len(results), _GAMES_AT_ONCE):
-                part = results[first : first + _GAMES_AT_ONCE]
-                file.write(_game_lines(start, columns, each.cell.variant, part).encode())
+            file.writelines(_pieces(each, columns))
+
+
+def _pieces(cell: CellResult, columns: Mapping[str, str]) -> Iterator[bytes]:
+    results = cell.store.read(cell.played)
+    assert results is not None
+    start = _csv_line([cell.number, cell.cell.label])[:-1].replace("%", "%%")
+    for first in range(0, len(results), _GAMES_AT_ONCE):
+        part = results[first : first + _GAMES_AT_ONCE]
+        yield _game_lines(start, columns, cell.cell.variant, part).encode()
 
 
 def _game_lines(start: str, columns: Mapping[str, str], variant: Variant, games: Results) -> str:

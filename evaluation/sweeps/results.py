@@ -132,16 +132,25 @@ def _contest(cell: Cell) -> str:
 
 
 def _cell_result(number: int, cell: Cell, store: GameStore) -> CellResult:
-    if cell.key is None or (results := store.read(cell.games)) is None:
+    """Reads the games twice, so that the two kinds of statistics never need memory at once."""
+    if not (summary := _summary(cell, store)):
         return CellResult(number, cell, store, {}, None)
+    games = _games_in([store], summary["games"])
+    return CellResult(number, cell, store, summary, _estimates(cell.variant, games))
+
+
+def _summary(cell: Cell, store: GameStore) -> dict[str, Any]:
+    if cell.key is None:
+        return {}
+    if (results := store.read(cell.games, set(store.columns()) - {"index"})) is None:
+        return {}
     summary = summarise(cell.variant, results)
-    seconds, best = float(results["seconds"].sum(dtype=np.float64)), results["score"].argmax()
-    summary |= {
+    seconds, best = float(results["seconds"].sum(dtype=np.float64)), int(results["score"].argmax())
+    return summary | {
         "seconds": seconds,
         "seconds_per_move": seconds / summary["moves"],
-        "best_game": {name: results[best][name].item() for name in ("index", "score", "moves")},
+        "best_game": {"index": best, **{k: results[best][k].item() for k in ("score", "moves")}},
     }
-    return CellResult(number, cell, store, summary, _estimates(cell.variant, results[None]))
 
 
 def _estimates(variant: Variant, games: Results) -> Estimates:
@@ -161,20 +170,15 @@ def _estimates(variant: Variant, games: Results) -> Estimates:
 
 
 def _games_of(finals: Sequence[CellResult]) -> Results:
-    """[runs, games]: the games that all have played, and the columns that intervals need."""
-    count = min(final.played for final in finals)
-    games = None
-    for run, final in enumerate(finals):
-        results = final.store.read(count)
-        assert results is not None
-        names = [
-            n for n in results.dtype.names or () if n in ("score", "milestones", "luck", "regret")
-        ]
-        if games is None:
-            games = np.empty((len(finals), count), [(name, results.dtype[name]) for name in names])
-        games[run] = results[names]
-    assert games is not None
-    return games
+    """Those that all have played."""
+    return _games_in([final.store for final in finals], min(final.played for final in finals))
+
+
+def _games_in(stores: Sequence[GameStore], count: int) -> Results:
+    """[runs, games], with the columns that intervals need and that every run has."""
+    columns = {"score", "milestones", "luck", "regret"}.intersection(*(s.columns() for s in stores))
+    runs = [run for store in stores if (run := store.read(count, columns)) is not None]
+    return runs[0][None] if len(runs) == 1 else np.stack(runs)
 
 
 def _ranking(contest: list[list[CellResult]], baseline_label: str | None) -> Ranking:

@@ -6,7 +6,7 @@ nothing needs syncing.
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -71,14 +71,18 @@ class GameStore:
         edges = np.flatnonzero(np.diff(absent)).tolist()
         return [range(first, end) for first, end in zip(edges[::2], edges[1::2], strict=True)]
 
-    def read(self, games: int) -> Results | None:
+    def columns(self) -> list[str]:
+        return [name for name, _ in (self.header() or {"columns": []})["columns"][:-1]]
+
+    def read(self, games: int, columns: Container[str] | None = None) -> Results | None:
         """The first `games` in order, up to the first that is missing: short games come in sooner,
         so the ones after a gap would be a biased sample. None if there are none."""
+        names = [name for name in self.columns() if columns is None or name in columns]
         results, stored = None, np.zeros(games + 1, np.bool_)
         for records in self._records(games):
             if results is None:
-                results = np.zeros(games, records.dtype.descr[:-1])
-            results[records["index"]] = records[list(results.dtype.names or ())]
+                results = np.zeros(games, [(name, records.dtype[name]) for name in names])
+            results[records["index"]] = records[names]
             stored[records["index"]] = True
         return results[: stored.argmin()] if results is not None and stored[0] else None
 
