@@ -330,7 +330,7 @@ def _label(rows: list[list[Entrant]], run_labels: dict[Path, str]) -> None:
     given = rows[0][0].point.cell.label
     for row, parts in zip(rows, labels.differences(described) if given else described, strict=True):
         start = [given] if given else []
-        family = [part for part in parts if part not in row[0].agent[1:]]
+        family = [f"{p.partition('=')[0]}=*" if p in row[0].agent[1:] else p for p in parts]
         for entrant in row:
             entrant.label = labels.printable(" ".join(start + parts))
             entrant.family = labels.printable(" ".join(start + family))

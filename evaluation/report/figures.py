@@ -56,7 +56,7 @@ def ranking_plots(ranking: Ranking) -> list[Plot]:
         plots.append(Plot("evaluations", f"Score against {name}", caption, draw))
     for option in _swept_options(rows):
         name = "simulations" if option == "sims" else option
-        draw = partial(_against, ranking, partial(_option, option), name, None)
+        draw = partial(_against, ranking, partial(_option, option), name, short, option=option)
         plots.append(Plot(option, f"Score against {name}", marks, draw))
 
     if curves := [row.curve for row in rows if row.curve]:
@@ -105,10 +105,14 @@ def _means(ranking: Ranking, width: float) -> Figure:
 
 
 def _against(
-    ranking: Ranking, cost: _Cost, name: str, spell: Callable[[float], str] | None, width: float
+    ranking: Ranking,
+    cost: _Cost,
+    name: str,
+    spell: Callable[[float], str],
+    width: float,
+    option: str | None = None,
 ) -> Figure:
-    """A line joins the rows that differ only in their search's options. Without `spell` the
-    costs are an option's values, which get a tick each."""
+    """If the costs are the values of an `option`, each gets a tick."""
     figure = Figure((width, 3.7 if width > NARROW else 3.2))
     axes, styles = figure.subplots(), _family_styles(ranking)
     shown = [(rank, row) for rank, row in enumerate(ranking.rows[:MOST_ROWS], 1) if cost(row)]
@@ -121,9 +125,12 @@ def _against(
         y, style = [mean.value for mean in means], styles[family[0][1].cell.family]
         margins = np.hstack([_margins(mean, ranking) for mean in means])
         axes.errorbar(x, y, margins, linestyle="none", elinewidth=0.9, **style)
-        axes.plot(x, y, color=style["color"], alpha=0.45)
+        for line in _lines([row for _, row in family], option):
+            heights = [ranking.score(row).value for row in line]
+            axes.plot([cost(row) or 0 for row in line], heights, color=style["color"], alpha=0.45)
         ranks = [rank for rank, _ in family]
-        entry = f"{family[0][1].cell.family} ({', '.join(map(str, sorted(ranks)))})"
+        first = family[0][1]
+        entry = f"{first.cell.family if len(family) > 1 else first.label} ({', '.join(map(str, sorted(ranks)))})"
         (handles[entry],) = axes.plot([], [], linestyle="none", **style)
         points += zip(ranks, x, y, strict=True)
     costs = sorted({x for _, x, _ in points})
@@ -134,8 +141,8 @@ def _against(
     axes.margins(x=0.06, y=0.07)
     if axes.get_xscale() == "linear":  # from 0, or the clock's noise would look like a difference
         axes.set_xlim(0, 1.12 * costs[-1])
-    set_ticks(axes.xaxis, spell or short, _tick_count(width))
-    if spell is None and len(costs) <= _tick_count(width) + 3:
+    set_ticks(axes.xaxis, spell, _tick_count(width))
+    if option and len(costs) <= _tick_count(width) + 3:
         axes.set_xticks(costs, [f"{each:g}" for each in costs])
         axes.set_xticks([], minor=True)
     set_ticks(axes.yaxis, short, 8)
@@ -143,6 +150,15 @@ def _against(
         add_legend(figure, list(handles.values()), list(handles))
     _number(axes, sorted(points))
     return figure
+
+
+def _lines(family: list[Row], option: str | None) -> list[list[Row]]:
+    """The rows that differ in one option alone: that one, or else the one with the most values."""
+    names = list(family[0].cell.options)
+    along = option or max(
+        names, key=lambda name: len({row.cell.options.get(name) for row in family}), default=None
+    )
+    return grouped(family, lambda row: tuple(row.cell.options.get(n) for n in names if n != along))
 
 
 def _number(axes: Axes, points: Sequence[tuple[int, float, float]]) -> None:

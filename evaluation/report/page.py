@@ -125,7 +125,9 @@ def _finding(ranking: Ranking) -> str:
             f"{len(decided) - better} worse, and {len(differences) - len(decided)} {UNDECIDED}."
         )
     rivals = [b for (a, b) in differences if a == 0]
-    close = [b for b in rivals if not differences[0, b].distinguishable or differences[0, b].value < 0]
+    close = [
+        b for b in rivals if not differences[0, b].distinguishable or differences[0, b].value < 0
+    ]
     start = f"“{rows[0].label}” has the highest mean"
     if not close:
         beaten = "every other agent" if len(rivals) == len(rows) - 1 > 1 else "the next agent"

@@ -21,7 +21,7 @@ class Cell:
     ranking: they are runs that differ only by seed, and their snapshots."""
 
     label: str
-    family: str  # the label, less the search's options
+    family: str  # the label, with * for the values of the search's options
     game: str
     rules: dict[str, Any]  # those that are not the game's own
     agent: str

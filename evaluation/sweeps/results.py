@@ -31,6 +31,7 @@ from chancezero.rules import Variant
 
 MOST_ROWS_IN_PAIRS = 40  # of more, only neighbours are compared, though corrected for every pair
 _BINS = 48
+_LOGARITHMIC_BINS = 72  # each agent covers only a part of that scale
 _LOGARITHMIC_SPAN = 8  # a histogram's scale is logarithmic if medians differ by this factor
 _CACHED_SCORES = 20_000_000
 
@@ -252,7 +253,7 @@ def _bin_edges(cells: list[CellResult]) -> tuple[Sample, bool]:
     high = max(cell.summary["max"] for cell in cells)
     medians = [cell.summary["median"] for cell in cells]
     if low > 0 and max(medians) > _LOGARITHMIC_SPAN * min(medians):
-        return np.geomspace(0.999 * low, 1.001 * high, _BINS + 1), True
+        return np.geomspace(0.999 * low, 1.001 * high, _LOGARITHMIC_BINS + 1), True
     # Each bin holds equally many possible scores, or some would stand out for no reason.
     some = cells[0].store.read(min(1000, cells[0].played))
     assert some is not None
