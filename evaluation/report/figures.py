@@ -130,7 +130,8 @@ def _against(
             axes.plot([cost(row) or 0 for row in line], heights, color=style["color"], alpha=0.45)
         ranks = [rank for rank, _ in family]
         first = family[0][1]
-        entry = f"{first.cell.family if len(family) > 1 else first.label} ({', '.join(map(str, sorted(ranks)))})"
+        title = first.cell.family if len(family) > 1 else first.label
+        entry = f"{title} ({', '.join(map(str, sorted(ranks)))})"
         (handles[entry],) = axes.plot([], [], linestyle="none", **style)
         points += zip(ranks, x, y, strict=True)
     costs = sorted({x for _, x, _ in points})

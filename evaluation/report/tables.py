@@ -113,8 +113,8 @@ def digits_for(means: Sequence[Interval]) -> int:
 
 
 def duration(seconds: float | None) -> str:
-    if seconds is None:
-        return ""
+    if not seconds:
+        return "" if seconds is None else "0"
     unit, size = next(
         (unit, size)
         for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 1e-9))
