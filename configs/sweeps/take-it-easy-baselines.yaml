@@ -1,4 +1,4 @@
-# Every agent for Take It Easy that needs no training, in about a minute on two cores.
+# Every agent for Take It Easy that needs no training.
 title: Agents for Take It Easy that need no training
 game: take-it-easy
 seed: 1
