@@ -1,0 +1,1 @@
+"""The page of `chancezero ui`, and its server. Internal, and so are its routes."""

@@ -1,0 +1,111 @@
+"""What the server does for each of the page's questions, apart from HTTP."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+
+from chancezero.viewer.advice import Adviser
+from chancezero.viewer.review import review
+
+from chancezero.agents import Agent
+from chancezero.draws import has_deals
+from chancezero.games import engine_game
+from chancezero.models import BuiltinModel
+from chancezero.records import MAX_BYTES, Record, action_id, parse_record, printable
+from chancezero.rules import Variant
+from chancezero.searches.runner import Greedy
+from chancezero.viewer.live_game import LiveGame, seeded_draw
+from chancezero.viewer.positions import parse_position
+from chancezero.viewer.web import questions
+from chancezero.viewer.web.frames import Json, frames_of, look_of
+from chancezero.viewer.web.menu import Menu, drawn_games
+from chancezero.viewer.web.opinions import advice_json, review_json
+
+_TITLES = {"take-it-easy": "Take It Easy", "2048-3x3": "3\u00d73", "2048-2x2": "2\u00d72"}
+_REVIEW_SEARCHES = 5  # a whole review gets the time of this many
+_RUN_SECONDS = 0.1  # after which an agent's run of moves is cut short, so that the page can pause
+_EXAMPLE_MOVES = 400
+
+
+class Answers:
+    def __init__(self, menu: Menu, listed: Sequence[str], seconds: float) -> None:
+        """The page links to the games `listed`, and `seconds` limits each search."""
+        self._menu = menu
+        self._seconds = seconds
+        games = [
+            {
+                "name": game,
+                "title": _TITLES.get(game, game),
+                "listed": game in listed,
+                "look": look_of(engine_game(game)),
+                "deals": has_deals(engine_game(game)),
+                "agents": [adviser.name for adviser in menu.advisers(game)],
+                "example": _example(game),
+            }
+            for game in dict.fromkeys([*listed, *drawn_games()])
+        ]
+        self.setup: Json = {"games": games, "most_record_bytes": MAX_BYTES}
+
+    def start(self, asked: questions.Start) -> Json:
+        adviser = self._menu.adviser(asked.game, asked.agent)
+        typed = None if asked.position is None else parse_position(adviser.game, asked.position)
+        return _game_json(LiveGame(adviser.variant, asked.seed, typed).record())
+
+    def open(self, content: bytes, name: str) -> Json:
+        record = parse_record(content, printable(name))
+        self._menu.require(record.variant.name)
+        return {**_game_json(record), "player": record.agent}
+
+    def move(self, asked: questions.Move) -> Json:
+        variant = asked.variant
+        self._menu.require(variant.name)
+        game = engine_game(variant)
+        opening, states = parse_position(game, asked.start), [parse_position(game, asked.position)]
+        actions: list[int] = []
+        rewards: list[float] = []
+
+        def play(move: object) -> None:
+            state, moves = states[-1], asked.moves + len(actions)
+            actions.append(action_id(game, state, move))
+            rewards.append(game.apply(state, actions[-1])[1])
+            states.append(seeded_draw(game, state, actions[-1], asked.seed, moves))
+
+        if asked.move is not None:
+            play(asked.move)
+        deadline = time.monotonic() + _RUN_SECONDS
+        for _ in range(asked.more):
+            if not game.legal(states[-1]) or (actions and time.monotonic() > deadline):
+                break
+            with self._menu.using(variant, asked.agent) as adviser:
+                score = asked.score + sum(rewards)
+                play(adviser.choose(states[-1], score, self._seconds, opening=opening))
+        record = Record(variant, "", tuple(states), tuple(actions), tuple(rewards))
+        return {"frames": frames_of(record, asked.score)[1:]}
+
+    def advice(self, asked: questions.Position) -> Json:
+        with self._menu.using(asked.variant, asked.agent) as adviser:
+            state = parse_position(adviser.game, asked.position)
+            opening = parse_position(adviser.game, asked.start)
+            advice = adviser.advise(state, asked.score, self._seconds, opening=opening)
+        return advice_json(adviser, advice, asked.score)
+
+    def review(self, asked: questions.History) -> Json:
+        record = asked.record()
+        seconds = self._seconds * _REVIEW_SEARCHES / max(len(record.actions), _REVIEW_SEARCHES)
+        with self._menu.using(record.variant, asked.agent) as adviser:
+            return review_json(adviser, review(record, adviser, seconds))
+
+
+def _game_json(record: Record) -> Json:
+    variant = record.variant
+    return {"name": variant.name, "rules": variant.rules.changes(), "frames": frames_of(record)}
+
+
+def _example(game: str) -> str:
+    """A position to show how one is typed, from the middle of a game."""
+    adviser = Adviser(Variant(game), Agent(Greedy(), BuiltinModel("heuristic")), "")
+    live = LiveGame(adviser.variant, seed=0)
+    while not live.over and live.count < _EXAMPLE_MOVES:
+        adviser.move_in(live)
+    return live.record().position(live.count // 2).replace("/", "\n")

@@ -1,0 +1,101 @@
+"""The agents that the page offers. A request names one by its place here, and never by a path."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+
+from chancezero.viewer.advice import Adviser, agent_name
+from chancezero.viewer.default_agent import default_model, default_search
+
+from chancezero.agents import make_agent
+from chancezero.errors import UsageError
+from chancezero.games import engine_game, game_descriptions
+from chancezero.models import Model, open_model
+from chancezero.rules import Variant
+from chancezero.searches.base import Search
+from chancezero.searches.depth import Expectimax
+from chancezero.searches.rollouts import MonteCarlo
+from chancezero.searches.runner import Greedy
+from chancezero.viewer.boards import board_of
+
+QUICK_SECONDS = 0.003  # a search that a person does not wait for
+_DEEP_SECONDS = 0.3
+
+
+def drawn_games() -> list[str]:
+    games = map(engine_game, game_descriptions())
+    return [game.name for game in games if board_of(game.name, game.format_state(game.start(0)))]
+
+
+class Menu:
+    def __init__(self, named: Sequence[tuple[Adviser, str | None]]) -> None:
+        """`named` has the agents of the command line, each with its model's name if it was given.
+        They come first, and the first sets the rules of the built-in ones."""
+        self._advisers: dict[str, list[Adviser]] = {}
+        for game in drawn_games():
+            own = [(adviser, model) for adviser, model in named if adviser.variant.name == game]
+            offered = [each for adviser, model in own for each in _relatives(adviser, model)]
+            offered += _built_in(own[0][0].variant if own else Variant(game))
+            unique: dict[str, Adviser] = {}
+            for adviser in offered:
+                unique.setdefault(adviser.name, adviser)
+            self._advisers[game] = list(unique.values())
+        self._python_turn = threading.Lock()
+
+    def require(self, game: str) -> None:
+        if game not in self._advisers:
+            raise UsageError(
+                f"the page has no drawing of the game {game[:40]!r}. "
+                f"Choose from: {', '.join(self._advisers)}."
+            )
+
+    def advisers(self, game: str) -> list[Adviser]:
+        self.require(game)
+        return self._advisers[game]
+
+    def adviser(self, game: str, place: int) -> Adviser:
+        advisers = self.advisers(game)
+        if not 0 <= place < len(advisers):
+            raise UsageError(f"{game} has no agent {place}. Reload the page.")
+        return advisers[place]
+
+    @contextmanager
+    def using(self, variant: Variant, place: int) -> Iterator[Adviser]:
+        """Under the rules of the game that it is asked about, which a record brings along."""
+        adviser = self.adviser(variant.name, place)
+        if adviser.variant != variant:
+            adviser = _under_other_rules(adviser, variant)
+        # The engine's models serve any number of threads, but those in Python only one.
+        with nullcontext() if adviser.model.native else self._python_turn:
+            yield adviser
+
+
+def _under_other_rules(adviser: Adviser, variant: Variant) -> Adviser:
+    search, model = adviser.agent.search, adviser.agent.model
+    return Adviser(variant, make_agent(variant, search, model), adviser.name)
+
+
+def _adviser(variant: Variant, search: Search, model: Model, name: str | None) -> Adviser:
+    return Adviser(variant, make_agent(variant, search, model), agent_name(search, name))
+
+
+def _at_three_speeds(variant: Variant, model: Model, name: str) -> list[Adviser]:
+    quick, deep = (default_search(variant, model, each) for each in (QUICK_SECONDS, _DEEP_SECONDS))
+    return [_adviser(variant, search, model, name) for search in (quick, Greedy(), deep)]
+
+
+def _relatives(adviser: Adviser, model: str | None) -> list[Adviser]:
+    others = _at_three_speeds(adviser.variant, adviser.agent.model, model) if model else []
+    return [adviser, *others]
+
+
+def _built_in(variant: Variant) -> list[Adviser]:
+    name, model = default_model(variant)
+    advisers = _at_three_speeds(variant, model, name)
+    advisers += _at_three_speeds(variant, open_model("heuristic", variant.name), "heuristic")
+    with suppress(UsageError):  # only 2048 has it
+        eumr = open_model("eumr", variant.name)
+        advisers.append(_adviser(variant, Expectimax(depth=2), eumr, "eumr"))
+    return [*advisers, _adviser(variant, MonteCarlo(), open_model("score", variant.name), None)]

@@ -1,0 +1,98 @@
+"""An agent's advice and reviews as the page shows them: in final scores, where it counts points."""
+
+from __future__ import annotations
+
+from math import ceil, floor
+
+import numpy as np
+from chancezero.viewer.advice import Advice, Adviser
+from chancezero.viewer.review import Review
+
+from chancezero.quantiles import Numbers, chance_of_at_least, levels, quantile_at
+from chancezero.viewer.web.frames import Json, points_at_start
+
+_BINS = 24
+_SAMPLE_QUANTILES = 100
+_MISTAKES = 6
+_LEVELS = {"low": 0.1, "median": 0.5, "high": 0.9}
+
+
+def advice_json(adviser: Adviser, advice: Advice, score: float) -> Json:
+    offset, best = score if advice.points else 0.0, advice.values[advice.best]
+    moves: list[Json] = [
+        {"move": move, "value": offset + value, "gap": value - best}
+        for move, value in advice.values.items()
+    ]
+    edges = None
+    if (quantiles := _quantiles(advice)) is not None:
+        edges, spreads = _histograms(quantiles + score)
+        moves = [{**move, "spread": each} for move, each in zip(moves, spreads, strict=True)]
+    return {
+        "best": advice.best,
+        "points": advice.points,
+        "expected": score + best if _predicts(adviser) else None,
+        "meaning": _meaning(adviser),
+        "moves": moves,
+        "edges": edges,
+        "sampled": bool(advice.samples),
+    }
+
+
+def review_json(adviser: Adviser, review: Review) -> Json:
+    """Its lists go by frame: entry `i` is about the position after `i` moves."""
+    start = points_at_start(review.record)
+    values = [move.value + (start + move.score if review.points else 0) for move in review.moves]
+    settled = not values or (review.points and review.record.finished)
+    values.append(start + review.score if settled else values[-1])
+    return {
+        "points": review.points,
+        "meaning": _meaning(adviser),
+        "values": values,
+        "best": [move.best for move in review.moves],
+        "costs": [move.cost for move in review.moves],
+        "agreed": len(review.moves) - len(review.mistakes()),
+        "luck": review.luck,
+        "skill": None if review.skill is None else start + review.skill,
+        "mistakes": [
+            {"index": move.number - 1, "cost": move.cost} for move in review.mistakes(_MISTAKES)
+        ],
+    }
+
+
+def _predicts(adviser: Adviser) -> bool:
+    """Whether its values reach to the end of the game, as it would play it."""
+    return adviser.points and adviser.agent.model.traits.builtin != "score"
+
+
+def _meaning(adviser: Adviser) -> str:
+    if _predicts(adviser):
+        return "The expected final score"
+    if adviser.points:
+        return "The score plus the points that the search sees"
+    return "A value that only ranks, and counts no points"
+
+
+def _quantiles(advice: Advice) -> Numbers | None:
+    """[moves, quantiles] of the points to come, if the agent says."""
+    if advice.quantiles:
+        return np.array(list(advice.quantiles.values()), float)
+    if advice.samples and advice.points:
+        samples = np.array(list(advice.samples.values()), float)
+        return np.asarray(np.quantile(samples, levels(_SAMPLE_QUANTILES), axis=1)).T
+    return None
+
+
+def _histograms(finals: Numbers) -> tuple[list[float], list[Json]]:
+    """The bins' edges, which all moves share and which lie between whole scores, and each move's
+    share in each bin."""
+    least = floor(finals.min())
+    width = max(1, ceil((finals.max() - least) / _BINS))
+    edges = least - 0.5 + width * np.arange(-1.0, _BINS + 2)
+    above = chance_of_at_least(finals[:, None], edges)
+    above[:, 0], above[:, -1] = 1, 0  # the outer bins take the tails
+    shares = (-np.diff(above)).round(5).tolist()
+    marks = {name: quantile_at(finals, level).tolist() for name, level in _LEVELS.items()}
+    return edges.tolist(), [
+        {"shares": row, **{name: values[at] for name, values in marks.items()}}
+        for at, row in enumerate(shares)
+    ]

@@ -1,0 +1,70 @@
+// The keyboard. Every shortcut is a button on the page, which names it in `aria-keyshortcuts`.
+
+const STEPS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+
+function keyName({ key }) {
+  if (key === " ") return "Space";
+  if (key === "+") return "Plus";
+  return key.length === 1 ? key.toUpperCase() : key;
+}
+
+/** Whether the focused control has its own use for the key. */
+function taken(target, name) {
+  if (target.matches("textarea, select")) return true;
+  if (target.matches("[type=range]")) return name in STEPS || name === "Home" || name === "End";
+  return name === "Space" && target.matches("button, [role=button]");
+}
+
+/** `busy()` says that presses are still waiting, and a held key then adds no more. */
+export function listenForShortcuts(busy) {
+  addEventListener("keydown", (event) => {
+    const name = keyName(event);
+    if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (taken(event.target, name)) return;
+    const control = document.querySelector(`[aria-keyshortcuts~="${CSS.escape(name)}"]`);
+    const spot = name in STEPS && document.querySelector(".board [tabindex='0']");
+    if (!control && !spot) return;
+    event.preventDefault();
+    if (!control) spot.focus();
+    else if (!(event.repeat && busy())) control.click();
+  });
+  // A clicked button would keep the focus, and with it the space bar.
+  addEventListener("click", (event) => {
+    if (event.detail > 0) event.target.closest("button")?.blur();
+  });
+}
+
+function centre(node) {
+  const { x, y, width, height } = node.getBoundingClientRect();
+  return [x + width / 2, y + height / 2];
+}
+
+/** The nearest of `spots` in a direction, favouring those straight ahead. */
+function neighbour(spots, from, [stepX, stepY]) {
+  const [fromX, fromY] = centre(from);
+  const costs = spots.map((spot) => {
+    const [x, y] = centre(spot);
+    const ahead = (x - fromX) * stepX + (y - fromY) * stepY;
+    const aside = Math.abs((x - fromX) * stepY - (y - fromY) * stepX);
+    return ahead > 4 ? Math.round(ahead + 1.5 * aside) : Infinity;
+  });
+  const least = Math.min(...costs);
+  return least === Infinity ? from : spots[costs.indexOf(least)];
+}
+
+/** Makes `spots` one stop of the tab key, inside which the arrow keys move. */
+export function walkWithArrows(spots, first = spots[0]) {
+  const stopAt = (chosen) => {
+    for (const spot of spots) spot.setAttribute("tabindex", spot === chosen ? 0 : -1);
+  };
+  stopAt(first);
+  for (const spot of spots) {
+    spot.addEventListener("focus", () => stopAt(spot));
+    spot.addEventListener("keydown", (event) => {
+      if (event.key in STEPS) neighbour(spots, spot, STEPS[event.key]).focus();
+      else if (event.key === "Enter" || event.key === " ") spot.dispatchEvent(new Event("click"));
+      else return;
+      event.preventDefault();
+    });
+  }
+}

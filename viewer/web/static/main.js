@@ -1,0 +1,115 @@
+// The page: shows the view that the address names, as in #2048/play, and opens records.
+
+import { get } from "./api.js";
+import { assign, html } from "./dom.js";
+import { Game } from "./game.js";
+import { listenForShortcuts } from "./keys.js";
+import { clearNotice, report } from "./notice.js";
+import { Room } from "./room.js";
+import { Latest } from "./tasks.js";
+
+const byId = (id) => document.getElementById(id);
+
+class Page {
+  #rooms;
+  #room = null;
+  #view = null;
+  #mostBytes;
+  #openings = new Latest();
+
+  constructor({ games, most_record_bytes: mostBytes }) {
+    this.#mostBytes = mostBytes;
+    const services = {
+      go: (...place) => this.#go(...place),
+      chooseRecord: () => this.#chooseRecord(),
+    };
+    this.#rooms = games.map((game) => new Room(game, services));
+    addEventListener("hashchange", () => this.#show());
+    listenForShortcuts(() => this.#view.queue.busy);
+    this.#listenForAgents();
+    this.#listenForDrops();
+    this.#show();
+  }
+
+  #go(room, view, game) {
+    history.pushState(null, "", `#${room}/${view}`);
+    this.#show(game);
+  }
+
+  #show(game) {
+    const [roomName, wanted] = location.hash.slice(1).split("/");
+    const room = this.#rooms.find(({ name }) => name === roomName) ?? this.#rooms[0];
+    const viewName = room.titles.has(wanted) ? wanted : "play";
+    room.listed = true;
+    clearNotice();
+    this.#view?.leave();
+    [this.#room, this.#view] = [room, room.view(viewName)];
+    this.#drawHeader(room, viewName);
+    byId("view").replaceChildren(this.#view.element);
+    this.#view.enter(game);
+  }
+
+  #drawHeader(room, viewName) {
+    const focused = document.activeElement.closest("nav");
+    const link = (to, view, title) => {
+      const current = to === room && view === viewName ? "page" : null;
+      return html("a", { href: `#${to.name}/${view}`, "aria-current": current }, title);
+    };
+    const listed = this.#rooms.filter((each) => each.listed);
+    byId("games").replaceChildren(...listed.map((each) => link(each, viewName, each.title)));
+    byId("views").replaceChildren(
+      ...[...room.titles].map(([name, title]) => link(room, name, title)),
+    );
+    focused?.querySelector("[aria-current]").focus();
+    byId("agent").replaceChildren(...room.agents.map((name) => html("option", {}, name)));
+    byId("agent").selectedIndex = room.agent;
+    document.title = `${room.titles.get(viewName)} · ${room.title} · chancezero`;
+  }
+
+  #listenForAgents() {
+    const menu = byId("agent");
+    let byPointer = false;
+    assign(menu, {
+      onpointerdown: () => {
+        byPointer = true;
+      },
+      onkeydown: () => {
+        byPointer = false;
+      },
+      onchange: () => {
+        if (byPointer) menu.blur(); // so that the arrow keys go back to the game
+        this.#room.agent = menu.selectedIndex;
+        this.#view.agentChanged();
+      },
+    });
+  }
+
+  #listenForDrops() {
+    const ifFiles = (handle) => (event) => {
+      if (!event.dataTransfer.types.includes("Files")) return;
+      event.preventDefault();
+      handle?.(event.dataTransfer.files[0]);
+    };
+    addEventListener("dragover", ifFiles());
+    addEventListener(
+      "drop",
+      ifFiles((file) => this.#open(file)),
+    );
+  }
+
+  #chooseRecord() {
+    const chooser = html("input", { type: "file", onchange: () => this.#open(chooser.files[0]) });
+    chooser.click();
+  }
+
+  #open(file) {
+    this.#openings
+      .run(() => Game.open(file, this.#mostBytes))
+      .then((game) => game && this.#go(game.name, "review", game))
+      .catch(report);
+  }
+}
+
+get("setup")
+  .then((setup) => new Page(setup))
+  .catch(report);
