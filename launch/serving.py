@@ -6,13 +6,12 @@ import webbrowser
 from collections.abc import Sequence
 from importlib.util import find_spec
 
-from chancezero.launch.advisers import prepare_adviser
-from chancezero.viewer.advice import Adviser
-
 from chancezero.errors import UsageError
 from chancezero.files import user_path
 from chancezero.games import engine_game
+from chancezero.launch.advisers import prepare_adviser
 from chancezero.models import BUILTIN_MODELS, MODEL_FILE, load_model
+from chancezero.viewer.advice import Adviser
 from chancezero.viewer.web.menu import QUICK_SECONDS, Menu
 
 _MAIN_GAMES = ("2048", "take-it-easy")
@@ -46,8 +45,7 @@ def run_page(
 
     with listen(port) as listener:
         app = make_app(Answers(menu, listed, seconds))
-        for each in listed:
-            menu.adviser(each, 0).warm_up()
+        menu.warm_up()
         address = f"http://{HOST}:{listener.getsockname()[1]}/"
         print(f"The page is at {address} until Ctrl-C.", flush=True)
         if browser:  # in a thread, since some browsers return only when they are closed

@@ -96,4 +96,4 @@ def _contents(board: Board) -> Json:
         }
         for line, number in board.paid()
     ]
-    return {"pieces": board.pieces, "hand": board.hand, "paid": paid}
+    return {"pieces": board.pieces, "hand": board.hand, "paid": paid, "broken": [*board.broken()]}

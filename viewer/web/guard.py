@@ -38,7 +38,8 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        refusal = self._refusal(Headers(scope=scope), scope["path"])
+        is_request = scope["type"] != "lifespan"
+        refusal = self._refusal(Headers(scope=scope), scope["path"]) if is_request else None
         await (refusal or self._app)(scope, receive, send_with_headers)
 
     def _refusal(self, headers: Headers, path: str) -> PlainTextResponse | None:

@@ -5,12 +5,11 @@ from __future__ import annotations
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
-
-from chancezero.viewer.advice import Adviser, agent_name
-from chancezero.viewer.default_agent import default_model, default_search
+from itertools import chain
 
 from chancezero.agents import make_agent
 from chancezero.errors import UsageError
+from chancezero.exact.model import ExactModel
 from chancezero.games import engine_game, game_descriptions
 from chancezero.models import Model, open_model
 from chancezero.rules import Variant
@@ -18,7 +17,9 @@ from chancezero.searches.base import Search
 from chancezero.searches.depth import Expectimax
 from chancezero.searches.rollouts import MonteCarlo
 from chancezero.searches.runner import Greedy
+from chancezero.viewer.advice import Adviser, agent_name
 from chancezero.viewer.boards import board_of
+from chancezero.viewer.default_agent import default_model, default_search
 
 QUICK_SECONDS = 0.003  # a search that a person does not wait for
 _DEEP_SECONDS = 0.3
@@ -43,6 +44,10 @@ class Menu:
                 unique.setdefault(adviser.name, adviser)
             self._advisers[game] = list(unique.values())
         self._python_turn = threading.Lock()
+
+    def warm_up(self) -> None:
+        for adviser in chain(*self._advisers.values()):
+            adviser.warm_up()
 
     def require(self, game: str) -> None:
         if game not in self._advisers:
@@ -74,6 +79,11 @@ class Menu:
 
 def _under_other_rules(adviser: Adviser, variant: Variant) -> Adviser:
     search, model = adviser.agent.search, adviser.agent.model
+    if isinstance(model, ExactModel):  # a request must not start a solver, which has no time limit
+        raise UsageError(
+            "exact was solved for other rules than this game's. Choose another agent, or give "
+            "`chancezero ui` the game's rules.* settings."
+        )
     return Adviser(variant, make_agent(variant, search, model), adviser.name)
 
 

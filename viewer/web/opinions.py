@@ -5,10 +5,10 @@ from __future__ import annotations
 from math import ceil, floor
 
 import numpy as np
-from chancezero.viewer.advice import Advice, Adviser
-from chancezero.viewer.review import Review
 
 from chancezero.quantiles import Numbers, chance_of_at_least, levels, quantile_at
+from chancezero.viewer.advice import Advice, Adviser
+from chancezero.viewer.review import Review
 from chancezero.viewer.web.frames import Json, points_at_start
 
 _BINS = 24
@@ -66,10 +66,10 @@ def _predicts(adviser: Adviser) -> bool:
 
 def _meaning(adviser: Adviser) -> str:
     if _predicts(adviser):
-        return "The expected final score"
+        return "the expected final score"
     if adviser.points:
-        return "The score plus the points that the search sees"
-    return "A value that only ranks, and counts no points"
+        return "the score plus the points that the search sees"
+    return "only a ranking, and counts no points"
 
 
 def _quantiles(advice: Advice) -> Numbers | None:

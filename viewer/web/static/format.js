@@ -7,19 +7,20 @@ const TENTHS = new Intl.NumberFormat(LOCALE, {
   maximumFractionDigits: 1,
 });
 const FIGURES = new Intl.NumberFormat(LOCALE, { maximumSignificantDigits: 4 });
-const COMPACT = new Intl.NumberFormat(LOCALE, { notation: "compact", maximumSignificantDigits: 3 });
+const COMPACT = new Intl.NumberFormat(LOCALE, { notation: "compact", maximumSignificantDigits: 4 });
 
 export const whole = WHOLE.format;
 export const compact = COMPACT.format;
 
-/** A model's value, which counts `points` or only ranks moves. */
-export function value(number, points = true) {
-  if (!points) return FIGURES.format(number);
-  return (Math.abs(number) < 1000 ? TENTHS : WHOLE).format(number);
+/** A model's value, which counts `points` or only ranks moves. It is as exact as the number
+ * that it stands `beside`. */
+export function value(number, points = true, beside = number) {
+  const places = Math.abs(beside) < 1000 ? TENTHS : WHOLE;
+  return (points ? places : FIGURES).format(number).replace("-", "−");
 }
 
-export function signed(number, points = true) {
-  return `${number < 0 ? "−" : "+"}${value(Math.abs(number), points)}`;
+export function signed(number, points = true, beside = number) {
+  return `${number < 0 ? "−" : "+"}${value(Math.abs(number), points, beside)}`;
 }
 
 export function moveName(move) {

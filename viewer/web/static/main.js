@@ -34,6 +34,7 @@ class Page {
   #go(room, view, game) {
     history.pushState(null, "", `#${room}/${view}`);
     this.#show(game);
+    scrollTo(0, 0);
   }
 
   #show(game) {
@@ -50,7 +51,7 @@ class Page {
   }
 
   #drawHeader(room, viewName) {
-    const focused = document.activeElement.closest("nav");
+    const focused = document.querySelector("nav :focus-visible")?.parentElement;
     const link = (to, view, title) => {
       const current = to === room && view === viewName ? "page" : null;
       return html("a", { href: `#${to.name}/${view}`, "aria-current": current }, title);

@@ -5,6 +5,7 @@ import { moveName, whole } from "./format.js";
 import { report } from "./notice.js";
 import { Distribution } from "./panels/distribution.js";
 import { Figures } from "./panels/figures.js";
+import { Trend } from "./panels/trend.js";
 import { Latest } from "./tasks.js";
 
 export class Table {
@@ -14,6 +15,7 @@ export class Table {
   #meaning = html("p", { class: "caption" });
   #moves;
   #distribution = new Distribution();
+  #trend = new Trend();
   #questions = new Latest();
   #game = null;
   #frame = null;
@@ -22,9 +24,12 @@ export class Table {
   #answer = null; // the promise of this frame's advice, once it has been asked for
   #pointed = null;
   #advised;
+  #live;
 
-  /** `onMove` takes a move that the user made, and `onPick` a cell that the user chose. */
-  constructor(room, { onMove, onPick, advised = true } = {}) {
+  /** `onMove` takes a move that the user made, and `onPick` a cell that the user chose. A game
+   * that is `live` gets a plot of its course, unless the agent has a distribution to show. */
+  constructor(room, { onMove, onPick, advised = true, live = false } = {}) {
+    this.#live = live;
     this.#room = room;
     this.#advised = advised;
     const onPoint = (move) => {
@@ -36,7 +41,13 @@ export class Table {
     const top = html("div", { class: "scoreboard" }, this.#figures.element, this.#status);
     this.stage = html("div", { class: "table" }, top, this.board.element);
     const values = card("The agent's values", this.#moves.element, this.#meaning);
-    this.panels = html("div", { class: "advice" }, values, this.#distribution.element);
+    this.panels = html(
+      "div",
+      { class: "advice" },
+      values,
+      this.#distribution.element,
+      this.#trend.element,
+    );
     this.#distribution.show(null);
     this.panels.hidden = true;
   }
@@ -115,9 +126,18 @@ export class Table {
     this.board.advise(advice, played);
     this.#moves.show(this.#frame, advice, played);
     this.#distribution.show(advice, this.#pointed);
-    this.#meaning.textContent = advice ? `${advice.meaning}.` : this.#whyNoValues();
+    if (this.#live) this.#drawTrend(advice);
+    this.#meaning.textContent = advice
+      ? `A move's value is ${advice.meaning}.`
+      : this.#whyNoValues();
     this.#showFigures();
     assign(this.panels, { "aria-busy": false, "data-best": advice && moveName(advice.best) });
+  }
+
+  #drawTrend(advice) {
+    if (advice) this.#trend.add(this.#game, this.#index, advice.edges ? null : advice.expected);
+    else if (this.#frame.over) this.#trend.end(this.#game, this.#index, this.#frame.score);
+    else this.#trend.element.hidden = true;
   }
 
   #whyNoValues() {

@@ -5,7 +5,7 @@ import { pieceName, signed, value } from "../format.js";
 import { walkWithArrows } from "../keys.js";
 import { drawPiece, hexagon, label } from "./pieces.js";
 
-const HAND = "translate(-3.72 -3.85) scale(0.92)";
+const HAND = "translate(-3.8 -3.8) scale(0.9)";
 const POINTS_OFFSET = 1.22; // from the centre of a line's last space
 
 export class HexagonsBoard {
@@ -59,7 +59,11 @@ export class HexagonsBoard {
       node.replaceChildren(hexagon(0.97, { class: "slot" }), ...this.#content(space, piece));
       node.append(hexagon(0.9, { class: "ring" }));
     }
-    this.#hand.replaceChildren(...(board.hand ? [drawPiece(this.#look, board.hand)] : []));
+    const held = board.hand && [
+      label("IN HAND", [0, -1.1], "index"),
+      drawPiece(this.#look, board.hand),
+    ];
+    this.#hand.replaceChildren(...(held ?? []));
     assign(this.#hand, {
       role: "img",
       "aria-label": `In hand: ${board.hand ? pieceName(board.hand) : "nothing"}`,
@@ -91,12 +95,13 @@ export class HexagonsBoard {
   }
 
   #content(space, piece) {
-    const { hand, paid } = this.#board;
-    if (piece) {
-      const through = paid.filter((line) => line.spaces.includes(space));
-      const paying = piece.map((_, at) => through.some((line) => line.direction === at));
-      return [drawPiece(this.#look, piece, paying)];
-    }
+    const { hand, paid, broken } = this.#board;
+    const fate = (_, direction) => {
+      if (broken.some(([at, along]) => at === space && along === direction)) return "broken";
+      const through = (line) => line.direction === direction && line.spaces.includes(space);
+      return paid.some(through) ? "paying" : "open";
+    };
+    if (piece) return [drawPiece(this.#look, piece, piece.map(fate))];
     return [
       svg("g", { class: "preview" }, hand && drawPiece(this.#look, hand)),
       label(space, [0, -0.56], "index"),

@@ -2,8 +2,9 @@
 
 import { svg } from "../dom.js";
 
-export const APOTHEM = Math.sqrt(3) / 2;
+const APOTHEM = Math.sqrt(3) / 2;
 const NUMBER_OFFSET = 0.55;
+const FATES = ["broken", "open", "paying"]; // from the lowest stripe to the uppermost
 
 export function hexagon(radius, attributes) {
   const corners = [0, 1, 2, 3, 4, 5].map((corner) => {
@@ -19,24 +20,32 @@ export function label(text, [x, y], kind, attributes = {}) {
   return svg("text", { class: kind, transform, dy: "0.36em", ...attributes }, String(text));
 }
 
-/** `paying[direction]` marks the stripes that are part of a complete line. */
-export function drawPiece(look, piece, paying = []) {
-  const stripes = piece.map((number, direction) => {
+/** `fates[direction]` is "paying" for a stripe of a complete line, and "broken" for one of a line
+ * that can never pay. */
+export function drawPiece(look, piece, fates = ["open", "open", "open"]) {
+  const stripe = (number, direction) => {
     const [x, y] = look.directions[direction].map((part) => part * APOTHEM);
-    const kind = paying[direction] ? "stripe paying" : "stripe";
-    return svg("line", { class: kind, x1: x, y1: y, x2: -x, y2: -y, stroke: look.colours[number] });
-  });
-  const numbers = piece.flatMap((number, direction) => {
+    const ends = { x1: x, y1: y, x2: -x, y2: -y };
+    return svg("line", {
+      class: `stripe ${fates[direction]}`,
+      stroke: look.colours[number],
+      ...ends,
+    });
+  };
+  const badge = (number, direction) => {
     const [x, y] = look.directions[direction].map((part) => part * NUMBER_OFFSET);
-    return [
+    return svg(
+      "g",
+      { class: fates[direction] },
       svg("circle", { class: "disc", cx: x, cy: y, r: 0.22, stroke: look.colours[number] }),
       label(number, [x, y], "number"),
-    ];
-  });
-  const layers = [false, true].flatMap((top) =>
-    stripes.filter((_, at) => Boolean(paying[at]) === top),
+    );
+  };
+  const stripes = piece.map(stripe);
+  const stacked = FATES.flatMap((fate) =>
+    stripes.filter((_, direction) => fates[direction] === fate),
   );
-  return svg("g", { class: "piece" }, hexagon(0.97, { class: "face" }), layers, numbers);
+  return svg("g", { class: "piece" }, hexagon(0.97, { class: "face" }), stacked, piece.map(badge));
 }
 
 export function pieceIcon(look, piece) {

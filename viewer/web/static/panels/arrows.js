@@ -37,7 +37,7 @@ export class Arrows {
       const move = advice?.moves.find((each) => each.move === name);
       const best = name === advice?.best;
       const worth = move ? value(move.value, advice.points) : "";
-      const gap = move ? signed(move.gap, advice.points) : "";
+      const gap = move ? signed(move.gap, advice.points, move.value) : "";
       node.querySelector(".worth").textContent = worth;
       node.querySelector(".gap").textContent = best ? "best" : gap;
       dim(node, !frame.legal.includes(name));

@@ -5,12 +5,12 @@ export function scale([low, high], [from, to]) {
   return (number) => from + ((number - low) / (high - low || 1)) * (to - from);
 }
 
-/** Up to about `count` round numbers between `low` and `high`, at least `leastStep` apart. */
+/** About `count` round numbers between `low` and `high`, at least `leastStep` apart. */
 export function ticks([low, high], count, leastStep = 0) {
   const rough = Math.max((high - low) / count, leastStep);
   if (!(rough > 0)) return [low];
   const unit = 10 ** Math.floor(Math.log10(rough));
-  const step = unit * [1, 2, 5, 10].find((factor) => factor * unit >= rough);
+  const step = unit * [1, 2, 5, 10].find((factor) => factor * unit >= 0.7 * rough);
   const first = Math.ceil(low / step);
   return Array.from(
     { length: Math.floor(high / step) - first + 1 },

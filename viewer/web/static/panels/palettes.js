@@ -106,7 +106,7 @@ export class PiecePalette {
   #edited() {
     const words = this.#pieces.map((piece) => (piece ? pieceName(piece) : "."));
     if (this.#hand) words.push("|", pieceName(this.#hand));
-    const board = { pieces: this.#pieces, hand: this.#hand, paid: [] };
+    const board = { pieces: this.#pieces, hand: this.#hand, paid: [], broken: [] };
     this.show(board);
     this.#onEdit(board, words.join(" "));
   }

@@ -25,7 +25,7 @@ export class Play extends View {
   constructor(room) {
     super(room);
     [this.#game] = remembered(`${room.name}/play`, () => [this.#game]);
-    this.table = new Table(room, { onMove: this.queued((move) => this.#play(move)) });
+    this.table = new Table(room, { onMove: this.queued((move) => this.#play(move)), live: true });
     const restart = button(
       "New game",
       this.queued(() => this.#start()),

@@ -109,7 +109,7 @@ export class Review extends View {
     this.#showReview(null, `The agent is going through ${whole(game.moves)} moves…`);
     try {
       const review = await this.#questions.run(() => game.review(agent));
-      if (review) this.#showReview(review, `${review.meaning}. Dots mark the costliest moves.`);
+      if (review) this.#showReview(review, `The line is ${review.meaning}. Dots are mistakes.`);
     } catch (error) {
       this.#reviewer = null;
       this.#showReview(null, "The agent could not review this game.");
@@ -121,7 +121,7 @@ export class Review extends View {
     this.#review = review;
     this.#chartCaption.textContent = caption;
     this.#chart.element.hidden = !review;
-    if (review) this.#chart.show(review);
+    if (review) this.#chart.show("The value", [...review.values.entries()], review.mistakes);
     const { last, moves } = this.#game;
     this.#summary.show({
       Total: whole(last.score),
@@ -141,7 +141,7 @@ export class Review extends View {
       { type: "button", "data-index": index, onclick: () => this.#go(index) },
       html("span", {}, `Move ${whole(index + 1)}`),
       html("span", {}, `${moveName(best)}, not ${moveName(played)}`),
-      html("b", {}, signed(-cost, this.#review.points)),
+      html("b", {}, signed(-cost, this.#review.points, this.#review.values[index])),
     );
     return html("li", {}, row);
   }
@@ -177,14 +177,10 @@ export class Review extends View {
     if (!next) return [this.#game.last.over ? "The game is over." : "The record ends here."];
     const played = [`Move ${whole(this.#index + 1)} was `, html("b", {}, moveName(next.move))];
     if (!this.#review) return [...played, "."];
-    const { costs, best, points } = this.#review;
+    const { costs, best, points, values } = this.#review;
     if (best[this.#index] === next.move) return [...played, ", and the agent knows none better."];
     const better = html("b", {}, moveName(best[this.#index]));
-    return [
-      ...played,
-      `, which cost ${value(costs[this.#index], points)}. Better was `,
-      better,
-      ".",
-    ];
+    const cost = value(costs[this.#index], points, values[this.#index]);
+    return [...played, `, which cost ${cost}. Better was `, better, "."];
   }
 }

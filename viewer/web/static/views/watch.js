@@ -23,7 +23,7 @@ export class Watch extends View {
 
   constructor(room) {
     super(room);
-    this.table = new Table(room);
+    this.table = new Table(room, { live: true });
     this.#slider = html("input", {
       type: "range",
       max: SPEEDS.length - 1,
