@@ -1,6 +1,6 @@
 """How long a move takes on the page of `chancezero ui`, with the agent's values shown.
 
-    .venv/bin/python benchmarks/page_moves.py [ARGUMENTS of chancezero ui, such as --model runs/NAME]
+    .venv/bin/python benchmarks/page_moves.py [arguments of `ui`, such as --model runs/NAME]
 
 It plays both games in headless Chromium. A move is timed in the page: from its key or click until
 the browser has rendered the first frame with the new position and that position's values.
@@ -24,7 +24,8 @@ ARM = """() => {
   const before = table.dataset.position;
   let start;
   const note = (event) => { start ??= event.timeStamp; };
-  for (const type of ["keydown", "click"]) addEventListener(type, note, { capture: true, once: true });
+  addEventListener("keydown", note, { capture: true, once: true });
+  addEventListener("click", note, { capture: true, once: true });
   window.timed = new Promise((resolve) => {
     const observer = new MutationObserver(() => {
       if (table.dataset.position === before || advice.ariaBusy === "true") return;

@@ -100,6 +100,8 @@ def saved(page, scope=None):
 
 
 def open_record(page, path):
+    page.on("filechooser", lambda _: None)  # Playwright starts to intercept only after a delay
+    expect(page).to_have_title(re.compile("^Review"))
     with page.expect_file_chooser() as chooser:
         click(page, "Open a record")
     chooser.value.set_files(path)

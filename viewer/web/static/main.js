@@ -99,7 +99,9 @@ class Page {
   }
 
   #chooseRecord() {
-    const chooser = html("input", { type: "file", onchange: () => this.#open(chooser.files[0]) });
+    const chooser = byId("chooser");
+    chooser.value = ""; // or the same file, once mended, would be no change
+    chooser.onchange = () => this.#open(chooser.files[0]);
     chooser.click();
   }
 
