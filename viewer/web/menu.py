@@ -1,4 +1,4 @@
-"""The agents that the page offers. A request names one by its place here, and never by a path."""
+"""The agents that the page offers. A request can only choose among them, and opens no file."""
 
 from __future__ import annotations
 
@@ -60,16 +60,17 @@ class Menu:
         self.require(game)
         return self._advisers[game]
 
-    def adviser(self, game: str, place: int) -> Adviser:
-        advisers = self.advisers(game)
-        if not 0 <= place < len(advisers):
-            raise UsageError(f"{game} has no agent {place}. Reload the page.")
-        return advisers[place]
+    def adviser(self, game: str, name: str | None = None) -> Adviser:
+        """With no name, the first."""
+        for adviser in self.advisers(game):
+            if name in (None, adviser.name):
+                return adviser
+        raise UsageError(f"{game} has no agent {str(name)[:200]!r} here. Reload the page.")
 
     @contextmanager
-    def using(self, variant: Variant, place: int) -> Iterator[Adviser]:
+    def using(self, variant: Variant, name: str | None) -> Iterator[Adviser]:
         """Under the rules of the game that it is asked about, which a record brings along."""
-        adviser = self.adviser(variant.name, place)
+        adviser = self.adviser(variant.name, name)
         if adviser.variant != variant:
             adviser = _under_other_rules(adviser, variant)
         # The engine's models serve any number of threads, but those in Python only one.

@@ -21,7 +21,7 @@ class _Question(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     game: str
-    agent: Count = 0  # its place in the menu
+    agent: str | None = None  # its name in the menu; None is the first
 
 
 class Start(_Question):

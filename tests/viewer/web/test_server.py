@@ -76,8 +76,8 @@ def test_each_model_is_offered_first_for_its_own_game(models):
 def test_a_built_in_model_goes_to_the_games_that_have_it():
     menu, listed = prepare_menu(None, "minimax", [], ["eumr"])
     assert listed == ["2048", "take-it-easy"]
-    assert menu.adviser("2048", 0).name == "minimax with eumr"
-    assert "minimax" not in menu.adviser("take-it-easy", 0).name
+    assert menu.adviser("2048").name == "minimax with eumr"
+    assert "minimax" not in menu.adviser("take-it-easy").name
 
 
 def test_rules_hold_for_every_agent_of_the_game():
@@ -161,8 +161,7 @@ def test_a_request_is_limited_in_size(client):
     [
         {"agent": "runs/mine"},
         {"model": "runs/mine"},
-        {"agent": 99},
-        {"agent": -1},
+        {"agent": "greedy with runs/mine"},
         {"game": "dice"},
         {"game": "\ud800"},
         {"position": "\ud800"},
@@ -208,7 +207,7 @@ def test_a_move_says_how_the_tiles_slide(client):
 
 
 def test_the_values_are_the_models_plus_the_score(client, offer):
-    adviser = offer[0].adviser("2048", 0)
+    adviser = offer[0].adviser("2048")
     values = adviser.advise(adviser.game.parse(BOARD)).values
     advice = ask(client, "advice", **POSITION)
     assert {move["move"]: move["value"] - 100 for move in advice["moves"]} == pytest.approx(values)
@@ -218,7 +217,7 @@ def test_the_values_are_the_models_plus_the_score(client, offer):
 def test_a_uniform_distribution_gives_level_bins(offer):
     quantiles = 100 * levels(50).astype(float)
     advice = Advice(0, {0: 50.0}, True, {}, {0: quantiles}, {}, 1, False)
-    shown = advice_json(offer[0].adviser("take-it-easy", 0), advice, 1000)
+    shown = advice_json(offer[0].adviser("take-it-easy"), advice, 1000)
     spread, edges = shown["moves"][0]["spread"], np.array(shown["edges"])
     assert [spread[key] for key in ("low", "median", "high")] == pytest.approx([1010, 1050, 1090])
     assert spread["shares"] == pytest.approx(np.diff(edges.clip(1000, 1100)) / 100, abs=1e-4)
@@ -230,10 +229,10 @@ def test_every_agent_advises_and_reviews(client):
             "frames"
         ]
         about = {"game": game["name"], "start": frame["position"]}
-        for agent, name in enumerate(game["agents"]):
+        for agent in game["agents"]:
             advice = ask(client, "advice", **about, position=about["start"], score=0, agent=agent)
             assert sorted(move["move"] for move in advice["moves"]) == sorted(frame["legal"])
-            assert advice["sampled"] == (name == "monte-carlo")
+            assert advice["sampled"] == (agent == "monte-carlo")
             assert advice["edges"] or not advice["sampled"]
             empty = ask(client, "review", **about, player="", moves=[], draws=[], agent=agent)
             assert (len(empty["values"]), empty["mistakes"]) == (1, [])
@@ -241,7 +240,7 @@ def test_every_agent_advises_and_reviews(client):
 
 def test_a_review_is_that_of_the_command(client, offer):
     record = first_moves(Variant("take-it-easy"), 19)
-    expected = review(record, offer[0].adviser("take-it-easy", 0))
+    expected = review(record, offer[0].adviser("take-it-easy"))
     found = ask(client, "review", **history(record))
     assert (found["luck"], found["skill"]) == pytest.approx((expected.luck, expected.skill))
     assert found["mistakes"][0]["index"] == expected.mistakes()[0].number - 1

@@ -6,7 +6,7 @@ const TENTHS = new Intl.NumberFormat(LOCALE, {
   minimumFractionDigits: 1,
   maximumFractionDigits: 1,
 });
-const FIGURES = new Intl.NumberFormat(LOCALE, { maximumSignificantDigits: 4 });
+const FINE = new Intl.NumberFormat(LOCALE, { minimumFractionDigits: 4 });
 const COMPACT = new Intl.NumberFormat(LOCALE, { notation: "compact", maximumSignificantDigits: 4 });
 
 export const whole = WHOLE.format;
@@ -16,7 +16,7 @@ export const compact = COMPACT.format;
  * that it stands `beside`. */
 export function value(number, points = true, beside = number) {
   const places = Math.abs(beside) < 1000 ? TENTHS : WHOLE;
-  return (points ? places : FIGURES).format(number).replace("-", "−");
+  return (points || Math.abs(beside) >= 10 ? places : FINE).format(number).replace("-", "−");
 }
 
 export function signed(number, points = true, beside = number) {

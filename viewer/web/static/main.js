@@ -62,8 +62,10 @@ class Page {
       ...[...room.titles].map(([name, title]) => link(room, name, title)),
     );
     focused?.querySelector("[aria-current]").focus();
-    byId("agent").replaceChildren(...room.agents.map((name) => html("option", {}, name)));
-    byId("agent").selectedIndex = room.agent;
+    byId("agent").replaceChildren(
+      ...room.agents.map((name) => html("option", { value: name }, name)),
+    );
+    byId("agent").value = room.agent;
     document.title = `${room.titles.get(viewName)} · ${room.title} · chancezero`;
   }
 
@@ -79,7 +81,7 @@ class Page {
       },
       onchange: () => {
         if (byPointer) menu.blur(); // so that the arrow keys go back to the game
-        this.#room.agent = menu.selectedIndex;
+        this.#room.agent = menu.value;
         this.#view.agentChanged();
       },
     });

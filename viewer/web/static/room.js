@@ -16,12 +16,8 @@ export class Room {
   constructor({ name, title, listed, look, deals, agents, example }, { go, chooseRecord }) {
     Object.assign(this, { name, title, listed, look, deals, agents, example, chooseRecord });
     this.kind = KINDS[look.kind];
-    this.agent = 0; // its place in `agents`, which is all that a request may say of it
+    [this.agent] = agents;
     this.go = (view, game) => go(name, view, game);
-  }
-
-  get agentName() {
-    return this.agents[this.agent];
   }
 
   /** The title of each view that this game has, by name. */

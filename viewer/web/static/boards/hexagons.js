@@ -88,7 +88,7 @@ export class HexagonsBoard {
       });
       const labels = move && [
         label(worth, [0, -0.02], "worth"),
-        label(best ? "best" : signed(move.gap, advice.points), [0, 0.42], "gap"),
+        label(best ? "best" : signed(move.gap, advice.points, move.value), [0, 0.42], "gap"),
       ];
       node.querySelector(".values").replaceChildren(...(labels ?? []));
     }

@@ -27,7 +27,11 @@ export class Ranking {
         html("span", {}, moveName(move)),
         html("span", { class: "meter", "--share": Math.min(1 + gap / widest, 1) }),
         html("b", { class: "worth" }, value(worth, advice.points)),
-        html("small", { class: "gap" }, move === advice.best ? "best" : signed(gap, advice.points)),
+        html(
+          "small",
+          { class: "gap" },
+          move === advice.best ? "best" : signed(gap, advice.points, worth),
+        ),
       );
     this.element.replaceChildren(...moves.slice(0, ROWS).map(row));
   }

@@ -109,7 +109,9 @@ export class Review extends View {
     this.#showReview(null, `The agent is going through ${whole(game.moves)} moves…`);
     try {
       const review = await this.#questions.run(() => game.review(agent));
-      if (review) this.#showReview(review, `The line is ${review.meaning}. Dots are mistakes.`);
+      if (!review) return;
+      const marks = review.mistakes.length ? "Dots are mistakes." : "The agent finds no mistake.";
+      this.#showReview(review, `The line is ${review.meaning}. ${marks}`);
     } catch (error) {
       this.#reviewer = null;
       this.#showReview(null, "The agent could not review this game.");

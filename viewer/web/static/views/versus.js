@@ -86,7 +86,7 @@ export class Versus extends View {
     this.table.show(yours);
     dim(this.#undoButton, yours.moves === 0);
     while (theirs.moves < yours.moves) {
-      theirs.player = this.room.agentName;
+      theirs.player = this.room.agent;
       await theirs.play(null, this.room.agent, 1);
     }
     this.#theirTable.show(theirs);

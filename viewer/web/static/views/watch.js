@@ -113,7 +113,7 @@ export class Watch extends View {
   async #advance(moves) {
     const advice = !this.#game.last.over && (await this.table.advice());
     if (!advice) return;
-    this.#game.player = this.room.agentName;
+    this.#game.player = this.room.agent;
     await this.#game.play(advice.best, this.room.agent, moves - 1);
     this.#show();
   }
