@@ -14,8 +14,8 @@ import sys
 
 from playwright.sync_api import Page, sync_playwright
 
-MOVES = 76  # of each game: four deals of Take It Easy
-PAUSE_MS = 120  # between moves, as of a fast player
+MOVES = 57  # of each game: three deals of Take It Easy
+PAUSE_MS = 150  # between moves, as of a fast player
 
 # `window.timed` is the promise of the next move's milliseconds.
 ARM = """() => {

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 
 from chancezero.agents import Agent
 from chancezero.draws import has_deals
@@ -24,6 +25,7 @@ from chancezero.viewer.web.opinions import advice_json, review_json
 _TITLES = {"take-it-easy": "Take It Easy", "2048-3x3": "3\u00d73", "2048-2x2": "2\u00d72"}
 _REVIEW_SEARCHES = 5  # a whole review gets the time of this many
 _RUN_SECONDS = 0.1  # after which an agent's run of moves is cut short, so that the page can pause
+_GLANCE_SECONDS = 0.015  # that a move waits for advice on the position after it
 _EXAMPLE_MOVES = 400
 
 
@@ -80,7 +82,24 @@ class Answers:
                 score = asked.score + sum(rewards)
                 play(adviser.choose(states[-1], score, self._seconds, opening=opening))
         record = Record(variant, "", tuple(states), tuple(actions), tuple(rewards))
-        return {"frames": frames_of(record, asked.score)[1:]}
+        frames = frames_of(record, asked.score)
+        advice = None
+        if asked.advised and not record.finished:
+            advice = self._glance(asked, states[-1], frames[-1]["score"], opening)
+        return {"frames": frames[1:], "advice": advice}
+
+    def _glance(
+        self, asked: questions.Move, state: bytes, score: float, opening: bytes
+    ) -> Json | None:
+        """A quick agent's advice goes with the move, which saves the page a second request."""
+        if not self._menu.adviser(asked.game, asked.agent).model.native:
+            return None
+        seconds = min(self._seconds, _GLANCE_SECONDS)
+        # A refusal must not cost the move. The page will ask again, and then hear it.
+        with suppress(UsageError), self._menu.using(asked.variant, asked.agent) as adviser:
+            advice = adviser.advise(state, score, seconds, opening=opening)
+            return None if advice.cut_short else advice_json(adviser, advice, score)
+        return None
 
     def advice(self, asked: questions.Position) -> Json:
         with self._menu.using(asked.variant, asked.agent) as adviser:

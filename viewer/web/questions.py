@@ -48,6 +48,7 @@ class Move(Position):
     moves: Count  # made before this one
     move: Action | None
     more: int = Field(0, ge=0, le=MOST_MOVES)  # for the agent to make, after `move`
+    advised: bool = False  # whether advice on the last position is welcome
 
 
 class History(_UnderRules):

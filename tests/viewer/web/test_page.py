@@ -161,6 +161,10 @@ def test_a_late_answer_is_not_shown_on_a_later_position(page):
     expect(page.locator(".advice")).to_have_attribute("aria-busy", "false")
     held = []
     page.route("**/api/advice", lambda route: held.append(route))
+    # As from a slow agent, whose advice does not come with the move.
+    page.route(
+        "**/api/move", lambda move: move.fulfill(json=move.fetch().json() | {"advice": None})
+    )
     with page.expect_request("**/api/advice"):
         press(page, "ArrowLeft")
     press(page, "u")

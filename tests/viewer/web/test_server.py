@@ -18,7 +18,7 @@ from chancezero.rules import Rules, Variant
 from chancezero.viewer.advice import Advice, Adviser
 from chancezero.viewer.live_game import LiveGame
 from chancezero.viewer.review import review
-from chancezero.viewer.web import server
+from chancezero.viewer.web import answers, server
 from chancezero.viewer.web.answers import Answers
 from chancezero.viewer.web.opinions import advice_json
 
@@ -204,6 +204,18 @@ def test_a_move_says_how_the_tiles_slide(client):
     (frame,) = ask(client, "move", **POSITION, seed=1, moves=0, move="left")["frames"]
     assert frame["slides"] == [[0, 0], [1, 0], [2, 1], [15, 12]]
     assert (frame["score"], frame["board"]["tiles"][:2]) == (104, [4, 4])
+
+
+def test_only_a_finished_search_comes_along_with_a_move(client, monkeypatch):
+    question = {**POSITION, "seed": 1, "moves": 0, "move": "left", "advised": True}
+    with monkeypatch.context() as patch:
+        patch.setattr(answers, "_GLANCE_SECONDS", 60)  # however busy the machine is
+        moved = ask(client, "move", **question)
+    after = {key: moved["frames"][0][key] for key in ("position", "score")}
+    separate = ask(client, "advice", **POSITION | after)
+    assert moved["advice"] == separate
+    slow = client_of(*prepare_menu("2048", "expectimax", ["depth=100"], ["heuristic"]))
+    assert ask(slow, "move", **question) == moved | {"advice": None}
 
 
 def test_the_values_are_the_models_plus_the_score(client, offer):

@@ -11,6 +11,8 @@ function randomSeed() {
 }
 
 export class Game {
+  #cameAlong = null;
+
   constructor({ name, rules, frames, player = PERSON, seed = randomSeed() }) {
     Object.assign(this, { name, rules, player, frames, seed });
   }
@@ -53,11 +55,20 @@ export class Game {
     return game;
   }
 
-  /** Plays `move` unless it is null, and then lets `agent` play up to `more`. */
-  async play(move, agent, more = 0) {
+  /** Plays `move` unless it is null, and then lets `agent` play up to `more`. If `advised`, a
+   * quick agent's advice on the new position comes along. */
+  async play(move, agent, { more = 0, advised = false }) {
     const { seed, moves } = this;
-    const question = { ...this.#about(this.last), seed, moves, move, agent, more };
-    this.frames.push(...(await post("move", question)).frames);
+    const question = { ...this.#about(this.last), seed, moves, move, agent, more, advised };
+    const { frames, advice } = await post("move", question);
+    this.frames.push(...frames);
+    this.#cameAlong = { frame: this.last, agent, advice };
+  }
+
+  /** The advice that came with the last move, if it is that agent's on that frame. */
+  adviceAtHand(frame, agent) {
+    const known = this.#cameAlong;
+    return known?.frame === frame && known.agent === agent ? known.advice : null;
   }
 
   undo() {

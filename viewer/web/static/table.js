@@ -94,6 +94,12 @@ export class Table {
       this.#draw(null);
       return;
     }
+    const known = this.#game.adviceAtHand(this.#frame, this.#room.agent);
+    if (known) {
+      this.#answer = Promise.resolve(known);
+      this.#draw(known);
+      return;
+    }
     // The panels keep their last values meanwhile, and fade if the wait is long enough to notice.
     this.board.advise(null);
     this.#showFigures();

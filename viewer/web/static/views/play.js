@@ -57,7 +57,7 @@ export class Play extends View {
 
   async #play(move) {
     if (!this.#game?.last.legal.includes(move)) return;
-    await this.#game.play(move, this.room.agent);
+    await this.#game.play(move, this.room.agent, { advised: this.table.advised });
     this.#show();
   }
 

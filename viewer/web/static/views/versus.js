@@ -69,7 +69,7 @@ export class Versus extends View {
 
   async #play(move) {
     if (!this.#yours?.last.legal.includes(move)) return;
-    await this.#yours.play(move, this.room.agent);
+    await this.#yours.play(move, this.room.agent, { advised: this.table.advised });
     await this.#answer();
   }
 
@@ -87,7 +87,7 @@ export class Versus extends View {
     dim(this.#undoButton, yours.moves === 0);
     while (theirs.moves < yours.moves) {
       theirs.player = this.room.agent;
-      await theirs.play(null, this.room.agent, 1);
+      await theirs.play(null, this.room.agent, { more: 1 });
     }
     this.#theirTable.show(theirs);
     this.#verdict.classList.toggle("final", yours.last.over);

@@ -114,7 +114,7 @@ export class Watch extends View {
     const advice = !this.#game.last.over && (await this.table.advice());
     if (!advice) return;
     this.#game.player = this.room.agent;
-    await this.#game.play(advice.best, this.room.agent, moves - 1);
+    await this.#game.play(advice.best, this.room.agent, { more: moves - 1, advised: true });
     this.#show();
   }
 
