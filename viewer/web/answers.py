@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from chancezero.agents import Agent
 from chancezero.draws import has_deals
+from chancezero.errors import UsageError
 from chancezero.games import engine_game
 from chancezero.models import BuiltinModel
 from chancezero.records import MAX_BYTES, Record, action_id, parse_record, printable
