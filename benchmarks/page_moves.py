@@ -41,15 +41,18 @@ ARM = """() => {
 def time_moves(page: Page) -> list[float]:
     times: list[float] = []
     while len(times) < MOVES:
-        page.wait_for_timeout(PAUSE_MS)
         best = page.locator(".advice[aria-busy=false]").get_attribute("data-best")
         if best is None:  # the game is over
             page.keyboard.press("n")
             page.wait_for_selector(".advice[data-best]")
             continue
+        if clicked := best.startswith("space"):
+            page.locator(f'[data-space="{best.split()[1]}"]').hover()
+        page.wait_for_timeout(PAUSE_MS)
         page.evaluate(ARM)
-        if best.startswith("space"):
-            page.locator(f'[data-space="{best.split()[1]}"]').click()
+        if clicked:
+            page.mouse.down()
+            page.mouse.up()
         else:
             page.keyboard.press(f"Arrow{best.title()}")
         times.append(page.evaluate("window.timed"))

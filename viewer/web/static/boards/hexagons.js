@@ -56,8 +56,7 @@ export class HexagonsBoard {
         class: classes({ space: true, empty: !piece, latest, dropped: latest && before }),
         "aria-label": `Space ${space}: ${piece ? pieceName(piece) : "empty"}`,
       });
-      node.replaceChildren(hexagon(0.97, { class: "slot" }), ...this.#content(space, piece));
-      node.append(hexagon(0.9, { class: "ring" }));
+      this.#fill(node, space, piece);
     }
     const held = board.hand && [
       label("IN HAND", [0, -1.1], "index"),
@@ -94,19 +93,29 @@ export class HexagonsBoard {
     }
   }
 
-  #content(space, piece) {
+  /** Leaves a piece alone if it looks as it did, since laying out its numbers is slow. */
+  #fill(node, space, piece) {
     const { hand, paid, broken } = this.#board;
-    const fate = (_, direction) => {
+    const fates = piece?.map((_, direction) => {
       if (broken.some(([at, along]) => at === space && along === direction)) return "broken";
       const through = (line) => line.direction === direction && line.spaces.includes(space);
       return paid.some(through) ? "paying" : "open";
-    };
-    if (piece) return [drawPiece(this.#look, piece, piece.map(fate))];
-    return [
-      svg("g", { class: "preview" }, hand && drawPiece(this.#look, hand)),
-      label(space, [0, -0.56], "index"),
-      svg("g", { class: "values" }),
-    ];
+    });
+    const looks = String([piece, fates]);
+    if (piece && node.dataset.looks === looks) return;
+    node.dataset.looks = looks;
+    const content = piece
+      ? [drawPiece(this.#look, piece, fates)]
+      : [
+          svg("g", { class: "preview" }, hand && drawPiece(this.#look, hand)),
+          label(space, [0, -0.56], "index"),
+          svg("g", { class: "values" }),
+        ];
+    node.replaceChildren(
+      hexagon(0.97, { class: "slot" }),
+      ...content,
+      hexagon(0.9, { class: "ring" }),
+    );
   }
 
   /** A complete line's points, just past its end. */
