@@ -14,7 +14,7 @@ from chancezero.evaluation.play import Scores
 from chancezero.launch.remote import Call
 
 _RETRIES = 5  # of a task whose worker or node dies
-_CAPACITY_SECONDS = 1.0  # between looks at the cluster
+_LOOK_SECONDS = 1.0  # between looks at the cluster
 _SHARED_BYTES = 1 << 30  # of models in the object store at once, unless two are larger than that
 
 # A task is overdue after this many times its expected length, and at least `OVERDUE_SECONDS`.
@@ -42,7 +42,7 @@ class _Task:
     job: Job
     indices: range
     started: float
-    attempts: list[Any]  # references; a second one if the first is overdue
+    attempts: list[Any]  # references; more than one if the first may be lost
 
 
 def room_for(sizes: Iterable[int]) -> int:
@@ -64,7 +64,7 @@ class TaskPool:
         self._room = room_for(job.shared_bytes for job in jobs)
         self._players: dict[Job, Any] = {}
         self._tasks: list[_Task] = []
-        self._capacity: dict[str, float] = {}
+        self._nodes: dict[str, dict[str, float]] = {}  # the resources of each live one
         self._next_look = 0.0
         # Without max_calls, Ray would end a GPU task's process, and its CUDA context, each time.
         self._remotes: dict[bool, Any] = {
@@ -91,8 +91,7 @@ class TaskPool:
             try:
                 scores, task_seconds = Call(reference, "an evaluation task").wait()
             except (RunError, UsageError) as error:
-                if not task.attempts:
-                    self._fail(task.job, error)
+                self._fail(task.job, error)
                 continue
             self._end(task)
             task.job.backlog.note(len(task.indices), task_seconds)
@@ -119,18 +118,20 @@ class TaskPool:
             self._end(task)
 
     def _fill(self) -> None:
+        if time.monotonic() >= self._next_look:
+            self._look_at_nodes()
         playing = {task.job for task in self._tasks}
         for job in [job for job in self._players if not job.backlog.left and job not in playing]:
             del self._players[job]
         for gpu in self._waiting:
             if self._waiting[gpu]:
                 self._fill_lane(gpu)
-        if not any(job.backlog.left for job in self._players):
-            self._copy_overdue()
+        self._copy_overdue()
 
     def _fill_lane(self, gpu: bool) -> None:
         waiting, limit = self._waiting[gpu], self.limits[gpu]
-        workers = limit or self._available("GPU" if gpu else "CPU")
+        there = sum(node.get("GPU" if gpu else "CPU", 0) for node in self._nodes.values())
+        workers = limit or max(1, int(there))
         # A few tasks wait in Ray's queue, so that no worker waits for the driver, and so that an
         # autoscaler sees the demand.
         most = limit or workers + 1 + workers // 8
@@ -157,24 +158,25 @@ class TaskPool:
         task.attempts.append(remote.remote(self._players[task.job], task.indices))
 
     def _copy_overdue(self) -> None:
-        """Ray replaces a worker that dies, but not one that hangs. Either copy's games will do."""
+        """Ray replaces a worker that dies, but not one that hangs. Any copy's games will do."""
         now = time.monotonic()
         for task in self._tasks:
             pace = task.job.backlog
-            expected = (
-                len(task.indices) * pace.seconds / pace.played
-                if pace.played
-                else _UNKNOWN_TASK_SECONDS
-            )
+            expected = _UNKNOWN_TASK_SECONDS
+            if pace.played:
+                expected = len(task.indices) * pace.seconds / pace.played
             patience = max(OVERDUE_SECONDS, _OVERDUE_FACTOR * expected)
             if len(task.attempts) == 1 and now - task.started > patience:
                 self._attempt(task)
 
-    def _available(self, resource: str) -> int:
-        if time.monotonic() >= self._next_look:
-            self._capacity = ray.cluster_resources()
-            self._next_look = time.monotonic() + _CAPACITY_SECONDS
-        return max(1, int(self._capacity.get(resource, 0)))
+    def _look_at_nodes(self) -> None:
+        """Ray retries the tasks of a lost node only once their connections time out, a minute
+        after it knows of the loss. Nothing says which those are, so every task gets a copy."""
+        nodes = {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
+        if self._nodes.keys() - nodes.keys():
+            for task in self._tasks:
+                self._attempt(task)
+        self._nodes, self._next_look = nodes, time.monotonic() + _LOOK_SECONDS
 
 
 def _play(player: Player, indices: range) -> tuple[Scores, float]:

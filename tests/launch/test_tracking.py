@@ -12,6 +12,7 @@ from typing import Any
 
 import psutil
 import pytest
+from PIL import Image
 from support.wandb_offline import read_offline_run
 from support.wandb_server import API_KEY, FakeWandb
 
@@ -120,6 +121,8 @@ def test_without_a_login_a_resumed_run_is_whole_offline(
     first = Training(folder)
     first.log(100, 150)
     first.close()
+    (folder / "media").mkdir()
+    Image.new("P", (4, 4)).save(folder / "media" / "best-game.gif")
     training = Training(folder, keep_rows=1, project="p", entity="e", group="g", tags=["a", "b"])
     training.log(200, loss=0.5, scores={"counts": [3, 1], "edges": [0, 10, 20]})
     training.log(200, loss=float("nan"), scores={"counts": [1], "edges": [0, float("inf")]})
@@ -132,6 +135,8 @@ def test_without_a_login_a_resumed_run_is_whole_offline(
     assert run.rows[1]["loss"] == 0.5
     assert run.rows[1]["scores"] == {"_type": "histogram", "values": [3, 1], "bins": [0, 10, 20]}
     assert not {"loss", "scores"} & run.rows[2].keys()
+    (shown,) = [row["media/best-game"] for row in run.rows if "media/best-game" in row]
+    assert shown["size"] == (folder / "media" / "best-game.gif").stat().st_size
     assert run.x_axes["*"] == "positions"
     assert run.artifacts == {"model-run1": {"model.safetensors": len(b"weights")}}
     assert run.finished
