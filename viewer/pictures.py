@@ -37,7 +37,6 @@ class Painter:
     def __init__(self, record: Record, width: int, *, few_shades: bool = False) -> None:
         self._record = record
         self._tiles: dict[int, Image.Image] = {}
-        self._points_before = points_on(record.variant.name, record.position(0)) or 0
         scale = width / _WIDTH
         image = Image.new("RGB", (width, round(_HEIGHT * scale)), BACKGROUND)
         self._blank = canvas = Canvas(image, scale, few_shades=few_shades)
@@ -80,10 +79,11 @@ class Painter:
 
     def _headed(self, moves: int) -> Canvas:
         canvas, record, total = self._blank.copy(), self._record, len(self._record.actions)
-        # A typed board of 2048 does not tell its score.
-        if total or self._points_before:
-            score = f"{self._points_before + record.scores[moves]:,.0f}"
-            canvas.text((_MARGIN + 1, 41), score, 27, INK, "ls", bold=True)
+        score = (
+            record.scores[moves] if total else points_on(record.variant.name, record.position(0))
+        )
+        if score is not None:  # a typed board of 2048 does not tell it
+            canvas.text((_MARGIN + 1, 41), f"{score:,.0f}", 27, INK, "ls", bold=True)
         if moves == total and record.finished:
             note = f"over in {total:,} moves" if total else "game over"
             canvas.text((_WIDTH - _MARGIN - 1, 41), note, 12, ACCENT, "rs")

@@ -214,7 +214,8 @@ class Play:
 
 def play_on(screen: Screen, play: Play) -> None:
     while True:
-        screen.draw(play.lines(*screen.size))
+        if not screen.typed_ahead:
+            screen.draw(play.lines(*screen.size))
         if (seat := play.table.turn) and seat.adviser:
             play.table.let_agents_move()
             continue

@@ -126,6 +126,11 @@ class Screen:
                 return columns, lines
         return 80, 24
 
+    @property
+    def typed_ahead(self) -> bool:
+        """Whether keys are waiting, so that a frame drawn now would never be seen."""
+        return bool(self._pending)
+
     def enter(self) -> None:
         tty.setcbreak(self._input, termios.TCSANOW)
         self._write(_ENTER)

@@ -53,11 +53,11 @@ def watch(options: Namespace) -> None:
     playback = Playback(live, adviser, options.speed, paused=options.paused)
 
     def farewell() -> None:
-        if options.save:
+        if saved := options.save and live.count:
             save_record(options.save, live.record())
         with suppress(OSError):  # the terminal may be gone
             show(playback.lines(*_room(), keys=False))
-            if options.save:
+            if saved:
                 show([Text(f"Saved {printable(str(options.save))}.")])
 
     with ending_with(farewell) as interrupts:
