@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 from support.games_played import HEXAGONS, SQUARES, TIE_LOG, VARIANTS, random_game
@@ -139,3 +140,9 @@ def test_the_agent_cannot_command_a_terminal():
 def test_only_games_with_a_hand_have_deals():
     games = ["2048", "2048-2x2", "take-it-easy", "dice"]
     assert [has_deals(engine_game(game)) for game in games] == [False, False, True, True]
+
+
+def test_the_example_in_the_docs_is_a_record():
+    page = (Path(__file__).parents[1] / "docs" / "viewing.md").read_text()
+    example = page.partition("```json")[2].partition("```")[0]
+    assert parse_record(example.encode()).position(-1) == "2 4/2 0"

@@ -15,10 +15,12 @@ from chancezero.searches.depth import Expectimax
 from chancezero.searches.runner import Greedy
 from chancezero.viewer.advice import Adviser, agent_name
 
-# Moves that one core values in a second of search, roughly. A budget of leaves, unlike one of time,
-# gives the same answer on every run and machine.
-_NET_MOVES = 400_000
-_OTHER_MOVES = 4_000_000
+# A budget of leaves, unlike one of time, gives the same answer on every run and machine. These are
+# the leaves of a second, times the square of the game's actions: a leaf values each action, and a
+# wide game overshoots its budget by more. They fit the slowest positions of both games on one core.
+_NET_SPEED = 3e6
+_OTHER_SPEED = 5e7
+_NET_WEIGHTS = 300_000  # a larger net is slower in proportion
 
 
 def default_adviser(variant: Variant, seconds: float) -> Adviser:
@@ -42,6 +44,9 @@ def default_model(variant: Variant) -> tuple[str, Model]:
 def default_search(variant: Variant, model: Model, seconds: float) -> Search:
     if isinstance(model, ExactModel):
         return Greedy()
-    speed = _NET_MOVES if isinstance(model, NetModel) else _OTHER_MOVES
-    leaves = seconds * speed / len(engine_game(variant).action_names)
+    speed = _OTHER_SPEED
+    if isinstance(model, NetModel):
+        weights = sum(each.size for each in model.weights.values())
+        speed = _NET_SPEED * min(1, _NET_WEIGHTS / weights)
+    leaves = seconds * speed / len(engine_game(variant).action_names) ** 2
     return Expectimax(leaves=max(1, int(float(f"{leaves:.1g}"))))

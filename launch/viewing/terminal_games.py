@@ -21,13 +21,14 @@ from chancezero.launch.viewing.inputs import check_output, refuse, typed_state
 from chancezero.records import Record, load_record, printable, save_record
 from chancezero.rules import Variant
 from chancezero.viewer.advice import Adviser
+from chancezero.viewer.boards import move_seconds
 from chancezero.viewer.live_game import LiveGame
 from chancezero.viewer.playing import Play, play_by_lines, play_on
 from chancezero.viewer.screen import ending_with, full_screen, has_screen, show
 from chancezero.viewer.table import Seat, Table
 from chancezero.viewer.watching import Playback, watch_as_text, watch_on
 
-_WATCHED_SECONDS = 0.005  # of the default search, so that it keeps up with a high speed
+_WATCHED_SPEED = 40  # that the default search keeps up with
 _OPPONENT_SECONDS = 0.1
 _MOST_PEOPLE = 99
 
@@ -45,7 +46,8 @@ def watch(options: Namespace) -> None:
         raise UsageError("there is nothing to watch. Name a record, or add --game for a live game.")
     else:
         deal = load_deal(options.deal, options.game) if options.deal else None
-        adviser = _adviser(options, deal, _WATCHED_SECONDS)
+        game = deal.variant.name if deal else options.game
+        adviser = _adviser(options, deal, move_seconds(game) / _WATCHED_SPEED)
         live = _dealer(options, adviser.variant, deal)(adviser.name)
         if options.save:
             check_output(options.save)
