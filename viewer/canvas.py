@@ -31,7 +31,7 @@ class Canvas:
         return round(units * self.scale)
 
     def box(self, corner: Point, size: Point, colour: str, radius: float = 0) -> None:
-        mask = _rounded(self.pixels(size[0]), self.pixels(size[1]), radius * self.scale)
+        mask = rounded_mask(self.pixels(size[0]), self.pixels(size[1]), radius * self.scale)
         self._stamp(mask, self.pixels(corner[0]), self.pixels(corner[1]), colour)
 
     def text(
@@ -85,7 +85,7 @@ def font(pixels: float, bold: bool) -> Font:
 
 
 @cache
-def _rounded(width: int, height: int, radius: float) -> Image.Image:
+def rounded_mask(width: int, height: int, radius: float) -> Image.Image:
     if not width or not height:
         return Image.new("L", (0, 0))
     mask = Image.new("L", (OVERSAMPLING * width, OVERSAMPLING * height))

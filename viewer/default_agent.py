@@ -48,5 +48,8 @@ def default_search(variant: Variant, model: Model, seconds: float) -> Search:
     if isinstance(model, NetModel):
         weights = sum(each.size for each in model.weights.values())
         speed = _NET_SPEED * min(1, _NET_WEIGHTS / weights)
-    leaves = seconds * speed / len(engine_game(variant).action_names) ** 2
-    return Expectimax(leaves=max(1, int(float(f"{leaves:.1g}"))))
+    pairs = len(engine_game(variant).action_names) ** 2
+    leaves = seconds * speed / pairs
+    if leaves < pairs:  # too few for a second move
+        return Greedy()
+    return Expectimax(leaves=int(float(f"{leaves:.1g}")))

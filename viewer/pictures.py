@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 
 from chancezero.records import Record
 from chancezero.viewer.boards import ACCENT, BACKGROUND, INK, MUTED, board_of, points_on
-from chancezero.viewer.canvas import OVERSAMPLING, Canvas, Point, font, mixed
+from chancezero.viewer.canvas import OVERSAMPLING, Canvas, Point, font, mixed, rounded_mask
 from chancezero.viewer.hexagons import (
     ANGLES,
     CENTRES,
@@ -28,6 +28,7 @@ _MARGIN = 14
 _TOP = 56  # of the board
 _SIDE = _WIDTH - 2 * _MARGIN
 _GAP = 8  # between tiles
+_CORNER = 7  # the radius of a tile's
 _RADIUS = 30.5  # of a hexagon
 
 
@@ -51,6 +52,11 @@ class Painter:
         if isinstance(board, Squares):
             self._side = board.side
             self._tile_size = (_SIDE - _GAP) / board.side - _GAP
+            # A tile's edge is already blended with the board, so it is pasted whole.
+            pixels = canvas.pixels(self._tile_size)
+            self._outline = rounded_mask(pixels, pixels, _CORNER * scale).point(
+                [0] + [255] * 255, "1"
+            )
             for cell in range(board.side**2):
                 self._put_tile(canvas, 0, self._corner(cell))
 
@@ -103,12 +109,13 @@ class Painter:
             size, (fill, ink) = self._tile_size, tile_colours(tile)
             image = Image.new("RGB", (canvas.pixels(size),) * 2, BOARD)
             drawn = Canvas(image, canvas.scale, few_shades=canvas.few_shades)
-            drawn.box((0, 0), (size, size), fill, 7)
+            drawn.box((0, 0), (size, size), fill, _CORNER)
             if tile:
                 height = size * min(0.42, 1.14 / len(str(tile)))
                 drawn.text((size / 2, size / 2), str(tile), height, ink, bold=True)
             self._tiles[tile] = image
-        canvas.image.paste(self._tiles[tile], (canvas.pixels(corner[0]), canvas.pixels(corner[1])))
+        place = canvas.pixels(corner[0]), canvas.pixels(corner[1])
+        canvas.image.paste(self._tiles[tile], place, self._outline)
 
 
 def _draw_text(canvas: Canvas, text: str) -> None:

@@ -167,3 +167,10 @@ def test_without_a_terminal_play_reads_words_and_a_saved_game_goes_on(commands, 
     typing(b"s")
     commands.text("play", "--resume", "game.json", "--save", "game.json", *QUICK)
     assert load_record(Path("game.json")).moves == ["left", "right", "down"]
+
+
+def test_on_a_terminal_a_hint_draws_its_board(tmp_path):
+    with Terminal(["hint", "--game", "2048-2x2", "--board", "2 2/0 16"], tmp_path) as terminal:
+        assert terminal.finish() == 0
+        assert terminal.afterwards.split()[:6] == ["2", "2", ".", "16", "Best", "move:"]
+        assert COLOUR.search(terminal.output)
