@@ -8,7 +8,7 @@ from chancezero.launch.commands.arguments import AddCommand, add_settings, whole
 def add_commands(command: AddCommand) -> None:
     ui = command("ui", _serve, "Serve a local page on which to play, watch and review games.")
     ui.add_argument("--game", help="the one to show first; default: that of the first model")
-    ui.add_argument("--agent", metavar="SEARCH", help="default: a quick expectimax")
+    ui.add_argument("--agent", metavar="SEARCH", help="default: a quick search")
     ui.add_argument(
         "--model",
         action="append",
