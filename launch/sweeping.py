@@ -74,7 +74,8 @@ def run_sweep(
         cells=[cell for cell, _ in plan.cells(gpus)],
         runs={path.name: label for path, label in plan.run_labels.items()},
     )
-    with _locked(folder), Display(sys.stderr) as display:
+    with _locked(folder):
+        display = Display(sys.stderr)
         sweep = _Sweep(settings, plan, folder, record, address, display)
         if earlier:
             _say_changed_models(earlier.cells, record.cells, display)
@@ -140,7 +141,7 @@ class _Sweep:
             self.settings.wandb, self.folder.path, *_tracked(record), self.display.say
         )
         try:
-            with deferred_signals() as stop, ExitStack() as stack:
+            with deferred_signals() as stop, self.display, ExitStack() as stack:
 
                 def connect(shared_bytes: int = 0) -> Cluster:
                     ray = open_ray(

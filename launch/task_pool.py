@@ -172,7 +172,8 @@ class TaskPool:
     def _look_at_nodes(self) -> None:
         """Ray retries the tasks of a lost node only once their connections time out, a minute
         after it knows of the loss. Nothing says which those are, so every task gets a copy."""
-        nodes = {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
+        known = ray.nodes()  # type: ignore[no-untyped-call]
+        nodes = {node["NodeID"]: node["Resources"] for node in known if node["Alive"]}
         if self._nodes.keys() - nodes.keys():
             for task in self._tasks:
                 self._attempt(task)

@@ -41,7 +41,7 @@ def ranking_table(ranking: Ranking, *, rates: bool = True) -> Table:
     add(Column("games", spare=2), _games)
     add(Column("mean"), lambda row: mean(row.estimates.mean))
     add(
-        Column("less luck", spare=int(not ranking.adjusted)),
+        Column("less luck", spare=0 if ranking.adjusted else 4),
         lambda row: mean(row.estimates.adjusted),
     )
     add(Column("median", spare=8), lambda row: _median(row.estimates.median))
@@ -51,7 +51,7 @@ def ranking_table(ranking: Ranking, *, rates: bool = True) -> Table:
         for name in _most_telling(ranking):
             shares = [_share(row.estimates.rates[name].value) for row in rows]
             columns.append((Column(name, spare=9), shares))
-    add(Column("time/move", spare=4), lambda row: Field(duration(row.average("seconds_per_move"))))
+    add(Column("time/move", spare=1), lambda row: Field(duration(row.average("seconds_per_move"))))
     add(
         Column("evals/move", spare=5), lambda row: Field(count(row.average("evaluations_per_move")))
     )
@@ -63,8 +63,8 @@ def ranking_table(ranking: Ranking, *, rates: bool = True) -> Table:
             verdicts[ranking.baseline] = Field("baseline")
         fields = [with_margin(each, digits, "+") for each in found]
         columns += [
-            (Column(f"over {rival}", spare=6), fields),
-            (Column("verdict", False), verdicts),
+            (Column("difference", spare=6), fields),
+            (Column(f"against {rival}", False), verdicts),
         ]
     return Table(
         f"{variant_name(ranking.variant)}, seed {ranking.seed}",

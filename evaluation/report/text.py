@@ -12,6 +12,7 @@ from rich.cells import cell_len
 from chancezero.evaluation.sweeps.labels import printable
 
 _NOTE_WIDTH = 100
+_LEAST_LABEL_WIDTH = 16
 _ASCII = str.maketrans({"±": "+/-", "µ": "u"})
 _LATEX = {
     **{each: f"\\{each}" for each in "&%$#_{}"},
@@ -64,10 +65,15 @@ class Table:
 
 
 def as_text(table: Table, width: int | None = None) -> str:
-    """Without its spare columns, as far as it takes to fit `width`."""
+    """To fit `width` it drops spare columns, but wraps the labels sooner than drop the last."""
     lines = _aligned(table)
-    while width and max(map(cell_len, lines)) > width and any(c.spare for c in table.columns):
+    while width and (excess := max(map(cell_len, lines)) - width) > 0:
         spares = [column.spare for column in table.columns]
+        if max(spares) <= 1 and (folded := _folded(table, excess)):
+            lines = _aligned(folded)
+            break
+        if not any(spares):
+            break
         table = table.without(spares.index(max(spares)))
         lines = _aligned(table)
     note = textwrap.wrap(table.note.translate(_ASCII), min(width or _NOTE_WIDTH, _NOTE_WIDTH))
@@ -106,6 +112,19 @@ def as_latex(table: Table) -> str:
         r"\end{table*}",
     ]
     return "\n".join(lines) + "\n"
+
+
+def _folded(table: Table, excess: int) -> Table | None:
+    """With its first column of words that much narrower, if that leaves enough."""
+    at = next(at for at, column in enumerate(table.columns) if not column.numeric)
+    if (room := max(cell_len(row[at].text) for row in table.rows) - excess) < _LEAST_LABEL_WIDTH:
+        return None
+    rows = []
+    for row in table.rows:
+        for number, part in enumerate(textwrap.wrap(row[at].text, room, break_on_hyphens=False)):
+            rows.append([Field("")] * len(row) if number else list(row))
+            rows[-1][at] = Field(part)
+    return replace(table, rows=rows)
 
 
 def _aligned(table: Table) -> list[str]:

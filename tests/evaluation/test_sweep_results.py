@@ -81,6 +81,10 @@ def test_the_table_says_what_is_distinguishable_and_fits_a_terminal():
     narrow = as_text(ranking_table(ranking), 80)
     assert max(map(len, narrow.splitlines())) <= 80 < max(map(len, lines))
     assert "not distinguishable" in narrow
+    (ranking,) = results_of(AGENTS).rankings
+    folded = as_text(ranking_table(ranking), 80)
+    assert max(map(len, folded.splitlines())) <= 80
+    assert {"time/move", *NASTY.split()} <= set(folded.split())
 
 
 def test_a_baseline_is_compared_with_each_and_corrected_for_those_alone():
