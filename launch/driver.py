@@ -14,6 +14,7 @@ from chancezero.files import duplicate
 from chancezero.launch.best_game import BestGame
 from chancezero.launch.budget import Period, progress, seconds_left
 from chancezero.launch.evaluation_tasks import Evaluation
+from chancezero.launch.heap import trim_heap
 from chancezero.launch.recorder import Recorder
 from chancezero.launch.run_folder import RunFolder
 from chancezero.launch.signals import StopRequest
@@ -167,6 +168,8 @@ class Driver:
         )
         save_checkpoint(self.folder.checkpoints, checkpoint, self.config.checkpoint.keep)
         self._save_model(self.folder.model)
+        del checkpoint
+        trim_heap()
 
     def _save_model(self, path: Path) -> None:
         training = {**asdict(self.totals), "config": asdict(self.config), **self.provenance}

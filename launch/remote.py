@@ -17,13 +17,16 @@ import ray.exceptions
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from chancezero.errors import RunError, UsageError
+from chancezero.launch.heap import trim_heap
+from chancezero.pending import Deadline
 
 PULSE_SECONDS = 2
 # Far beyond any call's work, so that only a hung process reaches it.
 _ANSWER_SECONDS = 300
 # Threads beside an actor's ordinary ones, which may all be waiting.
-_THREAD_GROUPS = {"pulse": 1, "aside": 2, "apart": 2}
+_THREAD_GROUPS = {"pulse": 1, "aside": 1, "apart": 1}
 _NICEST = 19
+_TRIM_SECONDS = 10
 
 Build: TypeAlias = Callable[[], dict[str, object]]  # runs in an actor, and makes its roles by name
 
@@ -83,6 +86,7 @@ class _Host:
         self._call_starts: dict[int, float] = {}  # by thread
         self._news = threading.Event()
         self._news.set()
+        self._next_trim = Deadline(_TRIM_SECONDS)
 
     def build(self, process: str, build: Build) -> None:
         if process == self._process:
@@ -108,6 +112,9 @@ class _Host:
     def pulse(self) -> Pulse:
         """Answers late unless there is news. So a call is always under way, and fails as soon as
         the process dies."""
+        if not self._next_trim.remaining:
+            trim_heap()
+            self._next_trim = Deadline(_TRIM_SECONDS)
         if self._news.wait(PULSE_SECONDS):
             self._news.clear()
         now = time.monotonic()
