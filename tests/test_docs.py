@@ -8,10 +8,17 @@ import pytest
 from chancezero.agents import SEARCHES
 from chancezero.configs.reference import settings_table
 from chancezero.configs.schema import Config
+from chancezero.evaluation.sweeps.grid import CellSettings, SweepSettings
 from chancezero.rules import Rules
 
 ROOT = Path(__file__).parents[1]
-TABLES = {"config": Config, "rules": Rules, **SEARCHES}
+TABLES = {
+    "config": Config,
+    "rules": Rules,
+    "sweep": SweepSettings,
+    "cell": CellSettings,
+    **SEARCHES,
+}
 PAGES = [page.name for page in sorted(ROOT.glob("docs/*.md")) if "<!-- table" in page.read_text()]
 
 

@@ -16,6 +16,15 @@ import pytest
     ids=["package", "api", "list", "roles"],
 )
 def test_the_heavy_packages_are_not_loaded(code: str) -> None:
-    check = "import sys; sys.exit(sorted({'ray', 'torch', 'wandb'} & sys.modules.keys()) or 0)"
+    assert_not_loaded(code, "ray torch wandb scipy matplotlib")
+
+
+def test_training_and_its_tasks_load_no_statistics_or_plots() -> None:
+    code = "from chancezero.launch import driver, task_pool, training"
+    assert_not_loaded(code, "scipy matplotlib")
+
+
+def assert_not_loaded(code: str, names: str) -> None:
+    check = f"import sys; sys.exit(sorted({set(names.split())} & sys.modules.keys()) or 0)"
     done = subprocess.run([sys.executable, "-c", f"{code}\n{check}"], capture_output=True)
     assert (done.returncode, done.stderr) == (0, b"")
