@@ -2,7 +2,7 @@
 # make test         run the Python tests; ARGS="-k replay" passes options to pytest
 # make test-faults  run the slow tests that kill processes and machines (the machines need root)
 # make test-engine  run the C++ tests under ASan and UBSan (needs doctest)
-# make lint         run every static check; `make format` fixes what can be fixed
+# make lint         run every static check (needs Node.js); `make format` fixes what can be fixed
 # make install      only set up .venv, as the targets above do; `make install-dev` adds their tools
 # make clean        delete .venv and the builds, but no runs
 #
@@ -17,6 +17,7 @@ export CXX
 
 BIN := .venv/bin
 DONE := .venv/done
+BIOME := npx --yes @biomejs/biome@2.6.11
 PIP_INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt
 INSTALL_PROJECT := CMAKE_EXPORT_COMPILE_COMMANDS=ON $(PIP_INSTALL) --no-build-isolation \
 	--config-settings=build-dir=build/python --editable
@@ -25,7 +26,7 @@ INSTALL_PROJECT := CMAKE_EXPORT_COMPILE_COMMANDS=ON $(PIP_INSTALL) --no-build-is
 ENGINE_FILES = CMakeLists.txt $(shell find cpp_engine ! -name '.*')
 CPP_FILES = $(shell find cpp_engine tests/engine -name '*.[ch]pp')
 
-.PHONY: train test test-faults test-engine lint lint-python lint-cpp format install install-dev clean
+.PHONY: train test test-faults test-engine lint lint-python lint-js lint-cpp format install install-dev clean
 # Two pips in one environment would undo each other's work. The compiler still uses every core.
 .NOTPARALLEL:
 
@@ -44,7 +45,7 @@ test-engine: $(DONE)/build-tools
 	$(BIN)/cmake --build build/engine-tests
 	build/engine-tests/tests/engine/engine_tests $(ARGS)
 
-lint: lint-python lint-cpp
+lint: lint-python lint-js lint-cpp
 
 lint-python: install $(DONE)/lint-extra
 	$(BIN)/ruff check
@@ -52,6 +53,9 @@ lint-python: install $(DONE)/lint-extra
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest --concise --allowlist scripts/stubtest-allowlist.txt chancezero._engine
 	$(BIN)/lint-imports
+
+lint-js:
+	$(BIOME) ci --error-on-warnings
 
 # The build makes a source file for each game, and the templates are checked through those. The
 # smaller boards of 2048 would only repeat the large one's.
@@ -63,6 +67,7 @@ lint-cpp: install $(DONE)/lint-extra
 format: $(DONE)/lint-extra
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
+	$(BIOME) check --write
 	@$(BIN)/clang-format -i $(CPP_FILES)
 
 install: $(DONE)/project

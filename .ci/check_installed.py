@@ -24,3 +24,7 @@ assert top_level == {"chancezero", f"chancezero-{metadata.version('chancezero')}
 
 for link in filter(Path.is_symlink, SOURCE.iterdir()):
     assert Path("chancezero", link.name, "__init__.py") in map(Path, files), link.name
+
+page = [path.relative_to(SOURCE.parent) for path in (SOURCE / "viewer/web/static").rglob("*.*")]
+assert page, "the checkout has no page"
+assert set(page) <= set(map(Path, files)), "the page's files are not all installed"
