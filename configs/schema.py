@@ -163,6 +163,27 @@ class LearnerConfig:
 
 
 @dataclass
+class TeacherConfig:
+    agent: str | None = setting(
+        None, "A search, with its options, whose games the net learns first; null is none."
+    )
+    model: str | None = setting(None, "Its model, as `--model` names one; null is its own.")
+    games: int = setting(100, "The games that it plays.", at_least=1, at_most=MOST_GAMES)
+    saved: str | None = setting(
+        None, "A run folder, or saved games, to learn from in place of playing any."
+    )
+    epochs: float = setting(1.0, "Passes over the teacher's positions.", above=0, at_most=1e6)
+
+    @property
+    def wanted(self) -> bool:
+        return self.agent is not None or self.saved is not None
+
+    def __post_init__(self) -> None:
+        if self.model is not None and not self.wanted:
+            raise UsageError("teacher.model needs a search to play it. Add teacher.agent=greedy.")
+
+
+@dataclass
 class EvalConfig:
     every_minutes: float = setting(1.0, "Time between evaluations, and snapshots.", above=0)
     agent: str = setting("greedy", "Their search, with its options.")
@@ -215,6 +236,9 @@ class Config:
     game: str = setting("2048", "The game to learn.")
     rules: Rules = field(default_factory=Rules)
     seed: int = setting(0, "Seeds the net, the games and the sampling.", at_least=0)
+    start_from: str | None = setting(
+        None, "A run folder, a model file or `pretrained`, whose weights a new run starts with."
+    )
     stop: StopConfig = field(default_factory=StopConfig)
     resources: ResourcesConfig = field(default_factory=ResourcesConfig)
     algorithm: AlgorithmConfig = field(default_factory=AlgorithmConfig)
@@ -225,6 +249,7 @@ class Config:
     inference: InferenceConfig = field(default_factory=InferenceConfig)
     replay: ReplayConfig = field(default_factory=ReplayConfig)
     learner: LearnerConfig = field(default_factory=LearnerConfig)
+    teacher: TeacherConfig = field(default_factory=TeacherConfig)
     eval: EvalConfig = field(default_factory=EvalConfig)
     checkpoint: CheckpointConfig = field(default_factory=CheckpointConfig)
     faults: FaultsConfig = field(default_factory=FaultsConfig)
@@ -235,6 +260,11 @@ class Config:
         game = engine_game(self.variant)
         if self.algorithm.name == "ntuple":
             self.ntuple.layout(game.name)
+            if self.teacher.wanted:
+                raise UsageError(
+                    "an n-tuple table learns only from its own games. Leave out teacher.*, or "
+                    "train a net."
+                )
             return
         check_fit(game, self.net)
         algorithm, net = self.algorithm, self.net

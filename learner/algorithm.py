@@ -22,6 +22,12 @@ class Algorithm(Protocol):
     def rows(self, trajectories: Trajectories) -> Rows:
         """What replay stores, a row a position. This runs in self-play actors, without PyTorch."""
 
+    def teacher_rows(self, games: Rows) -> Rows:
+        """Rows for `examples`, one a position, without PyTorch. The columns of `games` run over a
+        teacher's whole games in order: `state`; `action`, the move played; its `reward`; `last`;
+        `future`, the points from this move, its own included, to the game's end; and `q`
+        [positions, actions], NaN where the teacher has no value in points."""
+
     def examples(self, target: Net, rows: Rows) -> Arrays:
         """The inputs and targets of one step. `target` is the net, or an earlier copy, and is only
         read: on a GPU, several threads make examples while the net trains."""

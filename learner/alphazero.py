@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from chancezero.arrays import Arrays, Floats, Rows, Trajectories, under_prefix, with_prefix
+from chancezero.arrays import Arrays, Floats, Rows, Trajectories, one_hot, under_prefix, with_prefix
 from chancezero.configs.schema import AlgorithmConfig
 from chancezero.learner.losses import ILLEGAL_LOGIT, PADDED, value_loss
+from chancezero.learner.teachers_values import teachers_values
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -54,6 +55,16 @@ class AlphaZero:
         policy[full] = visits[full] / visits[full].sum(1, keepdims=True).clip(min=1)
         states = positions["state"].reshape(returns.size, -1)
         return {"state": states, "q": targets, "policy": policy}
+
+    def teacher_rows(self, games: Rows) -> Rows:
+        """Every move gets a value, since a net that has seen only good moves cannot tell them from
+        bad ones. The policy is the move played."""
+        played = one_hot(games["action"], games["q"].shape[1])
+        return {
+            "state": games["state"],
+            "q": teachers_values(games),
+            "policy": played.astype(np.float32),
+        }
 
     def examples(self, target: Net, rows: Rows) -> Arrays:
         # Most rows have one target, so only the moves that some loss needs go through the net.

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from chancezero.arrays import Arrays, Flags, Floats, Rows, Trajectories, one_hot
 from chancezero.configs.schema import AlgorithmConfig
 from chancezero.learner.losses import ILLEGAL_LOGIT, quantile_loss, value_loss
+from chancezero.learner.teachers_values import teachers_values
 from chancezero.nets.config import move_gap
 
 if TYPE_CHECKING:
@@ -37,6 +38,11 @@ class Quantile:
         positions = trajectories[:, :-1]
         states = positions["state"].reshape(positions.size, -1)
         return {"state": states, "action": positions["action"].ravel()}
+
+    def teacher_rows(self, games: Rows) -> Rows:
+        """`q` stands in for the means that the net would work out. The spread around them is
+        learned as ever, from the moves played."""
+        return {"state": games["state"], "action": games["action"], "q": teachers_values(games)}
 
     def examples(self, target: Net, rows: Rows) -> Arrays:
         import torch

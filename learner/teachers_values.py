@@ -1,0 +1,19 @@
+"""What a value net can learn from a teacher's games."""
+
+import numpy as np
+
+from chancezero.arrays import Floats, Rows, one_hot
+
+_MARGIN = 0.05  # as a share of the points to come
+
+
+def teachers_values(games: Rows) -> Floats:
+    """A target for the q of every move, [positions, actions]. Those of illegal moves mean nothing.
+
+    A teacher's own values are free of the luck of its game. Where it has none, the move played is
+    worth the points that followed, and the others a margin less, so that the best value imitates
+    the teacher (as in Hester et al., arXiv:1704.03732).
+    """
+    q = games["q"]
+    shares = np.where(one_hot(games["action"], q.shape[1]), np.float32(1), np.float32(1 - _MARGIN))
+    return np.where(np.isnan(q), games["future"][:, None] * shares, q)
