@@ -47,14 +47,18 @@ class TableTrainer {
             ntuple::Trainer<Side>(game, shape, weights_.as<float>(), lambda, threads, seed))) {}
 
   py::tuple train(double seconds, std::int64_t games, float rate,
-                  const std::optional<py::buffer>& sums) {
+                  const std::optional<py::buffer>& sums, float restart_share) {
     if (!std::isfinite(seconds) || !std::isfinite(rate)) {
       throw std::invalid_argument("the seconds and the rate must be finite");
     }
     const std::unique_lock alone(busy_, std::try_to_lock);
     if (!alone) throw std::runtime_error("another thread has this trainer");
     std::optional<Borrowed> coherence;
-    ntuple::Lesson lesson{.rate = rate, .coherence = {}, .seconds = seconds, .games = games};
+    ntuple::Lesson lesson{.rate = rate,
+                          .coherence = {},
+                          .seconds = seconds,
+                          .games = games,
+                          .restart_share = restart_share};
     if (sums) lesson.coherence = coherence.emplace(*sums, true).as<ntuple::Coherence>();
     ntuple::Report report = [&] {
       const py::gil_scoped_release unlocked;
@@ -96,7 +100,7 @@ void bind_side(py::class_<Shape>& type, py::dict& sides) {
 void bind_ntuple(const py::module_& module) {
   py::class_<TableTrainer>(module, "TableTrainer")
       .def("train", &TableTrainer::train, py::arg("seconds"), py::arg("games"), py::arg("rate"),
-           py::arg("coherence") = py::none());
+           py::arg("coherence") = py::none(), py::arg("restart_share") = 0);
 
   py::class_<Shape> type(module, "TableShape");
   type.def(py::init<int, const std::vector<std::vector<int>>&, std::vector<std::uint32_t>, float>(),

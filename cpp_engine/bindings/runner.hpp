@@ -48,8 +48,8 @@ template <Game G>
 std::unique_ptr<GuardedRunner<G>> make_runner(const G& game, const SearchOptions& options,
                                               std::uint64_t seed, int slots,
                                               std::uint64_t first_game, std::uint64_t games,
-                                              int chunk, bool keep_actions) {
-  const Workload workload{seed, first_game, games, slots, chunk, keep_actions};
+                                              int chunk, bool keep_actions, float restart_share) {
+  const Workload workload{seed, first_game, games, slots, chunk, keep_actions, restart_share};
   return std::make_unique<GuardedRunner<G>>(game, options, workload);
 }
 
@@ -120,7 +120,8 @@ void bind_runner(py::module_& scope, py::class_<G>& game_type) {
   using Guarded = GuardedRunner<G>;
   game_type.def("runner", make_runner<G>, py::arg("options"), py::kw_only(), py::arg("seed"),
                 py::arg("slots"), py::arg("first_game") = 0, py::arg("games") = Workload{}.games,
-                py::arg("chunk") = 0, py::arg("keep_actions") = false);
+                py::arg("chunk") = 0, py::arg("keep_actions") = false,
+                py::arg("restart_share") = 0);
   py::class_<Guarded> type(scope, "Runner");
   type.def("set_options", [](Guarded& guarded, const SearchOptions& options) {
     guarded.use()->set_options(options);

@@ -20,6 +20,7 @@
 #include "ntuple/learner.hpp"
 #include "ntuple/shape.hpp"
 #include "search/episode.hpp"
+#include "search/restarts.hpp"
 
 namespace chancezero::ntuple {
 
@@ -29,6 +30,7 @@ struct Lesson {
   std::span<Coherence> coherence;
   double seconds = std::numeric_limits<double>::infinity();
   std::int64_t games = std::numeric_limits<std::int64_t>::max();
+  float restart_share = 0;
 };
 
 struct Report {
@@ -50,14 +52,17 @@ class alignas(128) Player {
     slots_.assign(kGames, {.learner = Learner(shape, lambda), .indices = indices});
   }
 
-  Report play(const Learning& learning, Clock::time_point start, double seconds,
+  Report play(const Learning& learning, Clock::time_point start, const Lesson& lesson,
               std::atomic<std::int64_t>& games_left) {
     Report report;
-    while (std::chrono::duration<double>(Clock::now() - start).count() < seconds) {
+    while (std::chrono::duration<double>(Clock::now() - start).count() < lesson.seconds) {
       for (int turn = 0; turn < kTurnsBetweenClocks; ++turn) {
         if (games_left.load(std::memory_order_relaxed) <= 0) return report;
         Slot& slot = slots_[next_];
         if (slot.moves.legal != 0) {
+          if (lesson.restart_share > 0) {
+            slot.bookmark.offer({slot.state, slot.result.score, slot.result.moves}, rng_);
+          }
           move(learning, slot, report);
         } else {
           if (slot.started) {
@@ -65,8 +70,7 @@ class alignas(128) Player {
             if (games_left.fetch_sub(1, std::memory_order_relaxed) <= 0) return report;
             finish(learning, slot, report);
           }
-          slot.started = true;
-          enter(learning, slot, game_.start(rng_));
+          begin(learning, slot, lesson.restart_share);
         }
         if (++next_ == slots_.size()) next_ = 0;
       }
@@ -85,8 +89,19 @@ class alignas(128) Player {
     G::Moves moves{};
     std::size_t stage = 0;
     GameResult result{};
+    Bookmark<G> bookmark{};
     bool started = false;
   };
+
+  void begin(const Learning& learning, Slot& slot, float restart_share) {
+    slot.started = true;
+    const auto place = slot.bookmark.take(restart_share, rng_);
+    if (place) {
+      slot.result.score = place->score;
+      slot.result.moves = place->moves;
+    }
+    enter(learning, slot, place ? place->state : game_.start(rng_));
+  }
 
   void move(const Learning& learning, Slot& slot, Report& report) {
     const auto stage = learning.shape.stage<const float>(learning.weights.data(), slot.stage);
@@ -159,7 +174,7 @@ class Trainer {
     const auto start = Player<Side>::Clock::now();
     alignas(128) std::atomic<std::int64_t> games_left = lesson.games;
     const auto play = [&](std::size_t thread) {
-      return players_[thread].play(learning, start, lesson.seconds, games_left);
+      return players_[thread].play(learning, start, lesson, games_left);
     };
     std::vector<std::future<Report>> others;
     for (std::size_t thread = 1; thread < players_.size(); ++thread) {

@@ -18,6 +18,7 @@
 #include "search/endgame.hpp"
 #include "search/episode.hpp"
 #include "search/model.hpp"
+#include "search/restarts.hpp"
 #include "search/tree.hpp"
 #include "search/values.hpp"
 
@@ -65,6 +66,7 @@ struct Workload {
   int slots = 1;  // games in flight
   int chunk = 0;  // positions in a trajectory; 0 records none
   bool keep_actions = false;
+  float restart_share = 0;  // of the games, which then depend on the slot's game before
 };
 
 // One move played.
@@ -183,6 +185,7 @@ class Runner {
     for (std::size_t row = 0; row < games.size(); ++row) {
       Slot& slot = slots_[row];
       slot.episode.jump(game_, games[row].state, games[row].score, games[row].moves);
+      slot.bookmark = {};
       slot.trajectory.clear();
       start_move(slot);
       leaves_[row] = slot.tree.leaf();
@@ -197,6 +200,7 @@ class Runner {
   struct Slot {
     Tree<G> tree;
     Episode<G> episode;
+    Bookmark<G> bookmark;
     int simulations = 0;
     bool full = false;
     std::vector<Position<G>> trajectory;
@@ -225,6 +229,9 @@ class Runner {
   void start_game(Slot& slot) {
     slot.episode = Episode<G>(game_, workload_.seed, workload_.first_game + started_++,
                               workload_.keep_actions);
+    if (const auto place = slot.bookmark.take(workload_.restart_share, slot.episode.search_rng())) {
+      slot.episode.jump(game_, place->state, place->score, place->moves);
+    }
     start_move(slot);
   }
 
@@ -235,6 +242,10 @@ class Runner {
 
   void start_move(Slot& slot) {
     Episode<G>& episode = slot.episode;
+    if (workload_.restart_share > 0) {
+      const GameResult& so_far = episode.result();
+      slot.bookmark.offer({episode.state(), so_far.score, so_far.moves}, episode.search_rng());
+    }
     const bool settled = std::has_single_bit(episode.legal()) || in_endgame(episode.state());
     slot.full = !settled && episode.search_rng().uniform() < options_.full_share;
     slot.simulations = slot.full ? options_.simulations : options_.cheap_simulations;

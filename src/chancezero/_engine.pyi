@@ -213,6 +213,7 @@ class Game:
         games: int = ...,
         chunk: int = 0,
         keep_actions: bool = False,
+        restart_share: float = 0,
     ) -> Runner:
         """Plays `games` games, or without end, `slots` at a time."""
 
@@ -258,7 +259,12 @@ class TableShape:
 
 class TableTrainer:
     def train(
-        self, seconds: float, games: int, rate: float, coherence: NDArray[np.float32] | None = None
+        self,
+        seconds: float,
+        games: int,
+        rate: float,
+        coherence: NDArray[np.float32] | None = None,
+        restart_share: float = 0,
     ) -> tuple[int, NDArray[np.void], float, int]:
         """Until either limit. `coherence` has two values a weight. Gives the moves played, the
         games that ended, and the sum and the count of the absolute errors."""

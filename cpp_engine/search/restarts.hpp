@@ -1,0 +1,39 @@
+// Training games that begin at a position of the game before, so that the late stages, which few
+// games reach, get their share of the moves. Matsuzaki (2017) restarts from a game's middle.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <utility>
+
+#include "games/game.hpp"
+#include "games/rng.hpp"
+
+namespace chancezero {
+
+// Keeps one of a game's positions, each with the same chance.
+template <Game G>
+class Bookmark {
+ public:
+  struct Place {
+    G::State state;
+    double score;
+    std::uint32_t moves;
+  };
+
+  void offer(const Place& place, Rng& rng) {
+    if (rng.below(++offered_) == 0) kept_ = place;
+  }
+
+  // At the game's end: where the next one begins, for that share of the games.
+  std::optional<Place> take(float share, Rng& rng) {
+    if (std::exchange(offered_, 0) == 0 || rng.uniform() >= share) return std::nullopt;
+    return kept_;
+  }
+
+ private:
+  Place kept_{};
+  int offered_ = 0;
+};
+
+}  // namespace chancezero
