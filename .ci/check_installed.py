@@ -6,6 +6,8 @@ from pathlib import Path
 
 import chancezero.actors.self_play
 import chancezero.replay.replay
+from chancezero.models import open_model
+from chancezero.pretrained import SHIPPED
 
 SOURCE = Path(__file__).resolve().parents[1] / "src/chancezero"
 
@@ -28,3 +30,7 @@ for link in filter(Path.is_symlink, SOURCE.iterdir()):
 page = [path.relative_to(SOURCE.parent) for path in (SOURCE / "viewer/web/static").rglob("*.*")]
 assert page, "the checkout has no page"
 assert set(page) <= set(map(Path, files)), "the page's files are not all installed"
+
+for name, games in SHIPPED.items():
+    for game in games:
+        open_model(name, game)  # which checks the file's checksum

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from chancezero.agents import make_agent, search_type
+from chancezero.agents import make_agent, model_name, search_type
 from chancezero.configs.loading import as_overrides, parse_options
 from chancezero.errors import UsageError
 from chancezero.games import engine_game
@@ -36,17 +36,17 @@ def prepare_adviser(
         settings = [*settings, *as_overrides({"rules": rules.changes()})]
     kind = search_type(search or Expectimax.name)
     if model is None and kind.default_model is None:
-        model, _ = default_model(variant_of(game, settings))
+        model = default_model(_variant_of(game, settings))
     variant, agent = prepare_agent(game, kind.name, settings, model)
     if rules is not None and rules != variant.rules:  # the model was trained under others
         variant = Variant(variant.name, rules)
         agent = make_agent(variant, agent.search, agent.model)
     if search is None and all(map(_NOT_THE_SEARCHS.match, settings)):
         agent = make_agent(variant, default_search(variant, agent.model, seconds), agent.model)
-    return Adviser(variant, agent, agent_name(agent.search, model))
+    return Adviser(variant, agent, agent_name(agent.search, model_name(kind, model)))
 
 
-def variant_of(game: str, settings: Sequence[str]) -> Variant:
+def _variant_of(game: str, settings: Sequence[str]) -> Variant:
     """Under the `rules.*` among the settings."""
     given = [_RULE.sub("", each, count=1) for each in settings if _RULE.match(each)]
     variant = Variant(game, parse_options(Rules, given, "rules"))

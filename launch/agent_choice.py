@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
 from chancezero.agents import Agent, ModelSource, make_agent, model_for, search_type
 from chancezero.configs.loading import as_overrides, parse_options
@@ -9,6 +10,7 @@ from chancezero.games import engine_game
 from chancezero.models import rules_of
 from chancezero.ntuple.config import TablePlay
 from chancezero.ntuple.evaluating import played_as
+from chancezero.pretrained import names_shipped, same_play
 from chancezero.rules import Rules, Variant
 
 
@@ -37,9 +39,20 @@ def prepare_agent(
     ]
     options = [each for each in settings if each not in setup]
     search = parse_options(search_type(search_name), options, search_name)
-    model = model_for(search, game, source, parse_options(_Setup, setup, "eval").net.name)
+    given = parse_options(_Setup, setup, "eval")
+    model = model_for(search, Variant(game, given.rules), source, given.net.name)
     trained = as_overrides({"rules": rules_of(model).changes()})
     variant = Variant(game, parse_options(_Setup, [*trained, *setup], "eval").rules)
     if any("ntuple." in each.partition("=")[0] for each in setup):
-        model = played_as(model, parse_options(_Setup, setup, "eval").ntuple)
-    return variant, make_agent(variant, search, model)
+        model = played_as(model, given.ntuple)
+    agent = make_agent(variant, search, model)
+    if names_shipped(source) and not same_play(variant.rules, rules_of(model)):
+        _warn_of_other_rules(str(source), game)
+    return variant, agent
+
+
+@cache  # a sweep opens a model many times
+def _warn_of_other_rules(name: str, game: str) -> None:
+    from chancezero.launch.terminal import warn
+
+    warn(f"{name} was trained under the usual rules of {game}, so its values are off under these.")

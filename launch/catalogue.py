@@ -1,9 +1,12 @@
 """`list`: the names that the other commands take."""
 
+from pathlib import Path
+
 from chancezero.agents import SEARCHES
 from chancezero.configs.loading import builtin_configs, flatten
 from chancezero.games import game_descriptions
-from chancezero.models import BUILTIN_MODELS
+from chancezero.models import BUILTIN_MODELS, load_model
+from chancezero.pretrained import SHIPPED
 
 
 def catalogue() -> dict[str, dict[str, str]]:
@@ -15,7 +18,7 @@ def catalogue() -> dict[str, dict[str, str]]:
     return {
         "games": game_descriptions(),
         "searches": searches,
-        "models": BUILTIN_MODELS,
+        "models": {**{name: _describe_shipped(name) for name in SHIPPED}, **BUILTIN_MODELS},
         "configs": builtin_configs(),
         "sweeps": builtin_configs("sweeps"),
     }
@@ -27,4 +30,23 @@ def describe_catalogue() -> str:
     return "\n\n".join(
         "\n".join([kind, *(f"  {name:<31}{text}" for name, text in entries.items())])
         for kind, entries in sections.items()
+    )
+
+
+def _describe_shipped(name: str) -> str:
+    return " ".join(
+        f"For {game}: {_what_made(file) if file.exists() else 'missing from this installation'}."
+        for game, file in SHIPPED[name].items()
+    )
+
+
+def _what_made(file: Path) -> str:
+    model = load_model(file)
+    made = model.training
+    cores, gpus = made["resources"]["cpus"], made["resources"]["gpus"]
+    hardware = f"{cores} core{'s' * (cores > 1)} of {made['hardware']['cpu']}"
+    hardware += f" and {gpus} GPU{'s' * (gpus > 1)}" if gpus else ""
+    return (
+        f"{model.traits.name}, from {made['positions']:,} moves in {made['seconds'] / 60:,.0f} "
+        f"minutes on {hardware}, at commit {str(made['commit'])[:7]}"
     )

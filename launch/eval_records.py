@@ -6,7 +6,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from chancezero.agents import SEARCHES
+from chancezero.agents import SEARCHES, model_name
 from chancezero.errors import UsageError
 from chancezero.games import engine_game
 from chancezero.launch.agent_choice import prepare_agent
@@ -49,10 +49,11 @@ def evaluate_on_deals(options: Namespace) -> None:
     deals = load_deals(paths, variant.name)
     if options.record and options.record.resolve() in [path.resolve() for path in paths]:
         raise UsageError(f"{options.record} is one of the deals. Give --record another file.")
-    adviser = Adviser(variant, agent, agent_name(agent.search, options.model))
+    model = model_name(agent.search, options.model)
+    adviser = Adviser(variant, agent, agent_name(agent.search, model))
     with Display(sys.stderr) as display:
         summary, best = play_deals(adviser, deals, options.seed, display.show)
-    summary["model"] = options.model
+    summary["model"] = model
     print(json.dumps(summary) if options.json else deals_text(summary, adviser.name))
     if options.record:
         keep(best, options.record)

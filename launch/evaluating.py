@@ -1,13 +1,12 @@
 """`eval`: checks the job, then plays its games as Ray tasks."""
 
-import os
 import sys
 import time
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
-from chancezero.agents import ModelSource
+from chancezero.agents import ModelSource, model_name
 from chancezero.configs.loading import flatten
 from chancezero.configs.schema import MOST_GAMES
 from chancezero.errors import UsageError
@@ -94,19 +93,13 @@ def run_evaluation(
         "rules": variant.rules.changes(),
         "agent": search,
         "options": flatten(agent.search),
-        "model": _name_of(model),
+        "model": model_name(agent.search, model),
         "seed": seed,
         **summary,
         "seconds": seconds,
         "seconds_per_move": scores.seconds / summary["moves"],
         "best_game": _best_game(variant, seed, scores, best_moves),
     }
-
-
-def _name_of(model: ModelSource | None) -> str | None:
-    if callable(model):
-        return str(getattr(model, "__name__", type(model).__name__))
-    return None if model is None else os.fspath(model)
 
 
 def _best_game(variant: Variant, seed: int, scores: Scores, with_moves: bool) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from chancezero.agents import Agent, search_type
+from chancezero.agents import Agent, model_name, search_type
 from chancezero.configs.loading import as_overrides, blaming, flatten, parse_options, spell
 from chancezero.configs.schema import Config
 from chancezero.errors import RunError, UsageError, unknown_name
@@ -199,7 +199,7 @@ class SweepPlan:
             totals = {name: made[name] for name in _TOTALS if name in made}
             cell = replace(
                 self._cell(point, variant, agent.search, source),
-                model=None if model is None else str(model),
+                model=source.name if model is None else str(model),
                 model_digest=digest_of(agent.model),
                 training={**({"seed": config.get("seed")} if config else {}), **totals},
             )
@@ -239,7 +239,8 @@ def _blaming(point: Point) -> Iterator[None]:
         try:
             yield
         except UsageError as error:
-            raise UsageError(str(error).replace("Use --game ", "Use game=")) from None
+            text = str(error).replace("Use --game ", "Use game=")
+            raise UsageError(text.replace("Add --model ", "Add model=MODEL ")) from None
 
 
 def _sources(point: Point) -> list[Source]:
@@ -249,11 +250,8 @@ def _sources(point: Point) -> list[Source]:
                 "`model` and `train` both say what plays. Leave one out, or set it to null here."
             )
         return []
-    if point.cell.model is None and search_type(point.search).default_model is None:
-        raise UsageError(
-            f"{point.search} needs a model. Add model=MODEL with a run folder, a model file, "
-            f"a glob or one of: {', '.join(BUILTIN_MODELS)}."
-        )
+    if point.cell.model is None:
+        return [Source(model_name(search_type(point.search), None), (None,))]
     return find_sources(point.cell.model, point.cell.snapshots)
 
 

@@ -189,7 +189,7 @@ class _Job:
                 final_workers=config.resources.cpus if cluster.remote else plan.cpus,
                 periodic_search=self.searches[0],
                 final_search=self.searches[1],
-                provenance=origin,
+                provenance={**origin, "resources": {"cpus": plan.cpus, "gpus": plan.gpus}},
             ).run()
 
     def _make_trainer(self, plan: Plan | TablePlan, survey: "Survey") -> Trainer:

@@ -1,19 +1,14 @@
 """The agent for a user who names none."""
 
-from contextlib import suppress
-from dataclasses import replace
-
-from chancezero.agents import make_agent
-from chancezero.errors import UsageError
 from chancezero.exact.model import ExactModel
 from chancezero.exact.solving import is_quick
 from chancezero.games import engine_game
-from chancezero.models import BuiltinModel, Model, NetModel, open_model, rules_of
+from chancezero.models import BuiltinModel, Model, NetModel
+from chancezero.pretrained import has_pretrained
 from chancezero.rules import Variant
 from chancezero.searches.base import Search
 from chancezero.searches.depth import Expectimax
 from chancezero.searches.runner import Greedy
-from chancezero.viewer.advice import Adviser, agent_name
 
 # A budget of leaves, unlike one of time, gives the same answer on every run and machine. These are
 # the leaves of a second, times the square of the game's actions: a leaf values each action, and a
@@ -23,22 +18,13 @@ _OTHER_SPEED = 5e7
 _NET_WEIGHTS = 300_000  # a larger net is slower in proportion
 
 
-def default_adviser(variant: Variant, seconds: float) -> Adviser:
-    """The strongest agent at hand that takes about this long a move."""
-    name, model = default_model(variant)
-    search = default_search(variant, model, seconds)
-    return Adviser(variant, make_agent(variant, search, model), agent_name(search, name))
-
-
-def default_model(variant: Variant) -> tuple[str, Model]:
+def default_model(variant: Variant) -> str | None:
+    """The strongest at hand, as `--model` would name it. None leaves it to be `pretrained`."""
     if is_quick(variant.name):
-        return "exact", ExactModel(variant)
-    with suppress(UsageError):
-        model = open_model("pretrained", variant.name)
-        if rules_of(model) == replace(variant.rules, start_tiles=[]):
-            return "pretrained", model
-    name = "heuristic" if BuiltinModel("heuristic").fits(engine_game(variant)) else "score"
-    return name, BuiltinModel(name)
+        return "exact"
+    if has_pretrained(variant):
+        return None
+    return "heuristic" if BuiltinModel("heuristic").fits(engine_game(variant)) else "score"
 
 
 def default_search(variant: Variant, model: Model, seconds: float) -> Search:

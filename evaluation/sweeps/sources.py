@@ -27,14 +27,14 @@ class Source:
     curve: bool = False
 
 
-def find_sources(model: str | None, snapshots: bool) -> list[Source]:
-    if model is None or model in BUILTIN_MODELS:
+def find_sources(model: str, snapshots: bool) -> list[Source]:
+    if model in BUILTIN_MODELS:
         return [Source(model, (model,))]
     path = user_path(model)
     if os.path.lexists(path):
         return [source_at(path, snapshots)]
     if not glob.has_magic(model):
-        return [Source(model, (model,))]  # opening it will say what is wrong
+        return [Source(model, (model,))]  # a shipped one, or opening it will say what is wrong
     # A glob such as runs/* also meets notes, and sweeps' own folders.
     matches = [Path(match) for match in glob.glob(str(path), recursive=True)]  # noqa: PTH207
     models = sorted(filter(_looks_like_model, matches), key=_naturally)

@@ -17,7 +17,9 @@ def add_commands(command: AddCommand) -> None:
     evaluate = command("eval", _evaluate, "Play many games with one agent, and summarise them.")
     evaluate.add_argument("--game", required=True, help="see `chancezero list`")
     evaluate.add_argument("--agent", required=True, metavar="SEARCH", help="see `chancezero list`")
-    evaluate.add_argument("--model", help="a run folder, a model file or a built-in model")
+    evaluate.add_argument(
+        "--model", help="a run folder, a model file or a built-in model; default: pretrained"
+    )
     add_settings(evaluate, "the search's options, such as sims=64; also rules.* and net.name")
     evaluate.add_argument("--games", type=whole_number, metavar="N", help="default: 100")
     evaluate.add_argument("--seed", type=whole_number, default=0, metavar="S", help="default: 0")

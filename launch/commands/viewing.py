@@ -96,7 +96,7 @@ def _run(module: str, function: str) -> Callable[[Namespace], None]:
 def _add_agent(parser: ArgumentParser, role: str) -> None:
     parser.add_argument("--agent", metavar="SEARCH", help=f"the search {role}; default: expectimax")
     parser.add_argument(
-        "--model", help="a run folder, a model file or a built-in model; default: the best at hand"
+        "--model", help="a run folder, a model file or a built-in model; default: pretrained"
     )
     add_settings(parser, "the search's options, such as depth=2; also rules.* and net.name")
 

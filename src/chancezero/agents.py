@@ -8,6 +8,7 @@ from chancezero.exact.model import ExactModel
 from chancezero.functions import ValueFunction
 from chancezero.games import as_variant, engine_game
 from chancezero.models import BUILTIN_MODELS, Model, open_model
+from chancezero.pretrained import PRETRAINED, has_pretrained, shipped_file
 from chancezero.rules import Variant
 from chancezero.searches.base import Search
 from chancezero.searches.depth import AlphaBeta, Expectimax, Minimax
@@ -35,14 +36,31 @@ def search_type(name: str) -> type[Search]:
     return SEARCHES[name]
 
 
-def model_for(search: Search, game: str, source: ModelSource | None, net: str | None) -> Model:
-    """The model named, or the search's own. `net` is the class that the user lets it import."""
+def model_for(
+    search: Search, game: str | Variant, source: ModelSource | None, net: str | None
+) -> Model:
+    """The model named, or the search's own, or else the shipped one if it knows these rules.
+    `net` is the class that the user lets it import."""
+    variant = as_variant(game)
     if source is None and (source := search.default_model) is None:
-        raise UsageError(
-            f"{search.name} needs a model. Add --model with a run folder, a model file or one of: "
-            f"{', '.join(BUILTIN_MODELS)}."
-        )
-    return open_model(source, game, net)
+        if not has_pretrained(variant):
+            rules = " under these rules" if has_pretrained(Variant(variant.name)) else ""
+            raise UsageError(
+                f"{search.name} needs a model, and none is pretrained for {variant.name}{rules}. "
+                "Add --model with a run folder, a model file or one of: "
+                f"{', '.join(BUILTIN_MODELS)}."
+            )
+        source = shipped_file(PRETRAINED, variant.name)  # whatever the working folder holds
+    return open_model(source, variant.name, net)
+
+
+def model_name(search: Search | type[Search], source: ModelSource | None) -> str | None:
+    """Of what `model_for` opens. A search's own model has none."""
+    if callable(source):
+        return str(getattr(source, "__name__", type(source).__name__))
+    if source is None:
+        return None if search.default_model else PRETRAINED
+    return os.fspath(source)
 
 
 def make_agent(game: str | Variant, search: Search, model: Model) -> Agent:

@@ -17,6 +17,7 @@ from chancezero.functions import ValueFunction
 from chancezero.games import engine_game
 from chancezero.nets.config import NetConfig, check_weights
 from chancezero.ntuple.model import TableModel
+from chancezero.pretrained import SHIPPED, names_shipped, shipped_file
 from chancezero.rules import Rules, Variant
 from chancezero.tensor_files import TensorFormat
 from chancezero.traits import Traits
@@ -87,8 +88,8 @@ def rules_of(model: Model) -> Rules:
 def open_model(
     source: str | os.PathLike[str] | ValueFunction, game: str, net: str | None = None
 ) -> Model:
-    """A built-in model, a function, a model file, or a run folder's latest model, for `game`.
-    A file whose net is a user's class opens only if `net` names that class too."""
+    """A built-in or shipped model, a function, a model file, or a run folder's latest model, for
+    `game`. A file whose net is a user's class opens only if `net` names that class too."""
     if callable(source):
         return FunctionModel(source)
     if source == "exact":
@@ -100,7 +101,7 @@ def open_model(
                 f"{game} has no model {source}. Use a trained model, or one of: {', '.join(known)}."
             )
         return BuiltinModel(source)
-    path = user_path(source)
+    path = shipped_file(str(source), game) if names_shipped(source) else user_path(source)
     if os.path.isdir(path):  # noqa: PTH112 (Path's own test raises on a name that is too long)
         path /= MODEL_FILE
         if not os.path.lexists(path):
@@ -108,11 +109,12 @@ def open_model(
                 f"{path.parent} holds no {MODEL_FILE}. Name a run folder that has saved a model."
             )
     elif not os.path.lexists(path):
-        nearest = get_close_matches(str(source).lower(), BUILTIN_MODELS, n=1)
+        names = [*SHIPPED, *BUILTIN_MODELS]
+        nearest = get_close_matches(str(source).lower(), names, n=1)
         raise UsageError(
             f"there is no model {str(source)!r}. "
             + (f"Did you mean {nearest[0]!r}? " if nearest else "")
-            + f"Name a run folder, a model file, or one of: {', '.join(BUILTIN_MODELS)}."
+            + f"Name a run folder, a model file, or one of: {', '.join(names)}."
         )
     model = load_model(path)
     if model.game != game:

@@ -89,7 +89,7 @@ MISTAKES = {
     "eval --agent random": "required: --game",
     "eval --game 2084 --agent random": "Did you mean '2048'?",
     f"{EVAL} mtcs": "Did you mean 'mcts'?",
-    f"{EVAL} greedy": "greedy needs a model",
+    "eval --game 2048-3x3 --agent greedy": "greedy needs a model",
     f"{EVAL} policy --model score": "score has no policy",
     f"{EVAL} random sims=4": "random takes no options",
     f"{EVAL} mcts --model score sim=4": "Did you mean 'sims'?",

@@ -176,7 +176,7 @@ def test_a_dry_run_lists_the_cells_and_writes_nothing(capsys):
         ("game: 2048\nagent: random\nregret: true", "no solution of 2048"),
         ("game: 2048\nagent: uct\nsims: [4, 0]", "sims must be"),
         ("agent: random", "no game"),
-        ("agent: greedy", "greedy needs a model"),
+        ("game: dice\nagent: greedy", "none is pretrained for dice. Add model=MODEL"),
         ("agent: greedy\nmodel: heuristik", "Did you mean 'heuristic'?"),
         ("agent: greedy\nmodel: nowhere/*", "the glob 'nowhere/*' matches nothing"),
         ("agent: greedy\nmodel: a/checkpoints", "snapshots=true"),

@@ -66,6 +66,7 @@ def test_a_run_records_its_seed_commit_versions_and_hardware(finished: Trained) 
     assert launch["hardware"].keys() >= {"cpu", "cores", "memory_bytes", "gpus"}
     model = load_model(finished.folder / "model.safetensors")
     assert model.training["versions"] == launch["versions"]
+    assert model.training["resources"] == {"cpus": launch["plan"]["cpus"], "gpus": 0}
 
 
 def test_rows_are_cumulative_and_end_at_the_stop(finished: Trained) -> None:

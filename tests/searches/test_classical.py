@@ -83,7 +83,7 @@ def test_an_error_in_a_python_model_reaches_the_caller(search):
         ("2048", "expectimax", "time_ms=0", "score", "time_ms must be .* above 0"),
         ("2048", "expectimax", "cutoff=2", "score", "cutoff must be .* at most 1"),
         ("2048", "expectimax", "sims=4", "score", "unknown .*'sims'"),
-        ("2048", "expectimax", "", None, "needs a model.*heuristic"),
+        ("2048-3x3", "expectimax", "", None, "needs a model.*heuristic"),
         ("2048", "minimax", "width=4", "score", "unknown .*'width'"),
         ("2048", "alphabeta", "depth=0", "score", "depth must be .* at least 1"),
         ("2048", "monte-carlo", "rollouts=0", None, "rollouts must be .* at least 1"),

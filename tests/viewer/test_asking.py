@@ -17,9 +17,9 @@ from chancezero.launch.advisers import prepare_adviser
 from chancezero.models import NetModel, save_model
 from chancezero.nets.config import NetConfig
 from chancezero.nets.modules import weights_of
+from chancezero.pretrained import has_pretrained
 from chancezero.records import load_record, save_record
 from chancezero.rules import Rules, Variant
-from chancezero.viewer.default_agent import default_adviser
 from chancezero.viewer.live_game import LiveGame
 from chancezero.viewer.review import review
 
@@ -135,9 +135,10 @@ def test_a_quick_hint_imports_nothing_slow():
     assert (done.returncode, done.stderr) == (0, b"")
 
 
-@pytest.mark.parametrize("variant", VARIANTS, ids=str)
-def test_the_default_agent_fits_every_game_and_beats_chance(variant):
-    adviser, scores = default_adviser(variant, 1e-5), []
+@pytest.mark.parametrize("variant", [v for v in VARIANTS if not has_pretrained(v)], ids=str)
+def test_with_no_shipped_model_the_default_agent_still_beats_chance(variant):
+    adviser = prepare_adviser(variant.name, None, [], None, seconds=1e-5, rules=variant.rules)
+    scores = []
     for seed in range(4):
         live = LiveGame(variant, seed)
         while not live.over and live.count < 400:
@@ -150,7 +151,7 @@ def test_the_default_agent_fits_every_game_and_beats_chance(variant):
 
 @pytest.mark.parametrize("game", ["2048-2x2", "dice"])
 def test_under_perfect_values_the_score_is_the_expected_one_less_mistakes_plus_luck(game):
-    adviser = default_adviser(Variant(game), 1)
+    adviser = prepare_adviser(game, None, [], None, seconds=1)
     reviews = [review(random_game(Variant(game), seed), adviser) for seed in range(10)]
     for each in reviews:
         assert each.score == pytest.approx(each.expected - each.cost + each.luck, abs=1e-2)

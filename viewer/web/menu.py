@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from itertools import chain
 
-from chancezero.agents import make_agent
+from chancezero.agents import make_agent, model_for, model_name
 from chancezero.errors import UsageError
 from chancezero.exact.model import ExactModel
 from chancezero.games import engine_game, game_descriptions
@@ -92,7 +92,7 @@ def _adviser(variant: Variant, search: Search, model: Model, name: str | None) -
     return Adviser(variant, make_agent(variant, search, model), agent_name(search, name))
 
 
-def _at_three_speeds(variant: Variant, model: Model, name: str) -> list[Adviser]:
+def _at_three_speeds(variant: Variant, model: Model, name: str | None) -> list[Adviser]:
     quick, deep = (default_search(variant, model, each) for each in (QUICK_SECONDS, _DEEP_SECONDS))
     return [_adviser(variant, search, model, name) for search in (quick, Greedy(), deep)]
 
@@ -103,9 +103,10 @@ def _relatives(adviser: Adviser, model: str | None) -> list[Adviser]:
 
 
 def _built_in(variant: Variant) -> list[Adviser]:
-    name, model = default_model(variant)
-    advisers = _at_three_speeds(variant, model, name)
-    advisers += _at_three_speeds(variant, open_model("heuristic", variant.name), "heuristic")
+    advisers = []
+    for source in (default_model(variant), "heuristic"):
+        model = model_for(Greedy(), variant, source, None)
+        advisers += _at_three_speeds(variant, model, model_name(Greedy, source))
     with suppress(UsageError):  # only 2048 has it
         eumr = open_model("eumr", variant.name)
         advisers.append(_adviser(variant, Expectimax(depth=2), eumr, "eumr"))

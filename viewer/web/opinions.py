@@ -6,6 +6,8 @@ from math import ceil, floor
 
 import numpy as np
 
+from chancezero.models import TrainedModel
+from chancezero.pretrained import same_play
 from chancezero.quantiles import Numbers, chance_of_at_least, levels, quantile_at
 from chancezero.viewer.advice import Advice, Adviser
 from chancezero.viewer.review import Review
@@ -65,6 +67,9 @@ def _predicts(adviser: Adviser) -> bool:
 
 
 def _meaning(adviser: Adviser) -> str:
+    model = adviser.agent.model
+    if isinstance(model, TrainedModel) and not same_play(model.rules, adviser.variant.rules):
+        return "the expected final score, by a model that was trained under other rules"
     if _predicts(adviser):
         return "the expected final score"
     if adviser.points:

@@ -265,6 +265,9 @@ def test_a_record_keeps_its_own_rules(client):
     assert (opened["rules"], opened["frames"][-1]["over"]) == ({"win_tile": 16}, True)
     last = {"position": record.position(-1), "rules": opened["rules"]}
     assert "the game is over" in client.post("/api/advice", json=POSITION | last).text
+    first = ask(client, "advice", **POSITION, rules=opened["rules"])
+    assert "trained under other rules" in first["meaning"]
+    assert "other rules" not in ask(client, "advice", **POSITION)["meaning"]
     saved = client.post("/api/save", json=history(record) | {"player": "me"})
     assert parse_record(saved.content) == replace(record, agent="me")
 
