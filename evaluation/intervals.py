@@ -55,7 +55,7 @@ def median_interval(sample: Sample) -> Interval:
     """Between two order statistics, which assumes no shape and needs six games. Of several runs,
     the mean of their medians."""
     if len(sample) > 1:
-        return _across_runs(np.median(sample, axis=1), median_interval(sample[:1]))
+        return _median_across_runs(sample)
     bounds: Any = stats.quantile_test(sample[0]).confidence_interval(LEVEL)
     median, low, high = float(np.median(sample)), float(bounds.low), float(bounds.high)
     return Interval(median) if np.isnan(low + high) else Interval(median, low, high)
@@ -102,14 +102,18 @@ def _wilson(count: int, trials: int) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def _across_runs(values: Sample, of_one_run: Interval) -> Interval:
-    """The runs share their games, so the luck of those does not show in their spread."""
-    mean, margin = map(float, across_runs(values))
-    if of_one_run.bounds is None:
-        return Interval(mean)
-    low, high = of_one_run.bounds
-    margin = max(margin, (high - low) / 2 / len(values) ** 0.5)
-    return Interval(mean, mean - margin, mean + margin)
+def _median_across_runs(sample: Sample) -> Interval:
+    """A median's error is nearly that of a mean: of each game's side of it, times a constant
+    (Bahadur, 1966). So `mean_interval` can count both the runs and the games that they share."""
+    medians = np.median(sample, axis=1, keepdims=True)
+    bounds = [median_interval(run[None]).bounds for run in sample]
+    if None in bounds:
+        return Interval(float(medians.mean()))
+    error = np.mean([high - low for low, high in filter(None, bounds)]) / 2
+    error /= stats.norm.ppf((1 + LEVEL) / 2)
+    sides = np.sign(sample - medians)
+    sides -= sides.mean(1, keepdims=True)
+    return mean_interval(medians + sides * (error * sample.shape[1] ** 0.5))
 
 
 @dataclass(frozen=True)

@@ -72,6 +72,23 @@ def test_means_across_runs_count_both_the_runs_and_their_common_games(between_ru
     assert 0.91 <= coverage(mean, 0) <= 0.97
 
 
+@pytest.mark.parametrize("between_runs", [0.5, 10])
+def test_medians_across_runs_count_both_too(between_runs):
+    def median(noise):
+        return median_interval(runs_on_common_games(noise, noise.normal(0, 25, 100), between_runs))
+
+    assert 0.92 <= coverage(median, 0) <= 0.99
+
+
+@pytest.mark.parametrize("between_runs", [0.5, 10])
+def test_rates_across_runs(between_runs):
+    def rate(noise):
+        games = noise.normal(0, 25, 100)
+        return rate_interval(runs_on_common_games(noise, games, between_runs) > 0)
+
+    assert 0.92 <= coverage(rate, 0.5) <= 0.98
+
+
 def test_differences_across_runs():
     def difference(noise):
         games = noise.normal(0, 25, 100)
