@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -13,11 +14,14 @@ from chancezero.evaluation.sweeps.folder import Record, SweepFolder
 from chancezero.evaluation.sweeps.labels import printable
 from chancezero.evaluation.sweeps.results import CellResult, collect
 from chancezero.files import write_atomically
+from chancezero.launch.budget import progress
 from chancezero.launch.metrics_log import read_rows
 from chancezero.launch.run_folder import RunFolder
 from chancezero.launch.terminal import warn
+from chancezero.learner.checkpoints import Totals
 
 _MOST_WARNINGS = 10
+_TOTALS = asdict(Totals()).keys()
 
 
 def run_report(folders: Sequence[Path], out: Path | None) -> None:
@@ -90,21 +94,26 @@ def _read_run(path: Path, label: str | None) -> Run:
     numbers = [
         {key: value for key, value in row.items() if isinstance(value, int | float)} for row in rows
     ]
-    whole = [row for row in numbers if row.keys() >= {"positions", "games", "seconds"}]
-    return Run(path.resolve().name, label, asdict(load_config(folder.config)), whole)
+    whole = [row for row in numbers if row.keys() >= _TOTALS]
+    config = load_config(folder.config)
+    totals = Totals(**{key: whole[-1][key] for key in _TOTALS}) if whole else Totals()
+    finished = progress(config.stop, totals) == 1
+    return Run(path.resolve().name, label, asdict(config), whole, finished)
 
 
 def _gaps(cells: Sequence[CellResult]) -> list[str]:
     """What the results leave out."""
-    gaps = [
-        f"{each.cell.label} failed, and is left out: {each.cell.error.splitlines()[-1]}"
-        for each in cells
-        if each.cell.error
-    ]
-    short = [each for each in cells if each.played < each.cell.games and not each.cell.error]
-    gaps += [
-        f"{e.cell.label} has played {e.played:,} of its {e.cell.games:,} games." for e in short
-    ]
+    sharing = Counter(each.cell.label for each in cells)
+    gaps = []
+    for each in sorted(cells, key=lambda each: not each.cell.error):
+        cell = each.cell
+        name = cell.label + f" ({cell.model})" * bool(cell.model and sharing[cell.label] > 1)
+        if cell.error:
+            gaps.append(f"{name} failed, and is left out: {cell.error.splitlines()[-1]}")
+        elif cell.key is None:
+            gaps.append(f"{cell.label} has a run whose games are still to come.")
+        elif each.played < cell.games:
+            gaps.append(f"{name} has played {each.played:,} of its {cell.games:,} games.")
     gaps = list(dict.fromkeys(map(printable, gaps)))
     more = [f"So it is with {len(gaps) - _MOST_WARNINGS:,} more."] * (len(gaps) > _MOST_WARNINGS)
     return gaps[:_MOST_WARNINGS] + more

@@ -135,11 +135,24 @@ class SweepPlan:
         if settings.baseline is not None and settings.baseline not in known:
             raise UsageError(f"baseline: {unknown_name('label', settings.baseline, known)}")
 
+    def open_finished(self) -> list[Training]:
+        """Opens the runs that have ended. Gives the others, in the order in which they train."""
+        unfinished = []
+        for training in self.trainings:
+            if training.finished():
+                self.open_trained(training)
+            else:
+                unfinished.append(training)
+        return unfinished
+
     def open_trained(self, training: Training) -> None:
         for entrant in self.entrants:
             if entrant.training is training:
-                source = source_at(training.folder, entrant.point.cell.snapshots)
-                entrant.playables = self._playables(entrant.point, entrant.variant.name, source)
+                try:
+                    source = source_at(training.folder, entrant.point.cell.snapshots)
+                    entrant.playables = self._playables(entrant.point, entrant.variant.name, source)
+                except UsageError as error:
+                    entrant.error = str(error)
 
     def fail(self, training: Training, error: str) -> None:
         for entrant in self.entrants:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from chancezero.configs.loading import as_overrides, load_config
 from chancezero.configs.schema import Config, WandbConfig
-from chancezero.errors import UsageError
+from chancezero.errors import RunError, UsageError
 from chancezero.evaluation.sweeps.grid import TRAIN, Point
 from chancezero.evaluation.sweeps.labels import recipe_of
 from chancezero.launch.run_folder import RunFolder
@@ -38,7 +38,12 @@ class Training:
         return False
 
     def run(self, address: str | None) -> None:
-        run_training(self.source, self.overrides, self.folder, address=address)
+        try:
+            run_training(self.source, self.overrides, self.folder, address=address)
+        except RunError as error:
+            if isinstance(error.__cause__, RunError):
+                raise error.__cause__ from None  # without its advice, since the sweep resumes it
+            raise
 
 
 class Trainings:
@@ -56,8 +61,8 @@ class Trainings:
         self._trainings: dict[tuple[str, int], Training] = {}
 
     def __iter__(self) -> Iterator[Training]:
-        """Every recipe's first seed, then every second one: a machine's drift then favours none,
-        and a sweep that is stopped early is still a comparison."""
+        """Every recipe's first seed, then every second one, so that a machine's drift favours
+        none."""
         seeds = list(dict.fromkeys(seed for _, seed in self._trainings))
         return iter(sorted(self._trainings.values(), key=lambda t: seeds.index(t.config.seed)))
 

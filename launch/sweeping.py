@@ -29,6 +29,7 @@ from chancezero.launch.connection import Cluster, check_address, open_ray
 from chancezero.launch.provenance import provenance
 from chancezero.launch.signals import StopRequest, deferred_signals
 from chancezero.launch.sweep_plan import Playable, SweepPlan
+from chancezero.launch.sweep_training import Training
 from chancezero.launch.terminal import Display, clock, command_line, warn
 from chancezero.launch.tracking import TABLES_FILE, Tracker, check_wandb, leave_tables, sync
 
@@ -55,8 +56,9 @@ def run_sweep(
     folder, name = SweepFolder(run), run.resolve().name
     earlier = folder.earlier_record()
     plan = SweepPlan(grid, folder, name)
+    unfinished = plan.open_finished()
     if dry_run:
-        print(_describe(plan, folder, gpus))
+        print(_describe(plan, unfinished, folder, gpus))
         return
 
     where = ["--run", str(run), *(["--address", address] if address else [])]
@@ -76,13 +78,13 @@ def run_sweep(
     )
     with _locked(folder):
         display = Display(sys.stderr)
-        sweep = _Sweep(settings, plan, folder, record, address, display)
+        sweep = _Sweep(settings, plan, folder, record, address, gpus, display)
         if earlier:
             _say_changed_models(earlier.cells, record.cells, display)
         folder.write_record(record)
         try:
-            sweep.train()
-            sweep.play_and_report(gpus)
+            sweep.train(unfinished)
+            sweep.finish()
         except (KeyboardInterrupt, SystemExit):
             display.say(
                 f"The sweep is stopped, and what it has done is kept. Go on with:\n  {again}"
@@ -113,59 +115,71 @@ class _Sweep:
     folder: SweepFolder
     record: Record
     address: str | None
+    gpus: int  # of this machine
     display: Display
 
-    def train(self) -> None:
-        """One run at a time, so that each has the whole machine and equal time means the same."""
-        trainings = list(self.plan.trainings)
-        if self.address and not all(each.finished() for each in trainings):
+    def train(self, trainings: list[Training]) -> None:
+        """One run at a time, so that each has the whole machine and equal time means the same.
+        There are results after each seed, so a sweep that is stopped early is still of use."""
+        if self.address and trainings:
             with open_ray(self.address, None, None, say=self.display.say):
                 pass  # a dead address is one mistake, and not a failure of every run
-        for number, training in enumerate(trainings, 1):
+        for number, training in enumerate(trainings):
+            label, seed = self.plan.run_labels[training.folder], training.config.seed
+            if number and seed != trainings[number - 1].config.seed:
+                self._play_missing()
+                self._write_results()
+                self.display.say("")
+            self.display.say(f"Run {number + 1} of {len(trainings)}: {label}, seed {seed}.")
             try:
-                if not training.finished():
-                    label, seed = self.plan.run_labels[training.folder], training.config.seed
-                    self.display.say(f"Run {number} of {len(trainings)}: {label}, seed {seed}.")
-                    training.run(self.address)
-                self.plan.open_trained(training)
+                training.run(self.address)
             except (RunError, UsageError) as error:
                 warn(f"{training.folder} failed, and the sweep goes on: {error}")
                 self.plan.fail(training, f"training failed: {error}")
+            else:
+                self.plan.open_trained(training)
 
-    def play_and_report(self, gpus: int) -> None:
-        record, wanted = self.record, self.settings.resources
-        for _, playable in self.plan.cells(gpus):
-            if playable:
-                playable.shared_bytes()  # solves a game now, while Ctrl-C can still end that
-        tracker = Tracker(
-            self.settings.wandb, self.folder.path, *_tracked(record), self.display.say
-        )
+    def finish(self) -> None:
+        record, say = self.record, self.display.say
+        tracker = Tracker(self.settings.wandb, self.folder.path, *_tracked(record), say)
         try:
-            with deferred_signals() as stop, self.display, ExitStack() as stack:
-
-                def connect(shared_bytes: int = 0) -> Cluster:
-                    ray = open_ray(
-                        self.address, wanted.cpus, wanted.gpus, say=self.display.say,
-                        logs=self.folder.path / "logs", shared_bytes=shared_bytes, stop=stop,
-                    )  # fmt: skip
-                    return stack.enter_context(ray)
-
-                # Which cells get a GPU, and so which games are missing, depends on the cluster.
-                cluster = connect() if self.address else None
-                planned = self.plan.cells(cluster.resources.gpus if cluster else gpus)
-                record.cells = [cell for cell, _ in planned]
-                self.folder.write_record(record)
-                if jobs := self._jobs(planned):
-                    from chancezero.launch.task_pool import room_for
-
-                    cluster = cluster or connect(room_for(job.shared_bytes for job in jobs))
-                    self._play(jobs, cluster, stop)
-            self._report()
+            self._play_missing()
+            self._write_results()
+            say(
+                f"\nResults: {self.folder.cells_table}, and a row a game in "
+                f"{self.folder.games_table}\n"
+                f"Make the report with:\n  {command_line('report', self.folder.path)}"
+            )
         finally:
             tracker.close(None)
         if failed := [cell for cell in record.cells if cell.error]:
             causes = dict.fromkeys(f"\n  {cell.label}: {cell.error}" for cell in failed)
             raise RunError(f"{len(failed)} of {len(record.cells)} cells failed:{''.join(causes)}")
+
+    def _play_missing(self) -> None:
+        wanted = self.settings.resources
+        for _, playable in self.plan.cells(self.gpus):
+            if playable:
+                playable.shared_bytes()  # solves a game now, while Ctrl-C can still end that
+        with deferred_signals() as stop, self.display, ExitStack() as stack:
+
+            def connect(shared_bytes: int = 0) -> Cluster:
+                ray = open_ray(
+                    self.address, wanted.cpus, wanted.gpus, say=self.display.say,
+                    logs=self.folder.path / "logs", shared_bytes=shared_bytes, stop=stop,
+                )  # fmt: skip
+                return stack.enter_context(ray)
+
+            # Which cells get a GPU, and so which games are missing, depends on the cluster.
+            cluster = connect() if self.address else None
+            planned = self.plan.cells(cluster.resources.gpus if cluster else self.gpus)
+            self.record.cells = [cell for cell, _ in planned]
+            self.folder.write_record(self.record)
+            if jobs := self._jobs(planned):
+                from chancezero.launch.task_pool import room_for
+
+                cluster = cluster or connect(room_for(job.shared_bytes for job in jobs))
+                self._play(jobs, cluster, stop)
 
     def _jobs(self, planned: list[tuple[Cell, Playable | None]]) -> dict[Job, list[Cell]]:
         """Cells that differ only in name or in the number of games share a job."""
@@ -190,7 +204,7 @@ class _Sweep:
             )
         missing = sum(job.backlog.games for job in jobs)
         self.display.say(
-            f"{_count(len(planned), 'cell')} in {self.folder.path}: "
+            f"{_count(len(playable), 'cell')} in {self.folder.path}: "
             f"{_count(missing, 'game')} to play" + (f", {stored:,} stored." if stored else ".")
         )
         return jobs
@@ -255,7 +269,7 @@ class _Sweep:
         elif not self.display.live:
             self.display.say(f"[{count}] {name}: {_count(job.backlog.games, 'game')}")
 
-    def _report(self) -> None:
+    def _write_results(self) -> None:
         # These load SciPy, which a mistake in the grid should not wait for.
         from chancezero.evaluation.report.tables import ranking_table
         from chancezero.evaluation.sweeps.export import tables_of, write_tables
@@ -267,18 +281,10 @@ class _Sweep:
         width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
         for ranking in results.rankings:
             print(f"\n{as_text(ranking_table(ranking), width)}", flush=True)
-        self.display.say(
-            f"\nResults: {self.folder.cells_table}, and a row a game in {self.folder.games_table}\n"
-            f"Make the report with:\n  {command_line('report', self.folder.path)}"
-        )
 
 
-def _describe(plan: SweepPlan, folder: SweepFolder, gpus: int) -> str:
+def _describe(plan: SweepPlan, unfinished: list[Training], folder: SweepFolder, gpus: int) -> str:
     """The dry run's list."""
-    unfinished = [each for each in plan.trainings if not each.finished()]
-    for training in plan.trainings:
-        if training not in unfinished:
-            plan.open_trained(training)
     rows = []
     missing: dict[str | int, int] = {}
     for number, (cell, playable) in enumerate(plan.cells(gpus), 1):

@@ -73,10 +73,6 @@ class TaskPool:
         }
         self._fill()
 
-    @property
-    def busy(self) -> bool:
-        return bool(self._tasks)
-
     def poll(self, seconds: float = 0) -> list[tuple[Job, Scores]]:
         """The games that have come in. Waits at most this long for the first."""
         owners = {reference: task for task in self._tasks for reference in task.attempts}

@@ -22,6 +22,7 @@ class Run:
     label: str | None  # if a sweep has given it one
     config: Mapping[str, Any]
     rows: Sequence[Mapping[str, Any]]  # of its metrics; at least one
+    finished: bool = True  # whether it has reached its stop
 
     def readings(self, prefix: str) -> list[Reading]:
         """An evaluation is logged when it ends, so it is moved back to when its model was taken."""
@@ -76,15 +77,18 @@ class Trainings:
 def gather(runs: Sequence[Run]) -> list[Trainings]:
     gathered = []
     for contest in labels.grouped(runs, lambda run: repr(_variant(run))):
-        rows = [
-            row
-            for group in labels.grouped(contest, lambda run: labels.recipe_of(run.config))
-            for row in labels.repeats(group, lambda run: run.config["seed"])
-        ]
-        names = [row[0].label or labels.shared_name([run.name for run in row]) for row in rows]
-        recipes = list(map(Recipe, labels.distinct(list(map(labels.printable, names))), rows))
+        # A run that has just begun would drag down the mean of those that have ended.
+        groups = labels.grouped(contest, lambda run: (labels.recipe_of(run.config), run.finished))
+        rows = [row for each in groups for row in labels.repeats(each, lambda r: r.config["seed"])]
+        marked = any(run.finished for run in contest)
+        names = [_name(row) + " (unfinished)" * (marked and not row[0].finished) for row in rows]
+        recipes = list(map(Recipe, labels.distinct(names), rows))
         gathered.append(Trainings(_variant(contest[0]), recipes))
     return gathered
+
+
+def _name(runs: Sequence[Run]) -> str:
+    return labels.printable(runs[0].label or labels.shared_name([run.name for run in runs]))
 
 
 def training_table(trainings: Trainings) -> Table:

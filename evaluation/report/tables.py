@@ -137,6 +137,11 @@ def _ranking_note(ranking: Ranking) -> str:
     sentences = ["± gives a 95% confidence interval."]
     if any(len(row.finals) > 1 for row in ranking.rows):
         sentences.append("For several training runs it is an interval across the runs.")
+    trained = [row for row in ranking.rows if "seed" in row.cell.training]
+    if len({row.cell.run for row in trained}) > 1 and any(len(row.finals) == 1 for row in trained):
+        sentences.append(
+            "A row of one training run is about that model: another seed may rank differently."
+        )
     if any(row.curve for row in ranking.rows):
         sentences.append("A run with snapshots is ranked by its last.")
     if ranking.adjusted:

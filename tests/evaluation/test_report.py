@@ -91,6 +91,16 @@ def test_runs_that_differ_by_seed_are_one_row_with_an_interval_across_them(repor
     assert "| 31.5 ± 6.4 | greedy |" in row  # of 31 and 32, by t with one degree of freedom
 
 
+def test_a_run_that_is_under_way_is_not_averaged_with_those_that_have_ended(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for seed, snapshots in enumerate([3, 3, 1]):
+        make_run(f"runs/a{seed}", seed, "stop.games=300", snapshots=snapshots)
+    assert main(["report", "runs"]) == 0
+    table = Path("runs/report/tables.md").read_text()
+    assert "| a\\* | 2 | 0.5 | 300 |" in table
+    assert "| a2 (unfinished) | 1 |" in table
+
+
 def test_every_figure_is_a_pdf(report):
     names = ["ranking", "time", "evaluations", "sims", "histograms", "rates"]
     names += ["training-evaluations", "training-self-play"]

@@ -117,6 +117,17 @@ def test_runs_that_differ_by_seed_make_one_row_and_one_curve():
     assert pd.read_csv("sweep/ranking.csv")["runs"].tolist() == [3]
 
 
+def test_single_runs_are_said_to_compare_models_and_not_recipes():
+    for name, seed, coherence in [("a0", 0, "true"), ("a1", 1, "true"), ("b", 2, "false")]:
+        make_run(name, seed, f"ntuple.coherence={coherence}", snapshots=1)
+
+    def warns(model):
+        (ranking,) = results_of(f"agent: [greedy, minimax]\nmodel: {model}\ngames: 5").rankings
+        return "another seed" in ranking_table(ranking).note
+
+    assert [warns(model) for model in ("a0", "a*", "[a*, b]")] == [False, False, True]
+
+
 def test_other_rules_are_ranked_apart_and_one_game_is_enough():
     results = results_of(f"game: {GAME}\nagent: [random, uct]\nrules.win_tile: [8, 16]\ngames: 1")
     assert [len(ranking.rows) for ranking in results.rankings] == [2, 2]

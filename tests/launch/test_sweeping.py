@@ -23,6 +23,7 @@ from chancezero.launch import sweep_plan, task_pool
 from chancezero.launch.agent_choice import prepare_agent
 from chancezero.launch.cli import main
 from chancezero.launch.ray_start import embedded_ray
+from chancezero.launch.sweep_training import Training
 
 QUIET = "wandb.mode=disabled"
 SMALL = f"game: {GAME}\nagent: [random, uct sims=8]\ngames: 30\n"
@@ -123,7 +124,7 @@ def test_wandb_gets_the_tables_and_their_charts():
     assert row["mean"] == pytest.approx(pd.read_csv("out/ranking.csv")["mean"][0])
 
 
-def test_a_sweep_trains_each_seed_once_and_goes_on_past_a_run_that_fails(capsys):
+def test_a_sweep_trains_each_seed_once_and_goes_on_past_a_run_that_fails(capsys, monkeypatch):
     text = f"""
         game: {GAME}
         agent: greedy
@@ -133,7 +134,10 @@ def test_a_sweep_trains_each_seed_once_and_goes_on_past_a_run_that_fails(capsys)
           - {{label: impossible, train: {{seed: 1, resources.gpus: 1}}}}
     """
     assert sweep(text, QUIET) == 1
-    assert "impossible: training failed" in capsys.readouterr().err
+    output, errors = capsys.readouterr()
+    assert "impossible: training failed" in errors
+    assert errors.index("trained: 100 games") < errors.index("Run 3 of 3: trained, seed 2")
+    assert output.count(f"{GAME}, seed 0") == 2  # a ranking after each seed
     (row,) = pd.read_csv("out/ranking.csv").to_dict("records")
     assert (row["label"], row["runs"]) == ("trained", 2)
     assert row["mean"] > 50  # random play makes under 30
@@ -141,6 +145,15 @@ def test_a_sweep_trains_each_seed_once_and_goes_on_past_a_run_that_fails(capsys)
     assert sweep(text, QUIET) == 1
     assert "0 games to play" in capsys.readouterr().err
     assert [path.stat().st_mtime_ns for path in models] == [*models.values()] != []
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Training, "run", interrupt)
+    assert sweep(text, QUIET, "train.seed=[1,2,3]") == 130
+    folder = SweepFolder(Path("out"))
+    (ranking,) = collect([(folder, folder.read_record())]).rankings
+    assert [len(row.finals) for row in ranking.rows] == [2]
 
 
 def test_a_task_whose_worker_hangs_is_played_by_another(tmp_path, monkeypatch):
