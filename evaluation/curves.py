@@ -31,6 +31,7 @@ class Band(NamedTuple):
 class Curve:
     label: str
     runs: Sequence[Sequence[Reading]]  # none is empty
+    teacher: float | None = None  # its mean score
 
     def of_each_run(self, axis: Axis) -> list[Band]:
         return [

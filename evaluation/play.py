@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.lib import recfunctions
 
 from chancezero.agents import Agent
-from chancezero.arrays import Actions, Arrays, Results, concatenate
+from chancezero.arrays import Actions, Arrays, Results, Rows, concatenate
 from chancezero.evaluation.hindsight import Replayed, luck, outcome_ranks
 from chancezero.evaluation.regret import regret_columns
 from chancezero.exact.model import ExactModel
@@ -29,6 +29,7 @@ class Scores:
     results: Results  # a record a game, in order
     best_actions: Actions  # of the first game with the top score
     seconds: float  # spent playing, summed over the processes
+    moves: Rows = field(default_factory=dict)  # if asked for: `action`, game after game
 
     @property
     def best(self) -> np.void:
@@ -48,6 +49,7 @@ class Scores:
             np.concatenate([part.results for part in parts]),
             max(parts, key=lambda part: float(part.best["score"])).best_actions,
             sum(part.seconds for part in parts),
+            concatenate([part.moves for part in parts]),
         )
 
 
@@ -60,6 +62,7 @@ def play(
     gpu: bool = False,
     with_luck: bool = False,
     regret: ExactModel | None = None,
+    keep_moves: bool = False,
 ) -> Scores:
     """Game i depends on the seed and i, never on the other games."""
     for each in (agent.model, regret):
@@ -92,4 +95,5 @@ def play(
         results = recfunctions.append_fields(
             results, [*columns], [*columns.values()], usemask=False
         )
-    return Scores(results, actions(int(results["score"].argmax())).copy(), seconds)
+    moves = {"action": np.concatenate([*map(actions, range(len(results)))])} if keep_moves else {}
+    return Scores(results, actions(int(results["score"].argmax())).copy(), seconds, moves)

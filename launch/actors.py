@@ -146,6 +146,9 @@ class WiredSelfPlay:
         waits = self._insert.waited, self._evaluate.waited
         return Turn(time.monotonic() - start, *waits, report, self._self_play.unfinished_games())
 
+    def continue_games(self, games: Rows) -> None:
+        self._self_play.continue_games(games)
+
     def _evaluate_here(self, states: States) -> Ready[Answer]:
         assert self._local is not None
         start = time.monotonic()
@@ -180,6 +183,9 @@ class WiredLearner:
         start, self._sample.waited = time.monotonic(), 0.0
         self._learner.train(seconds, progress)
         return Turn(time.monotonic() - start, self._sample.waited)
+
+    def study(self, rows: Rows, first: int, seconds: float, progress: float, cores: int) -> int:
+        return self._learner.study(rows, first, seconds, progress, cores)
 
     def take_metrics(self) -> Metrics:
         metrics = self._learner.take_metrics()

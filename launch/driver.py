@@ -52,6 +52,7 @@ class Driver:
     periodic_search: Search
     final_search: Search
     provenance: dict[str, Any]
+    borrows: bool = False  # it begins with another run's files, which no resume may need
 
     def __post_init__(self) -> None:
         self._evaluation: Evaluation | None = None
@@ -60,6 +61,8 @@ class Driver:
 
     def run(self) -> dict[str, Any] | None:
         """Trains until the stop or a signal, and saves. Returns the final evaluation, if any."""
+        if self.borrows:
+            self._save()
         try:
             self._train()
         except UsageError:  # such as a node of another version, which need not cost any training
@@ -78,6 +81,11 @@ class Driver:
 
     def _finish(self) -> dict[str, Any] | None:
         """The last row waits for the final evaluation. A resume repeats one that is cut short."""
+        if self.recorder.preparing:
+            self.display.say(
+                "The run reached its stop before self-play began. Raise stop.minutes to go on, "
+                "or lower teacher.games or teacher.epochs."
+            )
         self._save()
         self.trainer.close()  # the evaluation gets its cores and its memory
         self._take_snapshot(saved=True)
@@ -96,7 +104,7 @@ class Driver:
         origin = time.monotonic() - totals.seconds
         step = _SHORTEST_STEP
         while not self.stop and (done := progress(config.stop, totals)) < 1:
-            positions, results = self.trainer.advance(step, done)
+            positions, results, prepared = self.trainer.advance(step, done)
             totals.positions += positions
             totals.games += len(results)
             totals.seconds = time.monotonic() - origin
@@ -104,13 +112,14 @@ class Driver:
             self._collect_evaluation()
             if progress(config.stop, totals) == 1:
                 break
-            if positions and rows.due(totals.seconds):
+            if self.recorder.has_news and (rows.due(totals.seconds) or prepared):
                 self.recorder.add_training(self.trainer)
                 self.recorder.write_row()
                 self.recorder.say_status()
-            if saved := checkpoints.due(totals.seconds):
+            if saved := checkpoints.due(totals.seconds) or prepared:
                 self._save()
-            if not self._evaluation and not self.stop and evaluations.due(totals.seconds):
+            idle = not self._evaluation and not self.stop
+            if idle and (evaluations.due(totals.seconds) or prepared):
                 self._start_evaluation(self._take_snapshot(saved=saved))
             step = self._next_step(step)
 
@@ -138,11 +147,12 @@ class Driver:
             return
         if scores:
             self._evaluation, results = None, scores.results
-            self.recorder.add_evaluation("eval", results, self._evaluated.positions)
+            remark = self.recorder.add_evaluation("eval", results, self._evaluated)
             self._best_game.offer(scores, self.config.eval.agent, self._evaluated.positions)
             self.display.say(
                 f"At {clock(self._evaluated.seconds)}, {self.config.eval.agent} scores "
                 + brief_summary(self.config.variant, results)
+                + remark
             )
 
     def _evaluate_finally(self) -> Results | None:
@@ -155,10 +165,10 @@ class Driver:
         evaluation = Evaluation(config.variant, agent, config.seed, games, self.final_workers)
         if (scores := evaluation.finish(self.stop, self.display.show)) is None:
             return None
-        self.recorder.add_evaluation("final", scores.results, self.totals.positions)
+        remark = self.recorder.add_evaluation("final", scores.results, self.totals)
         self._best_game.offer(scores, config.eval.final_agent, self.totals.positions)
         summary = brief_summary(config.variant, scores.results)
-        self.display.say(f"{config.eval.final_agent} scores {summary}")
+        self.display.say(f"{config.eval.final_agent} scores {summary}{remark}")
         return scores.results
 
     def _save(self) -> None:

@@ -52,6 +52,9 @@ class MetricsLog:
             raise write_error(self._path, error) from error
         self.rows += 1
 
+    def kept_rows(self) -> Iterator[Row]:
+        return RowReader(self._path).new_rows()
+
     def close(self) -> None:
         self._file.close()
 

@@ -36,6 +36,7 @@ class Overview:
     working: frozenset[Post]
     bottleneck: str | None = None
     busy: Mapping[Post, float] = field(default_factory=dict)
+    activity: str | None = None  # until self-play begins
 
     def node_lines(self) -> list[str]:
         roles: dict[str, Counter[str]] = {}

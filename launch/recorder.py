@@ -16,6 +16,7 @@ from chancezero.launch.overview import Overview
 from chancezero.launch.terminal import Display, clock
 from chancezero.launch.tracking import Tracker
 from chancezero.launch.trainer import Trainer
+from chancezero.launch.yardstick import Yardstick
 from chancezero.learner.checkpoints import Totals
 
 _GAMES_IN_SHOWN_SCORE = 500
@@ -44,6 +45,8 @@ class Recorder:
         self._log = log
         self._tracker = tracker
         self._display = display
+        self._yardstick = Yardstick(log.kept_rows())
+        self.has_news = False  # for `add_training`
         self._row: Metrics = {}
         self._gathered = replace(totals)
         self._results: list[Results] = []
@@ -54,41 +57,53 @@ class Recorder:
     def rows(self) -> int:
         return self._log.rows
 
+    @property
+    def preparing(self) -> bool:
+        """Whether the last step was one of those before self-play."""
+        return bool(self._overview and self._overview.activity)
+
     def add_step(self, results: Results, overview: Overview) -> None:
         stride = 1 + len(results) // _MOST_GAMES_KEPT_A_STEP
         self._results.append(results[::stride].copy())  # a view would pin Ray's object store
         self._recent_scores.extend(results["score"][-_GAMES_IN_SHOWN_SCORE:].tolist())
         self._recent_totals.append(replace(self._totals))
         self._overview = overview
+        self.has_news |= self.preparing or self._totals.positions > self._gathered.positions
         self._publish(overview, self._speed())
         self._display.show(
             progress(self._config.stop, self._totals), self._status(), self._overview_lines()
         )
 
-    def add_evaluation(self, prefix: str, results: Results, positions: int) -> None:
-        """`positions` is how far the model was trained; the row's own count may be further."""
+    def add_evaluation(self, prefix: str, results: Results, trained: Totals) -> str:
+        """`trained` is how far the model was; the row's own counts may be further. Returns what
+        there is to say of it beside a teacher."""
         metrics = score_metrics(self._config.variant, results)
-        self._row |= with_prefix(prefix, {**metrics, "positions": positions})
+        metrics |= {"positions": trained.positions, "seconds": trained.seconds}
+        self._row |= with_prefix(prefix, metrics)
+        self._row |= self._yardstick.measure(metrics["mean"], trained)
+        return self._yardstick.remark(metrics["mean"])
 
     def add_training(self, trainer: Trainer) -> None:
         """Adds all that happened since the last call, if anything did."""
         positions = self._totals.positions - self._gathered.positions
         seconds = self._totals.seconds - self._gathered.seconds
-        if not positions:
+        if not self.has_news:
             return
+        self.has_news = False
         self._row |= {
             **trainer.take_metrics(seconds),
             "speed/moves_per_second": positions / seconds,
         }
         if len(results := np.concatenate(self._results)):
             self._row |= with_prefix("self_play", score_metrics(self._config.variant, results))
+        self._yardstick.note(self._row)
         self._results.clear()
         self._gathered = replace(self._totals)
 
     def write_row(self) -> None:
         if not self._row:
             return
-        row, self._row = {**asdict(self._totals), **self._row}, {}
+        row, self._row = {**asdict(self._totals), **self._row, **self._yardstick.known}, {}
         self._log.append(row)
         self._tracker.announce_row()
 
@@ -117,4 +132,6 @@ class Recorder:
         left = seconds_left(self._config.stop, totals)
         score = f"{fmean(self._recent_scores):,.0f}" if self._recent_scores else "-"
         time = f"{clock(totals.seconds)} so far" if left is None else f"{clock(left)} left"
+        if self._overview and self._overview.activity:
+            return f"{time} | {self._overview.activity}"
         return f"{time} | {totals.games:,} games | score {score} | {speed:,.0f} moves/s"

@@ -44,6 +44,7 @@ class RunFolder:
         self.model = path / MODEL_FILE
         self.checkpoints = path / "checkpoints"
         self.snapshots = path / "snapshots"
+        self.teacher = path / "teacher"
         self.logs = path / "logs"
         self._is_new = not os.path.lexists(path)
 

@@ -13,7 +13,7 @@ from chancezero.actors.self_play import scheduled
 from chancezero.arrays import Floats, Metrics, with_prefix
 from chancezero.configs.schema import Config
 from chancezero.errors import RunError
-from chancezero.large_arrays import PIECE, LargeArray
+from chancezero.large_arrays import PIECE, LargeArray, packed
 from chancezero.launch.actors import build_table_learner
 from chancezero.launch.connection import Node
 from chancezero.launch.crew import Crew, Member
@@ -62,11 +62,8 @@ class TableTrainer:
         (self._learner,) = self._crew.working()
         saved, self._saved = self._saved, {}
         for name in self._sizes:
-            if f"{name}/packed" in saved:
-                stored, sizes = saved[f"{name}/packed"], saved[f"{name}/sizes"].tolist()
-                pieces = map(stored.read, accumulate(sizes, initial=0), sizes)
-                write = partial(self._learner.role.call, "write_packed", name)
-                list(self._answers(map(write, count(), pieces)))
+            write = partial(self._learner.role.call, "write_packed", name)
+            list(self._answers(map(write, count(), _packed_pieces(saved, name))))
 
     def advance(self, seconds: float, progress: float) -> Advance:
         rate = scheduled(self._config.ntuple.rates, progress)
@@ -139,6 +136,15 @@ class TableTrainer:
                 yield self._answer(waiting.popleft())
         while waiting:
             yield self._answer(waiting.popleft())
+
+
+def _packed_pieces(saved: Tensors, name: str) -> Iterable[Floats]:
+    """A checkpoint has them packed already, and a starting model has its weights whole."""
+    if f"{name}/packed" in saved:
+        stored, sizes = saved[f"{name}/packed"], saved[f"{name}/sizes"].tolist()
+        return map(stored.read, accumulate(sizes, initial=0), sizes)
+    whole = np.asarray(saved.get(name, ()))
+    return (packed(whole[first : first + PIECE]) for first in range(0, whole.size, PIECE))
 
 
 class _ArrayInActor(LargeArray):

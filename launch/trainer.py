@@ -13,6 +13,7 @@ from chancezero.tensor_files import Tensors
 class Advance(NamedTuple):
     positions: int
     results: Results  # the games that ended
+    prepared: bool = False  # with this step, what comes before self-play is over
 
 
 class SetbackError(RunError):

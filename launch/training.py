@@ -18,6 +18,7 @@ from chancezero.games import engine_game
 from chancezero.hardware import claim_resources
 from chancezero.launch.budget import progress
 from chancezero.launch.connection import Cluster, check_address, open_ray
+from chancezero.launch.head_start import HeadStart, open_head_start
 from chancezero.launch.metrics_log import MetricsLog
 from chancezero.launch.overview import Overview
 from chancezero.launch.placement import tables_node, usable_nodes
@@ -71,11 +72,15 @@ def run_training(
     _check_users_net(config, None)
     folder = RunFolder.new(Path(source).stem) if run is None else RunFolder(user_path(run))
 
-    with folder.locked(), deferred_signals() as stop, Display(sys.stdout, quiet=quiet) as display:
+    with folder.locked(), ExitStack() as stack:
         checkpoint = folder.resume_point(config, warn)
         if checkpoint:
             _check_users_net(config, folder.model)
-        job = _Job(config, folder, checkpoint, searches, display, stop)
+        # Solving a game for a teacher takes a while, so Ctrl-C still acts at once.
+        head_start = open_head_start(config, folder, checkpoint, warn)
+        stop = stack.enter_context(deferred_signals())
+        display = stack.enter_context(Display(sys.stdout, quiet=quiet))
+        job = _Job(config, folder, checkpoint, head_start, searches, display, stop)
         cluster = ["--address", address] if address else []
         resume = command_line("train", folder.config, "--run", folder.path, *cluster)
         evaluation = None
@@ -100,6 +105,7 @@ class _Job:
     config: Config
     folder: RunFolder
     checkpoint: Checkpoint | None
+    head_start: HeadStart
     searches: tuple[Search, Search]  # of the periodic and the final evaluations
     display: Display
     stop: StopRequest
@@ -110,6 +116,7 @@ class _Job:
     def run(self, address: str | None, plan: Plan | TablePlan | None) -> dict[str, Any] | None:
         """At an `address`, or else to a `plan` for this machine."""
         wanted = plan or self.config.resources
+        shared = plan.table_bytes if isinstance(plan, TablePlan) else self.head_start.shared_bytes
         if plan:
             self._say_start(plan)
         with (
@@ -120,7 +127,7 @@ class _Job:
                 0 if self.config.algorithm.name == "ntuple" else wanted.gpus,
                 say=self.display.say,
                 logs=self.folder.logs,
-                shared_bytes=plan.table_bytes if isinstance(plan, TablePlan) else 0,
+                shared_bytes=shared,
                 stop=self.stop,
             ) as cluster,
         ):
@@ -169,9 +176,11 @@ class _Job:
             )
             stack.callback(lambda: tracker.close(folder.model if folder.model.exists() else None))
             survey = Survey(cluster, config, self.display.say)
-            trainer = stack.enter_context(closing(self._make_trainer(plan, survey)))
-            if self.checkpoint:
-                trainer.restore(self.checkpoint.trainer)
+            workers = config.resources.cpus if cluster.remote else plan.cpus
+            trainer = stack.enter_context(closing(self._make_trainer(plan, survey, workers)))
+            trainer.restore(
+                self.checkpoint.trainer if self.checkpoint else self.head_start.snapshot
+            )
             trainer.start()
 
             def publish(overview: Overview, speed: float) -> None:
@@ -186,19 +195,26 @@ class _Job:
                 display=self.display,
                 stop=self.stop,
                 cpus=cluster.resources.cpus,
-                final_workers=config.resources.cpus if cluster.remote else plan.cpus,
+                final_workers=workers,
                 periodic_search=self.searches[0],
                 final_search=self.searches[1],
                 provenance={**origin, "resources": {"cpus": plan.cpus, "gpus": plan.gpus}},
+                borrows=not self.checkpoint and self.head_start.borrows,
             ).run()
 
-    def _make_trainer(self, plan: Plan | TablePlan, survey: "Survey") -> Trainer:
+    def _make_trainer(
+        self, plan: Plan | TablePlan, survey: "Survey", workers: int | None
+    ) -> Trainer:
+        from chancezero.launch.prepared_trainer import PreparedTrainer
         from chancezero.launch.self_play_trainer import SelfPlayTrainer
         from chancezero.launch.table_trainer import TableTrainer
 
         config, totals, say = self.config, self.totals, self.display.say
         if isinstance(plan, TablePlan):
             return TableTrainer(config, totals, survey, say, self.stop)
+        if self.head_start.preparing:
+            teacher, games = self.head_start.teacher, self.folder.teacher
+            return PreparedTrainer(config, plan, survey, say, self.stop, teacher, games, workers)
         return SelfPlayTrainer(config, plan, totals.positions, survey, say, self.stop)
 
     def _saved_totals(self) -> Totals:
@@ -211,6 +227,8 @@ class _Job:
             say(f"Resuming after {clock(self.totals.seconds)} and {self.totals.positions:,} moves.")
             for key, (old, new) in changed_keys(self.checkpoint, self.config).items():
                 say(f"  {key} changes from {old} to {new}")
+        elif self.config.start_from is not None:
+            say(f"Starting from {self.config.start_from}.")
 
 
 def _plan_for(config: Config) -> Plan | TablePlan:

@@ -33,6 +33,7 @@ _WARM_UP_STEPS = 100
 # A net whose value is the mean of its quantiles runs away if its targets follow it at once: their
 # loss pulls no harder at the end of a game, however wrong, than at any other move.
 _TARGET_STEPS = 200
+_MOST_STUDY_THREADS = 16
 
 
 class Learner:
@@ -53,8 +54,9 @@ class Learner:
         publish: Callable[[Weights, int], Sequence[Pending[None]]],
     ) -> None:
         gpu = device == "cuda"
+        self._torch_computes = not net.native and not gpu
         # Idle threads of PyTorch spin, and would take the cores from the engine's.
-        torch.set_num_threads(1 if net.native or gpu else threads)
+        torch.set_num_threads(threads if self._torch_computes else 1)
         torch.manual_seed(seed)
         self._algorithm = algorithm
         self._config = config
@@ -77,6 +79,7 @@ class Learner:
                 threads, initializer=lambda: torch.cuda.set_stream(new_stream())
             )
         self._steps = 0
+        self._studied = 0  # of a teacher's rows
         self._rate = 0.0
         self._batches: Pending[Rows] | None = None
         self._published: Sequence[Pending[None]] = ()
@@ -92,10 +95,31 @@ class Learner:
             while deadline.remaining:
                 rows = self._batches.result(deadline.remaining)
                 self._batches = self._sample()
+                self._history["staleness"].append(self._steps - rows["version"].mean())
                 self._train_on(rows, progress)
                 for published in self._published:  # or updates could queue without bound
                     published.result(deadline.remaining)
                 self._published = self._publish(*self.weights())
+
+    def study(self, rows: Rows, first: int, seconds: float, progress: float, cores: int) -> int:
+        """Trains for about this long on a teacher's rows, a whole number of requests, from the
+        `first` of its stream. Returns how many it has studied in all. Nothing else runs meanwhile,
+        so PyTorch may have the node's `cores`."""
+        if first != self._studied:  # it took the place of a learner that had got further
+            return self._studied
+        assert self._config.batch is not None
+        size, deadline = self._config.batch * self._config.steps_per_publish, Deadline(seconds)
+        threads = torch.get_num_threads()
+        torch.set_flush_denormal(True)
+        if self._torch_computes:
+            torch.set_num_threads(max(threads, min(cores, _MOST_STUDY_THREADS)))
+        for start in range(0, row_count(rows), size):
+            self._train_on(select(rows, slice(start, start + size)), progress)
+            self._studied += size
+            if not deadline.remaining:
+                break
+        torch.set_num_threads(threads)
+        return self._studied
 
     def weights(self) -> tuple[Weights, int]:
         """The weights, and the step that made them."""
@@ -116,6 +140,8 @@ class Learner:
     def snapshot(self) -> Arrays:
         weights, steps = self.weights()
         snapshot: Arrays = {"steps": np.array(steps), **with_prefix("net", weights)}
+        if self._studied:
+            snapshot["studied"] = np.array(self._studied)
         for name, state in self._stepper.states().items():
             moments = {key: value.to("cpu", copy=True).numpy() for key, value in state.items()}
             snapshot |= with_prefix(f"optimizer/{name}", moments)
@@ -125,6 +151,7 @@ class Learner:
         load_weights(self._net, under_prefix("net", snapshot))
         self._stepper = self._new_stepper()
         self._steps = self._next_target = int(snapshot["steps"])
+        self._studied = int(snapshot.get("studied", 0))
         for name, state in self._stepper.states().items():
             for key, value in under_prefix(f"optimizer/{name}", snapshot).items():
                 state[key] = self._net.tensor(value.copy())
@@ -136,7 +163,6 @@ class Learner:
         return kind(self._net, self._algorithm.loss, self._config.adam_beta2)
 
     def _train_on(self, rows: Rows, progress: float) -> None:
-        self._history["staleness"].append(self._steps - rows["version"].mean())
         # Freed early, a batch's memory could be used again while a GPU still reads it.
         in_use = []
         with torch.cuda.stream(self._stream) if self._stream else nullcontext():

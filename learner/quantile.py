@@ -7,13 +7,13 @@ them. The learner works that target out afresh for each sample, so replay holds 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from chancezero.arrays import Arrays, Flags, Floats, Rows, Trajectories, one_hot
+from chancezero.arrays import Arrays, Flags, Floats, Rows, Trajectories, one_hot, select
 from chancezero.configs.schema import AlgorithmConfig
 from chancezero.learner.losses import ILLEGAL_LOGIT, quantile_loss, value_loss
 from chancezero.learner.teachers_values import teachers_values
@@ -40,19 +40,35 @@ class Quantile:
         return {"state": states, "action": positions["action"].ravel()}
 
     def teacher_rows(self, games: Rows) -> Rows:
-        """`q` stands in for the means that the net would work out. The spread around them is
-        learned as ever, from the moves played."""
         return {"state": games["state"], "action": games["action"], "q": teachers_values(games)}
 
     def examples(self, target: Net, rows: Rows) -> Arrays:
-        import torch
+        return self._taught(target, rows) if "q" in rows else self._worked_out(target, rows)
 
+    def _taught(self, target: Net, rows: Rows) -> Arrays:
+        """The means are the teacher's, of the move played and of a random other one. The spread
+        around them is learned as ever."""
+        count = math.ceil(self.config.quantile_share * len(rows["q"]))
+        every_row = Quantile(replace(self.config, quantile_share=1))
+        examples = every_row._worked_out(target, select(rows, slice(count)))
+
+        legal = target.game.legal_moves(rows["state"])
+        played = one_hot(rows["action"], legal.shape[1])
+        others = ((1 + _new_rng().random(legal.shape)) * legal * np.where(played, 0.1, 1)).argmax(1)
+        inputs, means = [], []
+        for moves in (played, one_hot(others, legal.shape[1])):
+            features, rewards, places = target.encode(rows["state"], moves)
+            inputs.append(features)
+            means.append(rows["q"].ravel()[places] - rewards)
+        return examples | {"inputs": np.concatenate(inputs), "means": np.concatenate(means)}
+
+    def _worked_out(self, target: Net, rows: Rows) -> Arrays:
         game = target.game
         played = one_hot(rows["action"], len(game.action_names))
         inputs, _, _ = target.encode(rows["state"], played)
         guesses = target.guesses(inputs)
 
-        rng = np.random.default_rng(int(torch.randint(1 << 62, ())))
+        rng = _new_rng()
         states, parents, probabilities = game.successors(
             rows["state"], rows["action"], self.config.draws or 0, int(rng.integers(1 << 62))
         )
@@ -106,6 +122,13 @@ def sample_outcomes(
     # The margin keeps rounding in the sum from landing on a neighbour's outcome.
     places = np.arange(parents)[:, None] + shares.clip(1e-6, 1 - 1e-6)
     return np.asarray(np.searchsorted(np.cumsum(probabilities), places))
+
+
+def _new_rng() -> np.random.Generator:
+    """From PyTorch's, which the run's seed has set."""
+    import torch
+
+    return np.random.default_rng(int(torch.randint(1 << 62, ())))
 
 
 def _best_of(q: Floats, among: Flags) -> Floats:

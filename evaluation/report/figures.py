@@ -73,6 +73,8 @@ def curves_plot(name: str, title: str, caption: str, curves: Sequence[Curve]) ->
     caption += " Bands are 95% confidence intervals."
     if any(len(curve.runs) > 1 for curve in curves):
         caption += " Of several runs, the band is across them, and the thin lines are the runs."
+    if any(curve.teacher is not None for curve in curves):
+        caption += " A dashed line is the score of a run's teacher."
     if len(curves) > _MOST_SERIES:
         caption += f" The {_MOST_SERIES} curves that end highest are shown."
         curves = sorted(curves, key=lambda curve: -curve.along("seconds").mean[-1])[:_MOST_SERIES]
@@ -238,6 +240,7 @@ def _curves(curves: Sequence[Curve], width: float) -> Figure:
         set_ticks(axes.yaxis, short)
     # An interval across two runs can be so wide that it would flatten every curve.
     means = np.concatenate([run.mean for curve in curves for run in curve.of_each_run("seconds")])
+    means = np.append(means, [curve.teacher for curve in curves if curve.teacher is not None])
     room, (low, high) = 0.5 * np.ptp(means), panels[0].get_ylim()
     if room and any(len(curve.runs) > 1 for curve in curves):
         panels[0].set_ylim(max(low, means.min() - room), min(high, means.max() + room))
@@ -248,6 +251,8 @@ def _curves(curves: Sequence[Curve], width: float) -> Figure:
 def _curve(axes: Axes, curve: Curve, axis: Axis, size: float, style: dict[str, Any]) -> Any:
     x, mean, margin = curve.along(axis)
     colour = style["color"]
+    if curve.teacher is not None:
+        axes.axhline(curve.teacher, color=colour, linewidth=0.9, linestyle="--")
     for run in curve.of_each_run(axis) if len(curve.runs) > 1 else ():
         axes.plot(run.x / size, run.mean, color=colour, linewidth=0.5, alpha=0.55)
     if len(x) > 1:

@@ -34,7 +34,8 @@ class Run:
             if (mean := row.get(f"{prefix}/mean")) is not None:
                 at = row.get(f"{prefix}/positions", row["positions"])
                 score = interval_of(mean, row.get(f"{prefix}/stderr"), row[f"{prefix}/games"])
-                readings.append(Reading(float(np.interp(at, positions, seconds)), at, score))
+                taken = row.get(f"{prefix}/seconds", np.interp(at, positions, seconds))
+                readings.append(Reading(float(taken), at, score))
         return readings
 
 
@@ -47,7 +48,12 @@ class Recipe:
 
     def curve(self, prefix: str, label: str | None = None) -> Curve | None:
         readings = list(filter(None, (run.readings(prefix) for run in self.runs)))
-        return Curve(label or self.label, readings) if readings else None
+        return Curve(label or self.label, readings, self.teacher("mean")) if readings else None
+
+    def teacher(self, key: str) -> float | None:
+        """The mean over the runs of a metric that every row carries on, if each has it."""
+        values = [run.rows[-1].get(f"teacher/{key}") for run in self.runs]
+        return None if None in values else float(np.mean(np.array(values)))
 
     def last(self, prefix: str) -> Interval | None:
         """Only if every run has one."""
@@ -115,6 +121,12 @@ def training_table(trainings: Trainings) -> Table:
                     with_margin(score, digits_for(known)),
                     Field(recipe.agent(key) * bool(score)),
                 ]
+    if any(recipe.teacher("mean") is not None for recipe in recipes):
+        columns += [Column("teacher"), Column("passed at minute")]
+        for row, recipe in zip(rows, recipes, strict=True):
+            mean, passed = recipe.teacher("mean"), recipe.teacher("passed_seconds")
+            when = "not yet" if passed is None else f"{passed / 60:,.1f}"
+            row += [Field(""), Field("")] if mean is None else [Field(count(mean)), Field(when)]
     note = "± gives a 95% confidence interval."
     if any(len(recipe.runs) > 1 for recipe in recipes):
         note += " For several runs it is an interval across them, and the counts are means."

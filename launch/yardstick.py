@@ -1,0 +1,39 @@
+"""How a run's evaluations compare with its teacher."""
+
+from collections.abc import Iterable
+
+from chancezero.arrays import Metrics
+from chancezero.launch.terminal import clock
+from chancezero.learner.checkpoints import Totals
+
+_MEAN, _PASSED = "teacher/mean", "teacher/passed_seconds"
+_CARRIED = (_MEAN, _PASSED, "teacher/passed_positions")
+
+
+class Yardstick:
+    """`known` goes into every row, so the rows are all that a resumed run needs."""
+
+    def __init__(self, rows: Iterable[Metrics]) -> None:
+        self.known: Metrics = {}
+        for row in rows:
+            self.note(row)
+
+    def note(self, row: Metrics) -> None:
+        self.known |= {key: row[key] for key in _CARRIED if row.get(key) is not None}
+
+    def measure(self, mean: float, trained: Totals) -> Metrics:
+        """The keys to log with an evaluation of the net as it was at `trained`."""
+        if _MEAN not in self.known:
+            return {}
+        if mean > self.known[_MEAN] and _PASSED not in self.known:
+            self.known |= {_PASSED: trained.seconds, "teacher/passed_positions": trained.positions}
+        return {"teacher/lead": mean - self.known[_MEAN]}
+
+    def remark(self, mean: float) -> str:
+        """To follow the score of an evaluation that has been measured."""
+        if not (teacher := self.known.get(_MEAN)):
+            return ""
+        passed = (
+            f", whom it passed at {clock(self.known[_PASSED])}" if _PASSED in self.known else ""
+        )
+        return f": {mean / teacher:.0%} of the teacher{passed}"
