@@ -185,7 +185,9 @@ class SweepPlan:
 
     def _to_train(self, point: Point) -> Entrant:
         training = self.trainings.add(point)
-        config = training.config
+        config, asked = training.config, point.cell.game
+        if asked and engine_game(asked).name != config.game:
+            raise UsageError(f"game is {asked}, but train.game is {config.game}. Leave one out.")
         rules = [
             each.removeprefix("rules.") for each in point.settings if each.startswith("rules.")
         ]
@@ -195,6 +197,11 @@ class SweepPlan:
         search = parse_options(search_type(point.search), options, point.search)
         table = config.algorithm.name == "ntuple"
         search.check(engine_game(variant), TableModel.traits if table else net_traits(config.net))
+        if not table and any(each.startswith("ntuple.") for each in point.settings):
+            raise UsageError(
+                f"ntuple.downgrade_from is for an n-tuple table, and {point.recipe} trains a net. "
+                "Leave it out."
+            )
         if point.cell.regret:
             ExactModel(variant)  # refuses a game that has no solution
         if config.net.imported:  # the sweep's own file names that class

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 import filelock
 
-from chancezero.configs.loading import as_overrides
+from chancezero.configs.loading import as_overrides, blaming
 from chancezero.configs.schema import WandbConfig
 from chancezero.errors import RunError, UsageError
 from chancezero.evaluation.backlog import Backlog
@@ -32,6 +32,7 @@ from chancezero.launch.sweep_plan import Playable, SweepPlan
 from chancezero.launch.sweep_training import Training
 from chancezero.launch.terminal import Display, clock, command_line, warn
 from chancezero.launch.tracking import TABLES_FILE, Tracker, check_wandb, leave_tables, sync
+from chancezero.launch.training import check_training
 
 if TYPE_CHECKING:
     from chancezero.launch.task_pool import Job
@@ -57,8 +58,11 @@ def run_sweep(
     earlier = folder.earlier_record()
     plan = SweepPlan(grid, folder, name)
     unfinished = plan.open_finished()
+    for first, *_ in grouped(unfinished, lambda training: training.recipe):
+        with blaming(f"the training of {plan.run_labels[first.folder]}"):
+            check_training(first.config, address)
     if dry_run:
-        print(_describe(plan, unfinished, folder, gpus))
+        _print(_describe(plan, unfinished, folder, gpus))
         return
 
     where = ["--run", str(run), *(["--address", address] if address else [])]
@@ -280,7 +284,7 @@ class _Sweep:
         leave_tables(self.folder.path, tables_of(results))
         width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
         for ranking in results.rankings:
-            print(f"\n{as_text(ranking_table(ranking), width)}", flush=True)
+            _print(f"\n{as_text(ranking_table(ranking), width)}")
 
 
 def _describe(plan: SweepPlan, unfinished: list[Training], folder: SweepFolder, gpus: int) -> str:
@@ -296,7 +300,7 @@ def _describe(plan: SweepPlan, unfinished: list[Training], folder: SweepFolder, 
     note = f"{_count(len(rows), 'cell')}, and {_count(sum(missing.values()), 'game')} to play."
     if unfinished:
         limits = [each.config.stop.minutes for each in unfinished]
-        minutes = f", in {sum(filter(None, limits)):g} minutes at most" if all(limits) else ""
+        minutes = f", in {_count(sum(filter(None, limits)), 'minute')} at most" * all(limits)
         note += f" {_count(len(unfinished), 'run')} to train first{minutes}."
     if any(each.source.curve and not each.playables for each in plan.entrants):
         note += " Each of their snapshots will be a cell."
@@ -329,5 +333,11 @@ def _locked(folder: SweepFolder) -> Iterator[None]:
         yield
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+def _print(table: str) -> None:
+    """A label may have letters that the terminal's encoding lacks."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print(table.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+
+
+def _count(number: float, noun: str) -> str:
+    return f"{round(number, 2):,.12g} {noun}{'s' * (number != 1)}"

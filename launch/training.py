@@ -61,15 +61,8 @@ def run_training(
     address: str | None = None,
 ) -> TrainingResult:
     config = load_config(source, overrides)
-    searches = (
-        _parse_search(config, "eval.agent", config.eval.agent),
-        _parse_search(config, "eval.final_agent", config.eval.final_agent),
-    )
     address = None if address is None else check_address(address)
-    plan = _plan_for(config) if address is None else None  # a cluster's is made once it answers
-    _warn_of_unused_settings(config)
-    check_wandb(config.wandb)
-    _check_users_net(config, None)
+    searches, plan = check_training(config, address)
     folder = RunFolder.new(Path(source).stem) if run is None else RunFolder(user_path(run))
 
     with folder.locked(), ExitStack() as stack:
@@ -98,6 +91,22 @@ def run_training(
         if stop:
             display.say(f"Stopped and saved. Resume with:\n  {resume}")
     return TrainingResult(folder.path, folder.model, **asdict(job.totals), evaluation=evaluation)
+
+
+def check_training(
+    config: Config, address: str | None
+) -> tuple[tuple[Search, Search], Plan | TablePlan | None]:
+    """Raises UsageError for a config that cannot train here. Gives the evaluations' searches, and
+    the plan for this machine."""
+    searches = (
+        _parse_search(config, "eval.agent", config.eval.agent),
+        _parse_search(config, "eval.final_agent", config.eval.final_agent),
+    )
+    plan = _plan_for(config) if address is None else None  # a cluster's is made once it answers
+    _warn_of_unused_settings(config)
+    check_wandb(config.wandb)
+    _check_users_net(config, None)
+    return searches, plan
 
 
 @dataclass

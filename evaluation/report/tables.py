@@ -172,7 +172,7 @@ def _games(row: Row) -> Field:
 
 def _median(median: Interval) -> Field:
     def spelled(value: float) -> str:
-        return f"{value:,.0f}" if value >= 1000 else f"{round(value, 1):g}"
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{round(value, 1):g}"
 
     return Field(spelled(median.value), detail=" to ".join(map(spelled, median.bounds or ())))
 

@@ -188,6 +188,8 @@ def _read_override(override: str) -> _Entry:
         key, equals, text = override.removeprefix("--").partition("=")
         if not equals or not (key := key.strip()):
             raise UsageError("write it as key=value, with no spaces around the `=`.")
+        if key == "cells":
+            raise UsageError("an override cannot set `cells`. Change them in the file.")
         node = (compose(text) if text.lstrip()[:1] in tuple("[\"'") else None) or unquoted(text)
         _check_key(key, node)
     return {key: _Given(node, place)}
@@ -308,7 +310,9 @@ def _points(place: str, axes: dict[str, list[str]], forced: _Entry) -> Iterator[
         # What stands beside the search's name outranks the file's keys, but not an override.
         settings = (*passed.values(), *inline, *(v for k, v in passed.items() if k in forced))
         recipe = _value(_RECIPE, chosen.pop(_RECIPE)) if _RECIPE in chosen else None
-        training = [f"{k.removeprefix(TRAIN)}={v}" for k, v in chosen.items() if TRAIN in k]
+        training = [
+            f"{k.removeprefix(TRAIN)}={v}" for k, v in chosen.items() if k.startswith(TRAIN)
+        ]
         if training and recipe is None:
             raise UsageError(
                 f"{place}: `train` names no config. Add one, as in `{_RECIPE}: 2048-alphazero`."

@@ -1,5 +1,6 @@
 """From a sweep's file to its cells, and every mistake that shows on the way."""
 
+import io
 import shutil
 from pathlib import Path
 
@@ -188,6 +189,10 @@ def test_a_dry_run_lists_the_cells_and_writes_nothing(capsys):
         (f"{TRAIN}model: a", "`model` and `train` both"),
         (TRAIN.replace("greedy", "policy"), "has no policy"),
         ("agent: greedy\ntrain.seed: 1", "names no config"),
+        (f"{TRAIN}  eval.agent: [greedy, mcts sims=x]", 'of eval.agent="mcts sims=x": eval.agent'),
+        (f"{TRAIN}  resources.cpus: 4096", "asked for 4096 CPUs"),
+        (f"{TRAIN}  game: 2048\ngame: {GAME}", "but train.game is 2048"),
+        (f"{TRAIN.replace('ntuple', 'alphazero')}ntuple.downgrade_from: 32768", "trains a net"),
     ],
 )
 def test_a_mistake_exits_with_2_before_anything_is_written(text, words, capsys):
@@ -198,6 +203,18 @@ def test_a_mistake_exits_with_2_before_anything_is_written(text, words, capsys):
     (message,) = capsys.readouterr().err.splitlines()
     assert words in message
     assert not Path("out").exists()
+
+
+def test_an_override_of_the_cells_is_refused(capsys):
+    assert main(["sweep", "2048-baselines", "cells=3"]) == 2
+    assert "Change them in the file" in capsys.readouterr().err
+
+
+def test_a_terminal_without_a_labels_letters_gets_escapes(monkeypatch):
+    monkeypatch.setattr("sys.stdout", terminal := io.TextIOWrapper(io.BytesIO(), "ascii"))
+    Path("sweep.yaml").write_text(f"{RANDOM}label: zufällig", encoding="utf-8")
+    assert main(["sweep", "sweep.yaml", "--dry-run"]) == 0
+    assert rb"zuf\xe4llig" in terminal.buffer.getvalue()
 
 
 def test_a_folder_of_something_else_is_left_alone(capsys):

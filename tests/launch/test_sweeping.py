@@ -131,8 +131,10 @@ def test_a_sweep_trains_each_seed_once_and_goes_on_past_a_run_that_fails(capsys,
         train: {{config: 2048-ntuple, seed: [1, 2], stop.games: 3000, resources.cpus: 1}}
         cells:
           - label: trained
-          - {{label: impossible, train: {{seed: 1, resources.gpus: 1}}}}
+          - {{label: impossible, train: {{seed: 1, stop.games: 1}}}}
     """
+    _, impossible, _ = plan_of(text).trainings
+    Path("out/runs", impossible.folder.name, "snapshots").mkdir(parents=True)  # not a run's own
     assert sweep(text, QUIET) == 1
     output, errors = capsys.readouterr()
     assert "impossible: training failed" in errors
