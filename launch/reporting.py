@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from chancezero.configs.loading import load_config
 from chancezero.errors import UsageError
@@ -91,7 +92,7 @@ def _read_run(path: Path, label: str | None) -> Run:
     folder = RunFolder(path)
     folder.read_record()
     rows = read_rows(folder.metrics) if folder.metrics.exists() else []
-    numbers = [
+    numbers: list[dict[str, Any]] = [
         {key: value for key, value in row.items() if isinstance(value, int | float)} for row in rows
     ]
     whole = [row for row in numbers if row.keys() >= _TOTALS]

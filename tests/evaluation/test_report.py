@@ -16,6 +16,8 @@ SWEEP = f"""
 title: '{NASTY}'
 game: {GAME}
 games: 50
+regret: true
+luck: true
 cells:
   - {{agent: random, label: '{NASTY}'}}
   - {{agent: mcts, sims: [1, 4, 16], model: score}}
@@ -68,6 +70,9 @@ def test_the_page_needs_nothing_else_fits_any_window_and_shows_labels_as_text(re
             assert page.locator("svg:visible").count() == 7
             texts = page.locator(f".{shown} svg:visible text").all_text_contents()
             assert {"base-* (2 runs)", "_<b>$x$"} <= set(texts)
+        page.set_viewport_size({"width": 1100, "height": 800})
+        table = page.locator(".scroll").first  # its verdicts are at the right edge
+        assert table.evaluate("each => each.scrollWidth <= each.clientWidth")
         ink = "getComputedStyle(document.querySelector('.narrow svg text')).fill"
         light = page.evaluate(ink)
         page.emulate_media(color_scheme="dark")
