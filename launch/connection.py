@@ -15,7 +15,7 @@ from chancezero.errors import RunError, UsageError
 from chancezero.hardware import Resources, claim_resources, usable_memory
 from chancezero.launch.addresses import check_address, find_address, local_raylets
 from chancezero.launch.cluster_status import RunStatus, spell_resources
-from chancezero.launch.handshake import NAMESPACE, RUN_PREFIX, greet
+from chancezero.launch.handshake import NAMESPACE, RUN_PREFIX, NodeReport, greet, nodes_of
 from chancezero.launch.provenance import code_version
 from chancezero.launch.ray_start import attached_ray, embedded_ray
 from chancezero.launch.signals import StopRequest
@@ -23,11 +23,16 @@ from chancezero.launch.terminal import clock, command_line, warn
 
 __all__ = ["Cluster", "Node", "check_address", "open_ray"]
 
-_WAIT_VARIABLE = "CHANCEZERO_WAIT_SECONDS"
+WAIT_VARIABLE = "CHANCEZERO_WAIT_SECONDS"
 _WAIT_SECONDS = 300
 _CHECK_SECONDS = 20  # for the nodes that are there to say which chancezero they have
 _POLL_SECONDS = 0.2
 _PUBLISH_SECONDS = 2
+_HEAD_SECONDS = 45  # after a minute without its head, Ray ends the process
+
+
+class HeadLostError(RunError):
+    """The job's Ray is gone, and asking it anything more would only wait."""
 
 
 @dataclass(frozen=True)
@@ -76,24 +81,13 @@ class _RemoteCluster(Cluster):
 
     def nodes(self) -> list[Node]:
         """A node is listed once it has shown the driver's version. Another one is an error."""
-        import ray
-
-        entries = ray.nodes()  # type: ignore[no-untyped-call]
-        live = {entry["NodeID"]: entry for entry in entries if entry["Alive"]}
+        live = {node.id: node for node in live_nodes()}
         self._checks = {key: task for key, task in self._checks.items() if key in live}
         for key in live.keys() - self._memory.keys():
             self._check(live[key])
         nodes = [
-            Node(
-                id=key,
-                name=entry["NodeManagerHostname"],
-                address=entry["NodeManagerAddress"],
-                cpus=int(entry["Resources"].get("CPU", 0)),
-                gpus=int(entry["Resources"].get("GPU", 0)),
-                memory=self._memory[key],
-                has_driver=key == self._own_id,
-            )
-            for key, entry in live.items()
+            Node(key, n.name, n.address, n.cpus, n.gpus, self._memory[key], key == self._own_id)
+            for key, n in live.items()
             if key in self._memory
         ]
         return sorted(nodes, key=lambda node: (not node.has_driver, node.address, node.id))
@@ -120,7 +114,7 @@ class _RemoteCluster(Cluster):
         self, cpus: int | None, gpus: int | None, say: Callable[[str], None], stop: StopRequest
     ) -> None:
         wanted = Resources(cpus or 1, gpus or 0)
-        seconds, said = _wait_seconds(), None
+        seconds, said = wait_seconds(), None
         deadline = time.monotonic() + seconds
         while True:
             nodes = self.checked_nodes()
@@ -131,7 +125,7 @@ class _RemoteCluster(Cluster):
             if (left := deadline - time.monotonic()) <= 0:
                 raise UsageError(
                     f"waited {clock(seconds)} for {shortage}. Ask for less, add nodes, "
-                    f"or wait longer with {_WAIT_VARIABLE}."
+                    f"or wait longer with {WAIT_VARIABLE}."
                 )
             if there != said:
                 say(f"Waiting up to {clock(math.ceil(left))} for nodes: this needs {shortage}.")
@@ -157,11 +151,11 @@ class _RemoteCluster(Cluster):
         request_resources(num_cpus=wanted.cpus, bundles=[{"GPU": 1}] * wanted.gpus)
         self._asked_autoscaler = True
 
-    def _check(self, entry: dict[str, Any]) -> None:
+    def _check(self, node: NodeReport) -> None:
         import ray
         from ray.exceptions import RayError
 
-        key = entry["NodeID"]
+        key = node.id
         if key not in self._checks:
             self._checks[key] = _look_at(key)
         if not ray.wait([self._checks[key]], timeout=0)[0]:
@@ -173,7 +167,7 @@ class _RemoteCluster(Cluster):
             return
         if version != code_version():
             raise UsageError(
-                f"the node {entry['NodeManagerHostname']} ({entry['NodeManagerAddress']}) has "
+                f"the node {node.name} ({node.address}) has "
                 f"another version of chancezero: {version}, where this command is "
                 f"{code_version()}. Install the same one there, or take that node out."
             )
@@ -198,19 +192,52 @@ def open_ray(
     """
     if address is None:
         resources = claim_resources(cpus, gpus, warn)
-        with embedded_ray(resources, logs, shared_bytes=shared_bytes):
+        with embedded_ray(resources, logs, shared_bytes=shared_bytes), _as_run_errors():
             yield Cluster(resources)
         return
 
-    _wait_seconds()
-    with _driver_of(address, logs), closing(_RemoteCluster()) as cluster:
-        cluster.claim(cpus, gpus, say, StopRequest() if stop is None else stop)
+    wait_seconds()
+    with _driver_of(address, logs), _as_run_errors(), ExitStack() as leaving:
+        cluster = leaving.enter_context(closing(_RemoteCluster()))
         try:
+            cluster.claim(cpus, gpus, say, StopRequest() if stop is None else stop)
             yield cluster
+        except HeadLostError:
+            leaving.pop_all()
+            raise
         except RunError:
             if not stop:
                 cluster.checked_nodes()  # Ray may have sent a task to a node of another version
             raise
+
+
+def live_nodes(seconds: float | None = _HEAD_SECONDS) -> list[NodeReport]:
+    """Unlike `ray.nodes`, which aborts the process if the head has been started again."""
+    import ray
+    from ray.exceptions import RayError
+
+    try:
+        nodes = nodes_of(_store(), seconds)
+    except RayError as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise HeadLostError(
+            f"Ray's head is gone, or has been started again ({cause}). "
+            "Run this again once it is up."
+        ) from None
+    if ray.get_runtime_context().get_node_id() not in {node.id for node in nodes}:
+        raise HeadLostError("Ray has ended on this machine. See logs/ray.log for why.")
+    return nodes
+
+
+@contextmanager
+def _as_run_errors() -> Iterator[None]:
+    """Any of Ray's calls can be the first to meet a lost head or a full object store."""
+    from ray.exceptions import RayError
+
+    try:
+        yield
+    except RayError as error:
+        raise RunError(f"Ray failed: {str(error).strip()}") from error
 
 
 @contextmanager
@@ -232,10 +259,12 @@ def _driver_of(address: str, logs: Path | None) -> Iterator[None]:
     greeting = greet(head)
     greeting.check_versions(head)
     if not {node.id for node in greeting.nodes} & {each.node_id for each in local_raylets()}:
+        join = f"ray start --address {head} --num-cpus 0 --num-gpus 0"
+        if any(node.is_head and node.version for node in greeting.nodes):
+            join = command_line("cluster", "join", head, "--cpus", "0", "--gpus", "0")
         raise UsageError(
             f"this machine is not a node of the cluster at {head}, and Ray's driver must run on "
-            "one. Run this on the head, or first join without giving any cores: "
-            + command_line("cluster", "join", head, "--cpus", "0", "--gpus", "0")
+            f"one. Run this on the head, or first join without giving any cores: {join}"
         )
     with ExitStack() as stack:
         try:
@@ -269,9 +298,10 @@ def _store() -> Any:
     return internal_kv_get_gcs_client()  # type: ignore[no-untyped-call]
 
 
-def _wait_seconds() -> float:
-    text = os.environ.get(_WAIT_VARIABLE) or str(_WAIT_SECONDS)
+def wait_seconds() -> float:
+    """How long a job waits for nodes."""
+    text = os.environ.get(WAIT_VARIABLE) or str(_WAIT_SECONDS)
     with suppress(ValueError):
         if 0 <= float(text) < math.inf:
             return float(text)
-    raise UsageError(f"{_WAIT_VARIABLE} is {text!r}. Give a number of seconds, such as 600.")
+    raise UsageError(f"{WAIT_VARIABLE} is {text!r}. Give a number of seconds, such as 600.")

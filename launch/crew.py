@@ -222,6 +222,9 @@ class Crew:
         """Raises for a failure that another try would only repeat."""
         post = member.post
         if isinstance(failure, UsageError):
+            # The run is saved on the way out, which this post must not interrupt.
+            self._dismiss(member, str(failure))
+            self._rests[post] = Deadline(math.inf)
             raise UsageError(f"{post}: {failure}")
         if any(sign in str(failure).lower() for sign in ("out of memory", "memoryerror")):
             raise RunError(f"{post} ran out of memory: {failure} Lower {_MEMORY_KEYS[post.role]}.")

@@ -13,6 +13,7 @@ from chancezero.evaluation.statistics import summarise
 from chancezero.files import duplicate
 from chancezero.launch.best_game import BestGame
 from chancezero.launch.budget import Period, progress, seconds_left
+from chancezero.launch.connection import HeadLostError
 from chancezero.launch.evaluation_tasks import Evaluation
 from chancezero.launch.heap import trim_heap
 from chancezero.launch.recorder import Recorder
@@ -141,6 +142,8 @@ class Driver:
     def _collect_evaluation(self) -> None:
         try:
             scores = self._evaluation and self._evaluation.poll()
+        except HeadLostError:
+            raise
         except RunError as error:  # training does not depend on it
             self._evaluation, cause = None, str(error).strip().rpartition("\n")[2]
             self.display.say(f"The evaluation at {clock(self._evaluated.seconds)} failed: {cause}")
@@ -162,7 +165,9 @@ class Driver:
         )
         agent = Agent(self.final_search, load_model(self.folder.model))
         games = config.eval.final_games
-        evaluation = Evaluation(config.variant, agent, config.seed, games, self.final_workers)
+        evaluation = Evaluation(
+            config.variant, agent, config.seed, games, self.final_workers, say=self.display.say
+        )
         if (scores := evaluation.finish(self.stop, self.display.show)) is None:
             return None
         remark = self.recorder.add_evaluation("final", scores.results, self.totals)

@@ -76,7 +76,15 @@ def run_evaluation(
         gpu, workers = bool(gpus), gpus or ray.resources.cpus
         against = exact if regret else None
         evaluation = Evaluation(
-            variant, agent, seed, games, workers, gpu=gpu, with_luck=luck, regret=against
+            variant,
+            agent,
+            seed,
+            games,
+            workers,
+            gpu=gpu,
+            with_luck=luck,
+            regret=against,
+            say=display.say,
         )
 
         def follow(fraction: float, text: str) -> None:

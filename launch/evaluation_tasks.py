@@ -32,13 +32,14 @@ class Evaluation:
         with_luck: bool = False,
         regret: ExactModel | None = None,
         one_round: bool = False,
+        say: Callable[[str], None] = lambda _: None,
     ) -> None:
         self.games = games
         self.workers = workers  # may be changed while it plays
         player = partial(play, game, agent, seed, gpu=gpu, with_luck=with_luck, regret=regret)
         backlog = Backlog([range(games)], games if one_round else least_games(agent, gpu=gpu))
         self._job = Job(lambda: player, backlog, gpu)
-        self._pool = TaskPool([self._job], workers, workers)
+        self._pool = TaskPool([self._job], workers, workers, say)
         self._parts: list[Scores] = []
 
     @property

@@ -153,13 +153,14 @@ def _ask(head: str, candidates: list[Credentials], dismiss: bool) -> dict[str, A
         return {
             "credentials": credentials,
             "versions": {name: about[key] for name, key in keys.items() if key in about},
-            "nodes": [asdict(node) for node in _nodes(client)],
+            "nodes": [asdict(node) for node in nodes_of(client)],
             "runs": _runs(client),
         }
     return None
 
 
-def _nodes(client: Any) -> list[NodeReport]:
+def nodes_of(client: Any, seconds: float | None = None) -> list[NodeReport]:
+    """The live ones, from a client of the head that is to answer in that time."""
     return [
         NodeReport(
             id=node.node_id.hex(),
@@ -170,7 +171,7 @@ def _nodes(client: Any) -> list[NodeReport]:
             is_head=node.is_head_node,
             version=node.labels.get(VERSION_LABEL),
         )
-        for node in client.get_all_node_info().values()
+        for node in client.get_all_node_info(timeout=seconds).values()
         if node.state == node.ALIVE
     ]
 
@@ -189,7 +190,7 @@ def _dismiss(client: Any) -> None:
     client.internal_kv_put(STOPPED_KEY, b"1", True, NAMESPACE)
     deadline = time.monotonic() + _LEAVE_SECONDS
     while time.monotonic() < deadline:
-        if not any(node.version and not node.is_head for node in _nodes(client)):
+        if not any(node.version and not node.is_head for node in nodes_of(client)):
             return
         time.sleep(0.2)
 

@@ -50,10 +50,10 @@ class Call:
         except ray.exceptions.RayError as error:
             raise RunError(f"the process of {self.name} died: {error}") from error
 
-    def wait(self, work_seconds: float = 0) -> Any:
+    def wait(self) -> Any:
         """The answer, from a caller that has nothing else to do."""
         try:
-            return self.result(work_seconds + _ANSWER_SECONDS)
+            return self.result(_ANSWER_SECONDS)
         except TimeoutError:
             raise RunError(f"{self.name} gave no answer in {_ANSWER_SECONDS} seconds.") from None
 

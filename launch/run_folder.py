@@ -118,14 +118,15 @@ class RunFolder:
         """Records this start, and clears what was written after the checkpoint at `positions`."""
         record = self.read_record() if self.record.exists() else _new_record()
         record["launches"].append(launch)
+        with _writing(self.path):  # first, since half a checkpoint may be what fills the disk
+            for folder in (self.path, self.checkpoints, self.snapshots):
+                for path in folder.glob(f".*{TEMPORARY_SUFFIX}"):
+                    path.unlink()
         write_atomically(self.record, json.dumps(record, indent=2).encode() + b"\n")
         write_atomically(self.config, to_yaml(config).encode())
         with _writing(self.path):
             for folder in (self.checkpoints, self.snapshots, self.logs):
                 folder.mkdir(exist_ok=True)
-            for folder in (self.path, self.checkpoints, self.snapshots):
-                for path in folder.glob(f".*{TEMPORARY_SUFFIX}"):
-                    path.unlink()
             for path in numbered_files(self.snapshots):
                 if path > numbered_path(self.snapshots, positions):
                     path.unlink()

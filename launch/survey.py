@@ -3,13 +3,11 @@
 import threading
 from collections.abc import Callable
 
-import ray
-
 from chancezero.configs.schema import Config, ResourcesConfig
 from chancezero.errors import RunError, UsageError
 from chancezero.hardware import Resources
 from chancezero.launch.cluster_status import RunStatus, spell_resources
-from chancezero.launch.connection import Cluster, Node
+from chancezero.launch.connection import Cluster, HeadLostError, Node, live_nodes
 from chancezero.launch.placement import usable_nodes
 
 _SECONDS = 1.0
@@ -22,7 +20,6 @@ class Survey:
         self._limits = config.resources if cluster.remote else ResourcesConfig()
         self._patience = config.faults.hang_seconds
         self._say = say
-        self._own_id = ray.get_runtime_context().get_node_id()
         self._known = self._latest = cluster.nodes()
         self._usable = usable_nodes(self._known, self._limits)
         self._error: RunError | UsageError | None = None
@@ -38,13 +35,16 @@ class Survey:
             raise error
         self._silence += elapsed
         if self._silence > self._patience + _SECONDS and self._thread.is_alive():
-            raise RunError(
+            raise HeadLostError(
                 f"Ray's head has not answered for {self._patience:g} seconds. If it is only slow, "
                 "raise faults.hang_seconds; if it is gone, start it again."
             )
         if (latest := self._latest) != self._known:
             self._say_changes(self._known, latest)
-            self._known, self._usable = latest, usable_nodes(latest, self._limits)
+            # Under a limit, a node that joins must not push out one that is at work.
+            ranks = {node.id: rank for rank, node in enumerate(self._usable)}
+            ranked = sorted(latest, key=lambda node: ranks.get(node.id, len(ranks)))
+            self._known, self._usable = latest, usable_nodes(ranked, self._limits)
         return self._usable
 
     def close(self) -> None:
@@ -54,9 +54,7 @@ class Survey:
     def _watch(self) -> None:
         try:
             while not self._closing.wait(_SECONDS):
-                entries = ray.nodes()  # type: ignore[no-untyped-call]
-                if not any(each["Alive"] for each in entries if each["NodeID"] == self._own_id):
-                    raise RunError("Ray has ended on this machine. See logs/ray.log for why.")
+                live_nodes(None)  # `nodes` decides how long the head may take
                 self._latest = self._cluster.nodes()
                 self._silence = 0.0
                 if self.status:
@@ -64,7 +62,7 @@ class Survey:
         except (RunError, UsageError) as error:
             self._error = error
         except Exception as error:
-            self._error = RunError(f"Ray's head does not answer ({error}). Start it again.")
+            self._error = HeadLostError(f"Ray's head does not answer ({error}). Start it again.")
 
     def _say_changes(self, before: list[Node], now: list[Node]) -> None:
         for node in before:

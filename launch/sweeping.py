@@ -6,7 +6,7 @@ import secrets
 import shutil
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
@@ -216,9 +216,9 @@ class _Sweep:
     def _play(self, jobs: dict[Job, list[Cell]], cluster: Cluster, stop: StopRequest) -> None:
         from chancezero.launch.task_pool import TaskPool
 
-        start, next_check, lacking = time.monotonic(), 0.0, ""
+        start, next_check = time.monotonic(), 0.0
         wanted, unfinished = self.settings.resources, dict(jobs)
-        pool = TaskPool(jobs, wanted.cpus, wanted.gpus)
+        pool = TaskPool(jobs, wanted.cpus, wanted.gpus, self.display.say)
         try:
             # SciPy loads while the workers start, and not after the last game.
             import_module("chancezero.evaluation.sweeps.results")
@@ -234,7 +234,7 @@ class _Sweep:
                     )
                 elapsed = time.monotonic() - start
                 if elapsed >= next_check:
-                    lacking = self._check_nodes(cluster, unfinished, lacking)
+                    cluster.nodes()  # raises if one has joined with another version
                     next_check = elapsed + _NODE_CHECK_SECONDS
                 if job_in_play := next(iter(unfinished), None):
                     begun = sum(job.backlog.played / job.backlog.games for job in unfinished)
@@ -246,18 +246,6 @@ class _Sweep:
                     )
         finally:
             pool.cancel()
-
-    def _check_nodes(self, cluster: Cluster, jobs: Iterable[Job], lacked: str) -> str:
-        """What the jobs need and no node has, which is said once. Raises UsageError if a node has
-        joined with another version."""
-        nodes, lacking = cluster.nodes(), ""
-        if not any(node.cpus for node in nodes):
-            lacking = "core"
-        elif any(job.gpu for job in jobs) and not any(node.gpus for node in nodes):
-            lacking = "GPU"
-        if lacking and lacking != lacked:
-            self.display.say(f"The cluster has no {lacking} left. Waiting for a node to join.")
-        return lacking
 
     def _about(self, cell: Cell) -> dict[str, Any]:
         keys = ("game", "rules", "agent", "options", "model", "seed", "device")

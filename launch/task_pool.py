@@ -11,7 +11,11 @@ import ray
 from chancezero.errors import RunError, UsageError
 from chancezero.evaluation.backlog import Backlog
 from chancezero.evaluation.play import Scores
+from chancezero.launch.connection import WAIT_VARIABLE, live_nodes, wait_seconds
+from chancezero.launch.handshake import NodeReport
 from chancezero.launch.remote import Call
+from chancezero.launch.terminal import clock
+from chancezero.pending import Deadline
 
 _RETRIES = 5  # of a task whose worker or node dies
 _LOOK_SECONDS = 1.0  # between looks at the cluster
@@ -55,16 +59,25 @@ class TaskPool:
     """Plays the jobs in order, starting at once. A task takes a core, and a GPU if its job does.
 
     At most `cpus` and `gpus` tasks run at a time. None is all that the cluster has at that moment.
+    `say` announces a wait for nodes.
     """
 
-    def __init__(self, jobs: Iterable[Job], cpus: int | None, gpus: int | None) -> None:
+    def __init__(
+        self,
+        jobs: Iterable[Job],
+        cpus: int | None,
+        gpus: int | None,
+        say: Callable[[str], None] = lambda _: None,
+    ) -> None:
+        self._say = say
+        self._patience: Deadline | None = None  # while no node can run any of the tasks
         jobs = [job for job in jobs if job.backlog.left]
         self._waiting = {gpu: deque(job for job in jobs if job.gpu == gpu) for gpu in (True, False)}
         self.limits = {True: gpus, False: cpus}  # by whether a task has a GPU
         self._room = room_for(job.shared_bytes for job in jobs)
         self._players: dict[Job, Any] = {}
         self._tasks: list[_Task] = []
-        self._nodes: dict[str, dict[str, float]] = {}  # the resources of each live one
+        self._nodes: dict[str, NodeReport] = {}  # the live ones, by id
         self._next_look = 0.0
         # Without max_calls, Ray would end a GPU task's process, and its CUDA context, each time.
         self._remotes: dict[bool, Any] = {
@@ -123,11 +136,12 @@ class TaskPool:
             if self._waiting[gpu]:
                 self._fill_lane(gpu)
         self._copy_overdue()
+        self._limit_the_wait()
 
     def _fill_lane(self, gpu: bool) -> None:
         waiting, limit = self._waiting[gpu], self.limits[gpu]
-        there = sum(node.get("GPU" if gpu else "CPU", 0) for node in self._nodes.values())
-        workers = limit or max(1, int(there))
+        there = sum(node.gpus if gpu else node.cpus for node in self._nodes.values())
+        workers = limit or max(1, there)
         # A few tasks wait in Ray's queue, so that no worker waits for the driver, and so that an
         # autoscaler sees the demand.
         most = limit or workers + 1 + workers // 8
@@ -165,11 +179,27 @@ class TaskPool:
             if len(task.attempts) == 1 and now - task.started > patience:
                 self._attempt(task)
 
+    def _limit_the_wait(self) -> None:
+        nodes = [node for node in self._nodes.values() if node.cpus]
+        gpu_only = all(task.job.gpu for task in self._tasks)
+        if not self._tasks or any(node.gpus or not gpu_only for node in nodes):
+            self._patience = None
+            return
+        lack = f"has no {'GPU' if nodes else 'core'} left"
+        if self._patience is None:
+            self._patience = Deadline(wait_seconds())
+            self._say(f"The cluster {lack}. Waiting up to {clock(wait_seconds())} for a node.")
+        elif not self._patience.remaining:
+            self.cancel()
+            raise RunError(
+                f"the cluster {lack}, and no node joined in {clock(wait_seconds())}. "
+                f"Add one, or wait longer with {WAIT_VARIABLE}."
+            )
+
     def _look_at_nodes(self) -> None:
         """Ray retries the tasks of a lost node only once their connections time out, a minute
         after it knows of the loss. Nothing says which those are, so every task gets a copy."""
-        known = ray.nodes()  # type: ignore[no-untyped-call]
-        nodes = {node["NodeID"]: node["Resources"] for node in known if node["Alive"]}
+        nodes = {node.id: node for node in live_nodes()}
         if self._nodes.keys() - nodes.keys():
             for task in self._tasks:
                 self._attempt(task)

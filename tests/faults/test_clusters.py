@@ -14,6 +14,7 @@ from pathlib import Path
 import psutil
 import pytest
 from support.command import CHANCEZERO, PATIENCE, TINY, Command, rows_in
+from support.faults import OFTEN, Training, signal_all, table_command, titled
 from support.network import socket_calls
 from support.nodes import PORT, SUBNET, Network, join_cluster, start_cluster
 from support.processes import wait_until
@@ -21,6 +22,7 @@ from support.processes import wait_until
 import chancezero
 
 EVAL = [*CHANCEZERO, "eval", "--game", "2048-2x2", "--agent", "greedy", "--model", "score"]
+ENDLESS_EVAL = [*EVAL, "--games=100000000", "--address=auto"]
 CLUSTER = [*CHANCEZERO, "cluster"]
 TRAIN = [*CHANCEZERO, "train", "2048-alphazero", *TINY, "resources.cpus=null", "--run", "run"]
 PROMISED_SECONDS = 30
@@ -194,6 +196,19 @@ def test_an_evaluation_waits_for_a_node_and_plays_as_on_one_machine(network):
     assert (there["mean"], there["moves"]) == (here["mean"], here["moves"])
 
 
+def test_an_evaluation_that_loses_its_last_core_does_not_wait_for_ever(network):
+    a, b = network.add("a"), network.add("b")
+    start_cluster(a, cpus=0)
+    join_cluster(b, a, cpus=1)
+    with Command(a.command(ENDLESS_EVAL, CHANCEZERO_WAIT_SECONDS="2"), a.disk) as evaluation:
+        evaluation.wait_for(lambda: titled(b.processes(), "ray::_play"))
+        b.kill()
+        ended = evaluation.finish()
+    assert ended.status == 1
+    assert "The cluster has no core left. Waiting up to 0:02 for a node.\n" in ended.errors
+    assert "error: the cluster has no core left, and no node joined in 0:02." in ended.errors
+
+
 def test_a_wrong_token_a_dead_address_and_a_stranger_are_named(network):
     a, b = network.add("a"), network.add("b")
     address = start_cluster(a, cpus=1)
@@ -239,6 +254,40 @@ def test_stock_ray_works_until_a_node_of_another_version_joins(network):
     assert cause in ended.errors
     assert list((a.disk / "run" / "checkpoints").iterdir())
     assert cause in refusal(a, [*EVAL, "--address", "auto"])
+
+
+def test_a_cluster_without_authentication_works_though_there_is_a_token(network):
+    a, b = network.add("a"), network.add("b")
+    (a.disk / ".chancezero").mkdir()
+    (a.disk / ".chancezero" / "token").write_text("left-by-another-cluster")
+    address, unlocked = f"{a.address}:{PORT}", {"RAY_AUTH_MODE": "disabled"}
+    ray_start(a, "--head", "--include-dashboard=false", "--num-cpus=0", **unlocked)
+    assert f"ray start --address {address}" in refusal(b, [*EVAL, "--address", address])
+    ray_start(b, f"--address={address}", **unlocked)
+    done = a.run([*EVAL, "--json", "--address", "auto"])
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout)["games"] == 100
+
+
+def test_jobs_whose_head_crashes_and_is_started_again_say_so(network):
+    a = network.add("a")
+    start_cluster(a, cpus=1)
+    folder = a.disk / "run"
+    train = a.command([*table_command(folder, *OFTEN), "--address=auto"])
+    with (
+        Command(a.command(ENDLESS_EVAL), a.disk) as evaluation,
+        Training(train, folder) as training,
+    ):
+        evaluation.wait_for(lambda: titled(a.processes(), "ray::_play"))
+        training.saves()
+        signal_all(titled(a.processes(), "gcs_server"), signal.SIGKILL)
+        trained, evaluated = training.finish(), evaluation.finish()
+    for ended in (trained, evaluated):
+        assert ended.status == 1
+        assert ended.errors.startswith("error: Ray's head"), ended.errors
+    with Training(train, folder) as training:
+        training.says("Resuming")
+        training.saves()
 
 
 def test_nodes_come_back_after_a_partition_and_to_a_new_head(network):

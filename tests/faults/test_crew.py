@@ -7,12 +7,14 @@ from contextlib import closing
 
 import pytest
 import ray
+from support.command import PATIENCE
+from support.processes import wait_until
 
 from chancezero.configs.loading import load_config
 from chancezero.errors import RunError, UsageError
 from chancezero.hardware import Resources
 from chancezero.launch import crew as crew_module
-from chancezero.launch.connection import Cluster
+from chancezero.launch.connection import Cluster, Node, open_ray
 from chancezero.launch.crew import Crew
 from chancezero.launch.links import Publisher
 from chancezero.launch.placement import Post, place
@@ -124,6 +126,8 @@ def test_a_users_mistake_is_not_tried_again():
         crew.working()[0].role.call("refuse")
         with pytest.raises(UsageError, match=r"the learner on \S+: there is no module my_net"):
             crew.wait_until(lambda: False)
+        crew.wait_until(lambda: False, 2 * crew_module._REST_SECONDS)  # as the last save does
+        assert crew._members == {}
     assert said == []
 
 
@@ -132,3 +136,22 @@ def test_a_run_without_nodes_does_not_wait_for_ever(monkeypatch):
     monkeypatch.setattr(crew_module, "_SLOW_FACTOR", 0.001)
     with closing(crew), pytest.raises(RunError, match=r"nothing was played .* no node has cores"):
         crew.wait_until(lambda: False)
+
+
+def test_under_a_limit_a_node_that_joins_takes_only_the_place_of_one_that_left():
+    a, b, c = (Node(name, name, "", 4, 0, 1 << 30, False) for name in "abc")
+    cluster, said = Cluster(RESOURCES), []
+    cluster.remote, cluster.nodes = True, lambda: [b, c]
+    config = load_config("2048-alphazero", ["resources.cpus=8"])
+    with closing(Survey(cluster, config, said.append)) as survey:
+        cluster.nodes = lambda: [a, b, c]
+        assert wait_until(lambda: survey.nodes() and said, PATIENCE)
+        assert survey.nodes() == [b, c]
+        cluster.nodes = lambda: [a, c]
+        assert wait_until(lambda: b not in survey.nodes(), PATIENCE)
+        assert survey.nodes() == [c, a]
+
+
+def test_an_error_of_ray_itself_ends_a_job_with_a_message():
+    with pytest.raises(RunError, match=r"Ray failed: .*died"), open_ray(None, 1, 0, say=print):
+        ray.get(ray.remote(max_retries=0)(lambda: os._exit(1)).remote())

@@ -37,6 +37,7 @@ class Harm:
 
 @dataclass
 class Story:
+    saved: Row | None = None  # the driver has a copy of the learner that is no older
     kills: dict[str, Harm] = field(default_factory=dict)
     hangs: dict[str, Harm] = field(default_factory=dict)
     run: Trained | None = None
@@ -70,6 +71,7 @@ def replacements(output, role):
 def story(tmp_path_factory):
     folder, story = tmp_path_factory.mktemp("actors") / "run", Story()
     with Training(train_command(folder, *SETTINGS, *OFTEN), folder) as training:
+        story.saved = training.learns()
         training.saves()
         story.hangs = harm(training, ROLES, signal.SIGSTOP)
         training.saves()
@@ -102,9 +104,8 @@ def test_a_hung_actor_is_noticed_ended_and_replaced(story, role):
 
 def test_a_new_learner_takes_up_the_weights_and_the_optimizer(story):
     rows, saved = story.run.rows, story.run.checkpoint.trainer
-    first = next(row for row in rows if "learner/value_loss" in row)
-    later = rows[rows.index(story.hangs["learner"].after) :]
-    assert min(row["learner/steps"] for row in later) > first["learner/steps"]
+    later = rows[rows.index(story.hangs["learner"].before) :]
+    assert min(row["learner/steps"] for row in later) >= story.saved["learner/steps"] > 0
     counts = [value for name, value in saved.items() if re.fullmatch(r"learner/.*/step", name)]
     assert counts
     assert all(count == saved["learner/steps"] for count in counts)
