@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from math import isclose
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from chancezero.rules import Variant
 from chancezero.searches.analysis import Analyses, batch_of
 from chancezero.searches.base import Search
 from chancezero.viewer.live_game import LiveGame
+
+LIKELY = {"low": 0.1, "median": 0.5, "high": 0.9}  # the levels of the quantiles that are shown
 
 
 @dataclass(frozen=True)
@@ -87,13 +90,16 @@ class Adviser:
         analysis, traits = analyses[0], self.agent.model.traits
         moves = sorted(analysis.values, key=analysis.values.__getitem__, reverse=True)
         moves.sort(key=lambda move: move != analysis.action)
+        # The search takes sums that differ by their rounding for a tie, so they are shown as one.
+        q, chosen = analysis.q, analysis.q[analysis.action]
+        q |= {move: chosen for move in analysis.best if isclose(q[move], chosen)}
         spreads = {}
         if quantiles and traits.quantiles:
-            table = self.model.quantiles(batch_of([state]))[0]
+            table = self.model.quantiles(batch_of([state]))[0].clip(0)  # no points are ever lost
             spreads = dict(zip(all_actions(self.game), table, strict=True))
         return Advice(
             best=analysis.action,
-            values={move: analysis.q[move] for move in moves},
+            values={move: q[move] for move in moves},
             points=self.points,
             parts={
                 move: dict(zip(traits.parts, analysis.values[move], strict=True))

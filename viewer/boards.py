@@ -2,6 +2,7 @@
 
 from typing import TypeAlias
 
+from chancezero.records import Record
 from chancezero.viewer.hexagons import Hexagons
 from chancezero.viewer.squares import Squares
 
@@ -29,6 +30,11 @@ def points_on(game: str, position: str) -> float | None:
     """The points made so far, in a game whose board tells them."""
     board = board_of(game, position)
     return float(board.points) if isinstance(board, Hexagons) else None
+
+
+def points_at_start(record: Record) -> float:
+    """A typed position may already have lines that pay, which its record's score leaves out."""
+    return points_on(record.variant.name, record.position(0)) or 0.0
 
 
 def move_seconds(game: str) -> float:

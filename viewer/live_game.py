@@ -10,9 +10,10 @@ import numpy as np
 from chancezero import _engine
 from chancezero.draws import apply_draw
 from chancezero.errors import UsageError
-from chancezero.games import all_actions, engine_game
+from chancezero.games import engine_game, legal_actions
 from chancezero.records import Action, Record, action_id, printable
 from chancezero.rules import Variant
+from chancezero.viewer.boards import points_at_start
 
 
 def seeded_draw(game: _engine.Game, state: bytes, action: int, seed: int, moves: int) -> bytes:
@@ -41,7 +42,7 @@ class LiveGame:
         self.states = [self.game.start(seed % 2**64) if start is None else start]
         self.actions: list[int] = []
         self.rewards: list[float] = []
-        self.score = 0.0
+        self.score = points_at_start(self.record())
         self.seed = seed
         self._deal = deal
 
@@ -54,7 +55,7 @@ class LiveGame:
     def continuing(cls, record: Record, seed: int) -> LiveGame:
         live = cls(record.variant, seed, agent=record.agent)
         live.states, live.actions = list(record.states), list(record.actions)
-        live.rewards, live.score = list(record.rewards), record.score
+        live.rewards, live.score = list(record.rewards), points_at_start(record) + record.score
         return live
 
     @property
@@ -76,8 +77,7 @@ class LiveGame:
 
     @property
     def legal(self) -> list[Action]:
-        legal = self.game.legal(self.state)
-        return [action for bit, action in enumerate(all_actions(self.game)) if legal >> bit & 1]
+        return legal_actions(self.game, self.state)
 
     def move(self, move: Action) -> float:
         """Makes the move and the draw after it, and gives its points."""

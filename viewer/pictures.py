@@ -85,9 +85,9 @@ class Painter:
 
     def _headed(self, moves: int) -> Canvas:
         canvas, record, total = self._blank.copy(), self._record, len(self._record.actions)
-        score = (
-            record.scores[moves] if total else points_on(record.variant.name, record.position(0))
-        )
+        score = points_on(record.variant.name, record.position(moves))
+        if score is None and total:
+            score = record.scores[moves]
         if score is not None:  # a typed board of 2048 does not tell it
             canvas.text((_MARGIN + 1, 41), f"{score:,.0f}", 27, INK, "ls", bold=True)
         if moves == total and record.finished:

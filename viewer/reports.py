@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from chancezero.quantiles import quantile_at
 from chancezero.records import Action
-from chancezero.viewer.advice import Advice, Adviser
+from chancezero.viewer.advice import LIKELY, Advice, Adviser
 
 if TYPE_CHECKING:
     from chancezero.viewer.review import Review
 
-_LEVELS = {"low": 0.1, "median": 0.5, "high": 0.9}
 _MOVES_IN_BRIEF = 4
 _LABEL_WIDTH = 10
 
@@ -20,16 +19,13 @@ _LABEL_WIDTH = 10
 def format_value(value: float, beside: float | None = None) -> str:
     """To the same decimals as the largest value that it stands `beside`."""
     size = abs(value if beside is None else beside)
-    return f"{value:,.{0 if size >= 1000 else 1 if size >= 20 else 2 if size > 1 else 4}f}"
+    return f"{value:z,.{0 if size >= 1000 else 1 if size >= 20 else 2 if size > 1 else 4}f}"
 
 
 def likely_range(advice: Advice, move: Action, score: float) -> dict[str, float]:
     """Of the final score, given the points made so far."""
     quantiles = advice.quantiles[move]
-    return {
-        name: score + max(0.0, float(quantile_at(quantiles, level)))
-        for name, level in _LEVELS.items()
-    }
+    return {name: score + float(quantile_at(quantiles, level)) for name, level in LIKELY.items()}
 
 
 def hint_json(advice: Advice, adviser: Adviser, position: str, score: float) -> dict[str, Any]:

@@ -170,6 +170,8 @@ def _dealer(options: Namespace, variant: Variant, deal: Record | None) -> Callab
     seed = _seed(options)
     if deal:
         refuse(options, ["board"], "with --deal")
+        if options.save and options.save.resolve() == options.deal.resolve():
+            raise UsageError(f"{options.save} is the deal itself. Give --save another file.")
         return lambda player: LiveGame.on_deal_of(deal, player, seed)
     start = None if options.board is None else typed_state(variant, options.board)
     if start and not (game := engine_game(variant)).legal(start):

@@ -57,8 +57,7 @@ class Game:
 
     def actions(self, state: State) -> list[Any]:
         """The legal actions, as names or as numbers. There are none once the game is over."""
-        legal = self._rules.legal(self._packed(state, State))
-        return [action for bit, action in enumerate(all_actions(self._rules)) if legal >> bit & 1]
+        return legal_actions(self._rules, self._packed(state, State))
 
     def apply(self, state: State, action: str | int) -> tuple[Afterstate, float]:
         """The afterstate of a legal action, and the points that it scores."""
@@ -103,6 +102,12 @@ def make_game(name: str, rules: Mapping[str, object] | None = None) -> Game:
 def all_actions(game: _engine.Game) -> list[str | int]:
     """Internal: the actions by id, as users spell them."""
     return [int(name) if name.isdigit() else name for name in game.action_names]
+
+
+def legal_actions(game: _engine.Game, state: bytes) -> list[str | int]:
+    """Internal: as users spell them."""
+    legal = game.legal(state)
+    return [action for bit, action in enumerate(all_actions(game)) if legal >> bit & 1]
 
 
 def game_descriptions() -> dict[str, str]:

@@ -17,7 +17,7 @@ from chancezero.arrays import Actions
 from chancezero.draws import apply_draw, format_draw
 from chancezero.errors import UsageError, unknown_name
 from chancezero.files import write_atomically
-from chancezero.games import all_actions, engine_game
+from chancezero.games import all_actions, engine_game, legal_actions
 from chancezero.rules import Rules, Variant
 from chancezero.tie_logs import is_tie_log, read_tie_log
 
@@ -120,7 +120,7 @@ def action_id(game: _engine.Game, state: bytes, move: object) -> int:
     if name not in names:
         raise unknown_name("move", str(move)[:40], names)
     if not legal >> names.index(name) & 1:
-        choices = ", ".join(each for bit, each in enumerate(names) if legal >> bit & 1)
+        choices = ", ".join(map(str, legal_actions(game, state)))
         raise UsageError(
             f"{name} is not legal in {game.format_state(state)}. The legal moves are {choices}."
         )

@@ -85,6 +85,13 @@ def test_the_values_are_the_points_to_come(commands):
     assert answer["values"] == pytest.approx({"4": 24 + 3.5, "1": 6 + 14})
 
 
+def test_moves_that_tie_have_one_value_so_that_the_best_has_the_largest(commands):
+    """Each makes 8 points in two moves, by sums that differ in their last bits."""
+    words = (*HINT[:3], "--model", "score", "depth=2", "--board", "0 " * 13 + "4 4 0")
+    (value,) = set(commands.json(*words)["values"].values())
+    assert value == pytest.approx(8)
+
+
 @pytest.mark.parametrize("search", SEARCHES)
 def test_every_search_gives_a_hint_and_a_review(commands, search):
     agent = ["--agent", search]

@@ -174,3 +174,18 @@ def test_on_a_terminal_a_hint_draws_its_board(tmp_path):
         assert terminal.finish() == 0
         assert terminal.afterwards.split()[:6] == ["2", "2", ".", "16", "Best", "move:"]
         assert COLOUR.search(terminal.output)
+
+
+def test_a_typed_boards_lines_count_towards_the_score(commands):
+    board = "9-7-8 9-2-3 9-6-4" + " ." * 16 + " | 1-2-3"
+    words = ("--game", "take-it-easy", "--board", board, "--seed", 1, "--save", "game.json")
+    live = commands.text("watch", *words, *QUICK).splitlines()[:17]
+    assert commands.text("watch", "game.json").splitlines()[:17] == live
+    scores = [int(line.split()[2]) for line in live]
+    assert (scores[0], scores[-1]) == (27, 27 + load_record(Path("game.json")).score)
+
+
+@pytest.mark.parametrize("command", ["watch", "play"])
+def test_a_game_is_not_saved_over_its_deal(commands, command):
+    Path("deal").write_bytes(HEXAGONS.read_bytes())
+    assert "is the deal itself" in commands.error(command, "--deal", "deal", "--save", "./deal")

@@ -6,10 +6,10 @@ from math import cos, radians, sin
 from typing import Any, TypeAlias
 
 from chancezero import _engine
-from chancezero.games import all_actions
+from chancezero.games import legal_actions
 from chancezero.records import Record
 from chancezero.viewer import hexagons, squares
-from chancezero.viewer.boards import Board, board_of, points_on
+from chancezero.viewer.boards import Board, board_of, points_at_start
 from chancezero.viewer.hexagons import Hexagons
 from chancezero.viewer.squares import Squares
 
@@ -22,12 +22,11 @@ _NUMBER_ENDS = (-1, -1, 1)  # of each direction's stripe: the top, the lower lef
 def frames_of(record: Record, score: float | None = None) -> list[Json]:
     """One for each state. `score` is that of the first, if not what its board shows."""
     game = record.game
-    names = all_actions(game)
     score = points_at_start(record) if score is None else score
     frames: list[Json] = []
     before: Board | None = None
     for index, state in enumerate(record.states):
-        position, legal = game.format_state(state), game.legal(state)
+        position, legal = game.format_state(state), legal_actions(game, state)
         board = _board(game, position)
         move = record.moves[index - 1] if index else None
         frames.append(
@@ -35,7 +34,7 @@ def frames_of(record: Record, score: float | None = None) -> list[Json]:
                 "position": position,
                 "board": _contents(board),
                 "score": score + record.scores[index],
-                "legal": [name for bit, name in enumerate(names) if legal >> bit & 1],
+                "legal": legal,
                 "over": not legal,
                 # How the frame before led to this one.
                 "move": move,
@@ -45,11 +44,6 @@ def frames_of(record: Record, score: float | None = None) -> list[Json]:
         )
         before = board
     return frames
-
-
-def points_at_start(record: Record) -> float:
-    """A typed position may already have lines that pay."""
-    return points_on(record.variant.name, record.position(0)) or 0.0
 
 
 def look_of(game: _engine.Game) -> Json:

@@ -9,14 +9,14 @@ import numpy as np
 from chancezero.models import TrainedModel
 from chancezero.pretrained import same_play
 from chancezero.quantiles import Numbers, chance_of_at_least, levels, quantile_at
-from chancezero.viewer.advice import Advice, Adviser
+from chancezero.viewer.advice import LIKELY, Advice, Adviser
+from chancezero.viewer.boards import points_at_start
 from chancezero.viewer.review import Review
-from chancezero.viewer.web.frames import Json, points_at_start
+from chancezero.viewer.web.frames import Json
 
 _BINS = 24
 _SAMPLE_QUANTILES = 100
 _MISTAKES = 6
-_LEVELS = {"low": 0.1, "median": 0.5, "high": 0.9}
 
 
 def advice_json(adviser: Adviser, advice: Advice, score: float) -> Json:
@@ -96,7 +96,7 @@ def _histograms(finals: Numbers) -> tuple[list[float], list[Json]]:
     above = chance_of_at_least(finals[:, None], edges)
     above[:, 0], above[:, -1] = 1, 0  # the outer bins take the tails
     shares = (-np.diff(above)).round(5).tolist()
-    marks = {name: quantile_at(finals, level).tolist() for name, level in _LEVELS.items()}
+    marks = {name: quantile_at(finals, level).tolist() for name, level in LIKELY.items()}
     return edges.tolist(), [
         {"shares": row, **{name: values[at] for name, values in marks.items()}}
         for at, row in enumerate(shares)

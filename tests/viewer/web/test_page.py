@@ -197,6 +197,9 @@ def test_a_phone_plays_by_swipes_and_no_view_is_too_wide(page):
         touches.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
     expect(figure(page, "Moves")).to_have_text("1")
     assert saved(page).moves == ["down"]
+    expect(figure(page, "Expected")).to_be_visible()
+    page.locator(".scoreboard dd").evaluate_all("all => all.map(n => n.textContent = '888,888')")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 340  # late in a strong game
 
     for game in ("2048", "take-it-easy"):
         for view in ("versus", "watch", "position", "play"):
