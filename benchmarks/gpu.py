@@ -92,7 +92,7 @@ def main() -> None:
                 device="cuda",
                 threads=threads,
                 sample=lambda rows=rows: Ready(rows),
-                publish=lambda *_: [],
+                publish=lambda *_: None,
             )
 
             def train(learner: Learner = learner, batch: int = batch) -> int:

@@ -169,7 +169,7 @@ def _learner(config: Config, plan: Plan, seconds: float) -> float:
         device=plan.device,
         threads=plan.learner_threads,
         sample=lambda: Ready(request),
-        publish=lambda *_: [],
+        publish=lambda *_: None,
     )
 
     def work() -> int:

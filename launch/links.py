@@ -70,9 +70,9 @@ class Publisher:
         self._under_way: dict[Role, Call] = {}
         self._rest = Deadline(0)
 
-    def __call__(self, weights: Weights, version: int) -> list[Pending[None]]:
+    def __call__(self, weights: Weights, version: int) -> None:
         if self._rest.remaining:
-            return []
+            return
         start, many = time.thread_time(), len(self.targets) >= _MANY_RECEIVERS
         done = ended(self._under_way.values())
         self._under_way = {
@@ -86,4 +86,3 @@ class Publisher:
         for role in free:
             self._under_way[role] = role.call_aside("set_weights", content, version)
         self._rest = Deadline(many * (time.thread_time() - start) / _PUBLISHING_SHARE)
-        return []

@@ -1,7 +1,7 @@
 """The learner role: trains the net on batches from replay and publishes its weights."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
 
@@ -51,7 +51,7 @@ class Learner:
         device: str,
         threads: int,
         sample: Callable[[], Pending[Rows]],
-        publish: Callable[[Weights, int], Sequence[Pending[None]]],
+        publish: Callable[[Weights, int], None],
     ) -> None:
         gpu = device == "cuda"
         self._torch_computes = not net.native and not gpu
@@ -82,7 +82,6 @@ class Learner:
         self._studied = 0  # of a teacher's rows
         self._rate = 0.0
         self._batches: Pending[Rows] | None = None
-        self._published: Sequence[Pending[None]] = ()
         self._history: defaultdict[str, list[float]] = defaultdict(list)
 
     def train(self, seconds: float, progress: float) -> None:
@@ -97,9 +96,7 @@ class Learner:
                 self._batches = self._sample()
                 self._history["staleness"].append(self._steps - rows["version"].mean())
                 self._train_on(rows, progress)
-                for published in self._published:  # or updates could queue without bound
-                    published.result(deadline.remaining)
-                self._published = self._publish(*self.weights())
+                self._publish(*self.weights())
 
     def study(self, rows: Rows, first: int, seconds: float, progress: float, cores: int) -> int:
         """Trains for about this long on a teacher's rows, a whole number of requests, from the

@@ -1,5 +1,4 @@
 from collections.abc import Iterator
-from concurrent.futures import Future
 
 import numpy as np
 import pytest
@@ -14,7 +13,6 @@ from chancezero.learner.learner import _WARM_UP_STEPS, Learner
 from chancezero.learner.quantile import Quantile
 from chancezero.nets.config import NetConfig, all_finite
 from chancezero.nets.evaluators import make_evaluator
-from chancezero.pending import Pending, Ready
 
 GAME = "2048-2x2"
 STEPS = 4  # in a request
@@ -36,7 +34,6 @@ class Student:
     ):
         self.rows: Rows = some_rows(game, 16 * STEPS)
         self.published: list[tuple[Weights, int]] = []
-        self.receipt: Pending[None] = Ready(None)
         self.role = Learner(
             game,
             net,
@@ -50,9 +47,8 @@ class Student:
         )
         self.train(1)  # asks for the first rows
 
-    def publish(self, weights: Weights, version: int) -> list[Pending[None]]:
+    def publish(self, weights: Weights, version: int) -> None:
         self.published.append((weights, version))
-        return [self.receipt]
 
     def train(self, requests: int, progress: float = 0) -> "Student":
         for _ in range(requests):
@@ -76,14 +72,6 @@ def test_each_request_publishes_a_copy_of_the_weights() -> None:
     np.testing.assert_equal(student.published[-1], student.role.weights())
     first, last = student.published[0][0], student.published[-1][0]
     assert all((first[name] != last[name]).any() for name in first)
-
-
-def test_updates_do_not_queue_behind_one_that_has_not_arrived() -> None:
-    student = Student()
-    stuck: Future[None] = Future()
-    stuck.set_exception(TimeoutError())
-    student.receipt = stuck
-    assert len(student.train(5).published) == 1
 
 
 def test_the_seed_decides_the_net() -> None:

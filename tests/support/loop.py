@@ -26,10 +26,6 @@ def learn(config, turns):
         replay.insert(rows)
         return Late(lambda: None)
 
-    def publish(weights, version):
-        inference.set_weights(weights, version)
-        return []
-
     self_play = SelfPlay(
         config.game,
         config.self_play,
@@ -48,7 +44,7 @@ def learn(config, turns):
         device="cpu",
         threads=1,
         sample=lambda: Late(replay.sample),
-        publish=publish,
+        publish=inference.set_weights,
     )
     inference.set_weights(*learner.weights())
     for turn in range(turns):
