@@ -167,7 +167,7 @@ class TeacherConfig:
     agent: str | None = setting(
         None, "A search, with its options, whose games the net learns first; null is none."
     )
-    model: str | None = setting(None, "Its model, as `--model` names one; null is its own.")
+    model: str | None = setting(None, "Its model, as `--model` names one, with the same default.")
     games: int = setting(100, "The games that it plays.", at_least=1, at_most=MOST_GAMES)
     saved: str | None = setting(
         None, "A run folder, or saved games, to learn from in place of playing any."

@@ -21,6 +21,7 @@ from chancezero.learner.checkpoints import Checkpoint
 from chancezero.models import NetModel, TrainedModel, open_model
 from chancezero.ntuple.evaluating import room_to_share
 from chancezero.ntuple.model import TableModel
+from chancezero.pretrained import PRETRAINED
 from chancezero.rules import Variant
 from chancezero.tensor_files import Tensors
 
@@ -137,7 +138,7 @@ def _teachers_agent(config: Config, origin: Origin) -> Agent:
             raise UsageError("it plays by the run's rules. Move rules.* out of teacher.agent.")
         variant, agent = prepare_agent(config.game, name, settings, origin.model)
         if isinstance(agent.model, TrainedModel):
-            _check_variant(str(origin.model), variant, config)
+            _check_variant(origin.model or PRETRAINED, variant, config)
         return make_agent(config.variant, agent.search, agent.model)
 
 

@@ -4,7 +4,8 @@ import numpy as np
 
 from chancezero.arrays import Floats, Rows, one_hot
 
-_MARGIN = 0.05  # as a share of the points to come
+# As a share of the points to come. Their luck is of that size, and would drown a narrow margin.
+_MARGIN = 0.5
 
 
 def teachers_values(games: Rows) -> Floats:

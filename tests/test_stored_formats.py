@@ -11,6 +11,7 @@ from support.command import CHANCEZERO, Trained, rows_in, succeed
 
 from chancezero.configs.loading import load_config
 from chancezero.evaluation.sweeps.folder import SweepFolder
+from chancezero.evaluation.teacher_games import files_in
 from chancezero.exact.cache import cached
 from chancezero.games import engine_game
 from chancezero.launch.run_folder import RunFolder
@@ -127,6 +128,16 @@ def test_a_run_that_is_marked_as_finished_is_not_trained_again(tmp_path):
     assert list(run.glob("checkpoints/*.finished"))
     ended = succeed([*CHANCEZERO, "train", run / "config.yaml", "--run", run], tmp_path)
     assert "has reached its stop" in ended.output
+
+
+@pytest.mark.parametrize(("name", "valued"), [("run/teacher", True), ("uct", False)])
+def test_a_teachers_games_replay_to_their_scores(tmp_path, name, valued):
+    (file,) = files_in(unpack("teaching-v1.tar.xz", tmp_path) / name)
+    rows = file.positions()
+    assert file.results["index"].tolist() == list(range(6))
+    assert rows["future"][np.roll(rows["last"], 1)].tolist() == file.results["score"].tolist()
+    legal = engine_game(file.origin.variant).legal_moves(rows["state"])
+    np.testing.assert_array_equal(np.isfinite(rows["q"]), legal & valued)
 
 
 def test_no_fixture_names_a_folder_of_the_machine_that_wrote_it():
