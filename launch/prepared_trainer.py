@@ -124,7 +124,8 @@ class PreparedTrainer(SelfPlayTrainer):
         if self._teacher:
             yield from self._play(self._teacher)
             yield from self._learn(self._teacher)
-        if not engine_game(self._config.variant).length:
+        values_moves = self._config.algorithm.name in ("alphazero", "quantile")
+        if values_moves and not engine_game(self._config.variant).length:
             yield from self._spread_games()
 
     def _play(self, teacher: Teacher) -> _Steps:

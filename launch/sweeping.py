@@ -26,7 +26,9 @@ from chancezero.evaluation.sweeps.grid import SweepSettings, read_grid
 from chancezero.evaluation.sweeps.labels import grouped, printable
 from chancezero.hardware import claim_resources
 from chancezero.launch.connection import Cluster, check_address, open_ray
+from chancezero.launch.head_start import open_head_start
 from chancezero.launch.provenance import provenance
+from chancezero.launch.run_folder import RunFolder
 from chancezero.launch.signals import StopRequest, deferred_signals
 from chancezero.launch.sweep_plan import Playable, SweepPlan
 from chancezero.launch.sweep_training import Training
@@ -61,6 +63,8 @@ def run_sweep(
     for first, *_ in grouped(unfinished, lambda training: training.recipe):
         with blaming(f"the training of {plan.run_labels[first.folder]}"):
             check_training(first.config, address)
+            if not first.folder.exists():  # a run that has begun may need its sources no more
+                open_head_start(first.config, RunFolder(first.folder), None, warn)
     if dry_run:
         _print(_describe(plan, unfinished, folder, gpus))
         return

@@ -97,6 +97,16 @@ def test_two_teachers_games_are_never_mixed(files, monkeypatch, capsys, setting)
     assert "asks for, by random" in refusal(files, monkeypatch, capsys, [setting], "begun")
 
 
+def test_a_sweep_refuses_a_misfit_before_any_of_its_runs(files, monkeypatch, capsys, tmp_path):
+    monkeypatch.chdir(files)
+    sweep = tmp_path / "sweep.yaml"
+    sweep.write_text(
+        "cells:\n- agent: greedy\n  train: {config: 2048-alphazero, start_from: [null, net]}\n"
+    )
+    assert main(["sweep", str(sweep), "--dry-run", "--run", str(tmp_path / "sweep")]) == 2
+    assert f"start_from: net is a model of {GAME}, not of 2048" in capsys.readouterr().err
+
+
 def test_the_teacher_is_passed_once_by_the_first_evaluation_above_it():
     yardstick = Yardstick([])
     assert (yardstick.measure(5, Totals()), yardstick.remark(5)) == ({}, "")

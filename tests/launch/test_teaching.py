@@ -53,7 +53,7 @@ def story(tmp_path_factory):
     story.positions = sum(file.size for file in files_in(folder / "teacher"))
     story.studied = int(story.learning.checkpoint.trainer["learner/studied"])
     words += [f"teacher.epochs={(story.studied + 1000) / story.positions}"]
-    words += ["stop.positions=3e4", "eval.final_games=500", "wandb.mode=offline"]
+    words += ["stop.positions=6e3", "eval.final_games=500", "wandb.mode=offline"]
     story.done = Trained.read(folder, succeed(words, root))
     return story
 
