@@ -38,7 +38,8 @@ class Lesson:
 
     def _move_to(self, place: int) -> None:
         epoch = place // self.size
-        start, size, numbers = epoch * self.size, 0, []
+        start, size = epoch * self.size, 0
+        numbers: list[int] = []
         for number in np.random.default_rng([self._seed, epoch]).permutation(len(self._files)):
             if size >= WINDOW:
                 if place < start + size:

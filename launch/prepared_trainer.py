@@ -216,7 +216,7 @@ class PreparedTrainer(SelfPlayTrainer):
     ) -> Generator[list[Scores], None, None]:
         """Those that have come in during each step."""
         job = Job(lambda: player, Backlog(games, least_games(agent, gpu=False)))
-        pool = TaskPool([job], self._workers, None)
+        pool = TaskPool([job], self._workers, None, self._say)
         try:
             while job.backlog.played < job.backlog.games:
                 parts = [scores for _, scores in pool.poll(self._seconds)]
