@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "bindings/registry.hpp"
+#include "search/classic_tree.hpp"
 #include "search/runner.hpp"
 
 namespace chancezero::bindings {
@@ -14,7 +15,7 @@ namespace py = pybind11;
 
 SearchOptions make_options(Choice choice, int simulations, float full_share, int cheap_simulations,
                            float noise_alpha, float noise_share, float temperature, int endgame,
-                           float exploration, float model_weight) {
+                           float exploration, float model_weight, bool classic) {
   return {.choice = choice,
           .simulations = simulations,
           .full_share = full_share,
@@ -23,7 +24,7 @@ SearchOptions make_options(Choice choice, int simulations, float full_share, int
           .noise_share = noise_share,
           .temperature = temperature,
           .endgame = endgame,
-          .tree = {.exploration = exploration, .model_weight = model_weight}};
+          .tree = {.exploration = exploration, .model_weight = model_weight, .classic = classic}};
 }
 
 void bind_search_types(const py::module_& module) {
@@ -43,9 +44,11 @@ void bind_search_types(const py::module_& module) {
            py::arg("noise_share") = defaults.noise_share,
            py::arg("temperature") = defaults.temperature, py::arg("endgame") = defaults.endgame,
            py::arg("exploration") = defaults.tree.exploration,
-           py::arg("model_weight") = defaults.tree.model_weight);
+           py::arg("model_weight") = defaults.tree.model_weight,
+           py::arg("classic") = defaults.tree.classic);
   module.attr("MAX_SIMULATIONS") = SearchOptions::kMaxSimulations;
   module.attr("MAX_ENDGAME") = SearchOptions::kMaxEndgame;
+  module.attr("LOG_SCALE") = kLogScale;
   module.attr("EXPLORATION") = defaults.tree.exploration;
 
   py::class_<Counters>(module, "Counters")

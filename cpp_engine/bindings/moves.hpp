@@ -196,6 +196,16 @@ Array<bool> shortlist(const G& game, const Array<std::uint8_t>& packed,
   return flags_of<G>(masks);
 }
 
+template <HasGrid G>
+Array<std::uint8_t> cells(const G& game, const Array<std::uint8_t>& packed) {
+  using Grid = decltype(game.cells({}));
+  std::vector<Grid> grids;
+  for (const auto& state : unpack<typename G::State>(game, packed)) {
+    grids.push_back(game.cells(state));
+  }
+  return pack<Grid>(grids);
+}
+
 template <Game G>
 void bind_moves(py::class_<G>& type) {
   const auto wanted = py::arg("wanted") = py::none();
@@ -205,6 +215,13 @@ void bind_moves(py::class_<G>& type) {
   type.def("successors", successors<G>, py::arg("states"), py::arg("actions"), py::arg("draws") = 0,
            py::arg("seed") = 0);
   type.def("replay", replay<G>);
+  type.attr("side") = 0;
+  type.attr("cell_kinds") = 0;
+  if constexpr (HasGrid<G>) {
+    type.attr("side") = G::kSide;
+    type.attr("cell_kinds") = G::kCellKinds;
+    type.def("cells", cells<G>);
+  }
   type.attr("tokens") = 0;
   type.attr("token_rows") = 0;
   if constexpr (TokenGame<G>) {

@@ -11,13 +11,14 @@
 
 #include "bindings/arrays.hpp"
 #include "bindings/models.hpp"
+#include "search/classic_tree.hpp"
 #include "search/episode.hpp"
 #include "search/runner.hpp"
 
 namespace chancezero::bindings {
 
 // A runner works without the GIL, so a second thread is turned away rather than let in.
-template <Game G>
+template <Game G, class SearchTree>
 class GuardedRunner {
  public:
   class Use {
@@ -28,7 +29,7 @@ class GuardedRunner {
     Use(const Use&) = delete;
     Use& operator=(const Use&) = delete;
     ~Use() { guarded_.busy_ = false; }
-    Runner<G>* operator->() const { return &guarded_.runner_; }
+    Runner<G, SearchTree>* operator->() const { return &guarded_.runner_; }
 
    private:
     GuardedRunner& guarded_;
@@ -40,17 +41,20 @@ class GuardedRunner {
   Use use() { return Use(*this); }
 
  private:
-  Runner<G> runner_;
+  Runner<G, SearchTree> runner_;
   std::atomic<bool> busy_ = false;
 };
 
 template <Game G>
-std::unique_ptr<GuardedRunner<G>> make_runner(const G& game, const SearchOptions& options,
-                                              std::uint64_t seed, int slots,
-                                              std::uint64_t first_game, std::uint64_t games,
-                                              int chunk, bool keep_actions, float restart_share) {
-  const Workload workload{seed, first_game, games, slots, chunk, keep_actions, restart_share};
-  return std::make_unique<GuardedRunner<G>>(game, options, workload);
+py::object make_runner(const G& game, const SearchOptions& options, std::uint64_t seed, int slots,
+                       std::uint64_t first_game, std::uint64_t games, int chunk, bool keep_actions,
+                       float restart_share, bool whole_games) {
+  const Workload workload{seed,  first_game,   games,         slots,
+                          chunk, keep_actions, restart_share, whole_games};
+  if (options.tree.classic) {
+    return py::cast(std::make_unique<GuardedRunner<G, ClassicTree<G>>>(game, options, workload));
+  }
+  return py::cast(std::make_unique<GuardedRunner<G, Tree<G>>>(game, options, workload));
 }
 
 template <Game G>
@@ -58,13 +62,15 @@ std::string state_format() {
   return "(" + std::to_string(sizeof(typename G::State)) + ",)u1";
 }
 
-template <Game G>
-py::object take_trajectories(GuardedRunner<G>& guarded) {
+template <Game G, class SearchTree>
+py::object take_trajectories(GuardedRunner<G, SearchTree>& guarded) {
   using Record = Position<G>;
   const auto runner = guarded.use();
   const std::string per_action = "(" + std::to_string(G::kActions) + ",)f4";
   const auto positions = runner->take_trajectories();
-  const py::ssize_t length = py::ssize_t{runner->workload().chunk} + 1;
+  const bool in_one = runner->workload().whole_games && !positions.empty();
+  const py::ssize_t length =
+      in_one ? std::ssize(positions) : py::ssize_t{runner->workload().chunk} + 1;
   return RecordType()
       .field("state", offsetof(Record, state), state_format<G>())
       .field("q", offsetof(Record, q), per_action)
@@ -89,8 +95,8 @@ inline py::tuple played_arrays(const Played& played) {
   return py::make_tuple(results, array_of(played.actions));
 }
 
-template <Game G>
-py::array unfinished_games(GuardedRunner<G>& guarded) {
+template <Game G, class SearchTree>
+py::array unfinished_games(GuardedRunner<G, SearchTree>& guarded) {
   using Record = UnfinishedGame<G>;
   return RecordType()
       .field("state", offsetof(Record, state), state_format<G>())
@@ -100,8 +106,8 @@ py::array unfinished_games(GuardedRunner<G>& guarded) {
       .array_of(guarded.use()->unfinished_games());
 }
 
-template <Game G>
-void continue_games(GuardedRunner<G>& guarded, const Array<std::uint8_t>& packed,
+template <Game G, class SearchTree>
+void continue_games(GuardedRunner<G, SearchTree>& guarded, const Array<std::uint8_t>& packed,
                     const Array<double>& scores, const Array<std::uint32_t>& moves) {
   const auto runner = guarded.use();
   const auto states = unpack<typename G::State>(runner->game(), packed);
@@ -115,14 +121,10 @@ void continue_games(GuardedRunner<G>& guarded, const Array<std::uint8_t>& packed
   runner->continue_games(games);
 }
 
-template <Game G>
-void bind_runner(py::module_& scope, py::class_<G>& game_type) {
-  using Guarded = GuardedRunner<G>;
-  game_type.def("runner", make_runner<G>, py::arg("options"), py::kw_only(), py::arg("seed"),
-                py::arg("slots"), py::arg("first_game") = 0, py::arg("games") = Workload{}.games,
-                py::arg("chunk") = 0, py::arg("keep_actions") = false,
-                py::arg("restart_share") = 0);
-  py::class_<Guarded> type(scope, "Runner");
+template <Game G, class SearchTree>
+void bind_runner_type(py::module_& scope, const char* name) {
+  using Guarded = GuardedRunner<G, SearchTree>;
+  py::class_<Guarded> type(scope, name);
   type.def("set_options", [](Guarded& guarded, const SearchOptions& options) {
     guarded.use()->set_options(options);
   });
@@ -140,15 +142,25 @@ void bind_runner(py::module_& scope, py::class_<G>& game_type) {
     const py::gil_scoped_release unlocked;
     runner->run(*native.model, rounds);
   });
-  type.def("take_trajectories", take_trajectories<G>);
+  type.def("take_trajectories", take_trajectories<G, SearchTree>);
   type.def("take_played",
            [](Guarded& guarded) { return played_arrays(guarded.use()->take_played()); });
-  type.def("unfinished_games", unfinished_games<G>);
-  type.def("continue_games", continue_games<G>);
+  type.def("unfinished_games", unfinished_games<G, SearchTree>);
+  type.def("continue_games", continue_games<G, SearchTree>);
   type.def_property_readonly("counters",
                              [](Guarded& guarded) { return guarded.use()->counters(); });
   type.def_property_readonly("playing",
                              [](Guarded& guarded) { return guarded.use()->ask().size(); });
+}
+
+template <Game G>
+void bind_runner(py::module_& scope, py::class_<G>& game_type) {
+  game_type.def("runner", make_runner<G>, py::arg("options"), py::kw_only(), py::arg("seed"),
+                py::arg("slots"), py::arg("first_game") = 0, py::arg("games") = Workload{}.games,
+                py::arg("chunk") = 0, py::arg("keep_actions") = false, py::arg("restart_share") = 0,
+                py::arg("whole_games") = false);
+  bind_runner_type<G, Tree<G>>(scope, "Runner");
+  bind_runner_type<G, ClassicTree<G>>(scope, "ClassicRunner");
 }
 
 }  // namespace chancezero::bindings

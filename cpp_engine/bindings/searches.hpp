@@ -16,6 +16,7 @@
 #include "games/hooks.hpp"
 #include "search/alphabeta.hpp"
 #include "search/analyses.hpp"
+#include "search/classic_tree.hpp"
 #include "search/depth_search.hpp"
 #include "search/episode.hpp"
 #include "search/rollouts.hpp"
@@ -92,12 +93,16 @@ py::tuple analyse(const G& game, const std::variant<SearchOptions, ClassicalOpti
     const Model<G>& model = *native.model;
     Pulse pulse = python_pulse();
     if (seconds) pulse.set_deadline(Pulse::after(Pulse::Clock::now(), *seconds));
-    const auto* classical = std::get_if<ClassicalOptions>(&options);
-    const auto analyses = classical != nullptr
-                              ? analyse_each<G>(game, model, *make_search(game, model, *classical),
-                                                states, seed, pulse)
-                              : TreeAnalyser<G>(game, model, std::get<SearchOptions>(options))
-                                    .analyse(states, seed, pulse);
+    const auto analyses = [&] {
+      if (const auto* classical = std::get_if<ClassicalOptions>(&options)) {
+        return analyse_each<G>(game, model, *make_search(game, model, *classical), states, seed,
+                               pulse);
+      }
+      const auto& mcts = std::get<SearchOptions>(options);
+      return mcts.tree.classic
+                 ? TreeAnalyser<G, ClassicTree<G>>(game, model, mcts).analyse(states, seed, pulse)
+                 : TreeAnalyser<G>(game, model, mcts).analyse(states, seed, pulse);
+    }();
     records.reserve(states.size());
     for (std::size_t row = 0; row < states.size(); ++row) {
       const Analysis<G>& found = analyses[row];

@@ -1,8 +1,10 @@
 // What every game provides:  state --action--> afterstate, reward --chance--> next state
 #pragma once
 
+#include <array>
 #include <bit>
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <span>
@@ -95,6 +97,14 @@ concept WholeDraws = G::kWholeDraws;
 // The last kBlankFeatures features only say that others are absent. A dense net leaves them out.
 template <class G>
 concept HasBlankFeatures = requires { G::kBlankFeatures; };
+
+// A state is a square of kSide x kSide cells, which a convolutional net can read. `cells` gives
+// them row by row, each as a number below kCellKinds.
+template <class G>
+concept HasGrid = requires(const G game, G::State state) {
+  { G::kCellKinds } -> std::convertible_to<int>;
+  { game.cells(state) } -> std::same_as<std::array<std::uint8_t, std::size_t{G::kSide} * G::kSide>>;
+};
 
 // A portable x86 build has no instruction for this, and std::popcount becomes a library call.
 constexpr int count_bits(std::uint32_t mask) {

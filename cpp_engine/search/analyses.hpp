@@ -54,7 +54,7 @@ std::vector<Analysis<G>> analyse_each(const G& game, const Model<G>& model, Sear
 }
 
 // The runner's search without its noise. Many trees grow together, so that the model gets batches.
-template <Game G>
+template <Game G, class SearchTree = Tree<G>>
 class TreeAnalyser {
  public:
   using State = G::State;
@@ -83,7 +83,7 @@ class TreeAnalyser {
   static constexpr std::size_t kMostNodes = 1U << 18;  // of the trees that grow together
 
   struct Slot {
-    Tree<G> tree;
+    SearchTree tree;
     Rng rng;
     Analysis<G>* analysis = nullptr;
   };
@@ -117,7 +117,7 @@ class TreeAnalyser {
     std::size_t kept = 0;
     for (std::size_t row = 0; row < growing_.size(); ++row) {
       Slot& slot = *growing_[row];
-      using Values = Tree<G>::Values;
+      using Values = SearchTree::Values;
       slot.tree.expand(Values(&q_[row * G::kActions], G::kActions),
                        Values(&prior_[row * G::kActions], G::kActions), options_.tree);
       slot.analysis->leaves += 1;
@@ -140,6 +140,7 @@ class TreeAnalyser {
   void harvest(const Slot& slot) const {
     Analysis<G>& analysis = *slot.analysis;
     enter(slot.tree.root().q, analysis);
+    if constexpr (SearchTree::kClassic) analysis.chosen = slot.tree.best_moves();
     analysis.depth = slot.tree.depth();
     analysis.nodes = slot.tree.size();
     analysis.cut_short = slot.tree.simulations() < options_.simulations;

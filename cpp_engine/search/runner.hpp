@@ -55,6 +55,9 @@ struct SearchOptions {
         !within(tree.exploration, 0, 1e6) || !within(tree.model_weight, 1e-6, 1e9)) {
       throw std::invalid_argument("a search option is out of range");
     }
+    if (tree.classic && temperature > 0) {
+      throw std::invalid_argument("the classic tree has no temperature");
+    }
   }
 };
 
@@ -67,6 +70,7 @@ struct Workload {
   int chunk = 0;  // positions in a trajectory; 0 records none
   bool keep_actions = false;
   float restart_share = 0;  // of the games, which then depend on the slot's game before
+  bool whole_games = false;  // each game is recorded once it is over, in place of chunks
 };
 
 // One move played.
@@ -96,7 +100,7 @@ struct Counters {
   std::uint64_t leaves = 0;  // simulations that needed the model
 };
 
-template <Game G>
+template <Game G, class SearchTree = Tree<G>>
 class Runner {
  public:
   using State = G::State;
@@ -118,6 +122,9 @@ class Runner {
   // A move that is being searched keeps the number of simulations that it began with.
   void set_options(const SearchOptions& options) {
     options.check();
+    if (options.tree.classic != SearchTree::kClassic) {
+      throw std::invalid_argument("a runner cannot change its kind of tree");
+    }
     options_ = options;
   }
 
@@ -163,6 +170,7 @@ class Runner {
 
   // [trajectories, chunk + 1]. A trajectory is one slot's consecutive positions, across the ends
   // of games. Its extra position, there to bootstrap from, also begins the slot's next one.
+  // With `whole_games`, it is the games that have ended, one after the other.
   std::vector<Position<G>> take_trajectories() { return std::exchange(trajectories_, {}); }
   Played take_played() { return std::exchange(played_, {}); }
 
@@ -198,7 +206,7 @@ class Runner {
 
  private:
   struct Slot {
-    Tree<G> tree;
+    SearchTree tree;
     Episode<G> episode;
     Bookmark<G> bookmark;
     int simulations = 0;
@@ -271,12 +279,12 @@ class Runner {
 
   bool play_move(Slot& slot) {
     const auto& root = slot.tree.root();
-    const Action action = choose(root, slot.episode.search_rng());
+    const Action action = choose(slot.tree, slot.episode.search_rng());
     const float reward = slot.episode.play(game_, action);
     const bool over = slot.episode.legal() == 0;
     counters_.positions += 1;
     counters_.simulations += slot.simulations;
-    if (workload_.chunk > 0) {
+    if (workload_.chunk > 0 || workload_.whole_games) {
       record(slot, {.state = root.state,
                     .q = root.q,
                     .visits = root.visits,
@@ -295,19 +303,21 @@ class Runner {
     return true;
   }
 
-  Action choose(const Tree<G>::Decision& root, Rng& rng) const {
+  Action choose(const SearchTree& tree, Rng& rng) const {
+    const auto& root = tree.root();
     ActionMask candidates = root.legal;
     if (options_.choice == Choice::kBestPrior) {
       candidates = leaders(masked(std::span(root.prior), root.legal), root.legal);
     } else if (options_.choice == Choice::kBestValue) {
-      candidates = leaders(options_.temperature > 0 ? perturbed(root, rng) : root.q, root.legal);
+      candidates =
+          options_.temperature > 0 ? leaders(perturbed(root, rng), root.legal) : tree.best_moves();
     }
     if (std::has_single_bit(candidates)) return lowest_bit(candidates);
     return any_action(candidates, rng);
   }
 
   // With Gumbel noise added, the best q is a sample of the softmax.
-  std::array<float, G::kActions> perturbed(const Tree<G>::Decision& root, Rng& rng) const {
+  std::array<float, G::kActions> perturbed(const SearchTree::Decision& root, Rng& rng) const {
     std::array<float, G::kActions> q = root.q;
     for_each_action(root.legal, [&](Action action) {
       q[action] -= options_.temperature * static_cast<float>(std::log(-std::log(rng.uniform())));
@@ -317,9 +327,10 @@ class Runner {
 
   void record(Slot& slot, const Position<G>& position) {
     slot.trajectory.push_back(position);
-    if (std::ssize(slot.trajectory) <= workload_.chunk) return;
+    const bool whole = workload_.whole_games;
+    if (whole ? !position.last : std::ssize(slot.trajectory) <= workload_.chunk) return;
     trajectories_.insert(trajectories_.end(), slot.trajectory.begin(), slot.trajectory.end());
-    slot.trajectory.assign(1, position);
+    slot.trajectory.assign(whole ? 0 : 1, position);
   }
 
   G game_;

@@ -41,6 +41,7 @@ template <Game G>
 struct Analysis {
   ActionMask legal = 0;  // less those that the search ruled out, if its purpose was to play
   std::array<Parts, G::kActions> values{};
+  ActionMask chosen = 0;       // set by a search that does not choose by `values`
   int depth = 0;               // that it reached, in the player's moves
   std::uint64_t nodes = 0;     // states visited, the root and the leaves included
   std::uint64_t leaves = 0;    // states that the model or a rollout valued
@@ -49,6 +50,7 @@ struct Analysis {
 
   // The legal actions that none beats.
   [[nodiscard]] ActionMask best() const {
+    if (chosen != 0) return chosen;
     ActionMask found = 0;
     for_each_action(legal, [&](Action action) {
       if (found == 0 || beats(values[action], values[lowest_bit(found)])) {

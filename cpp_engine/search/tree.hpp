@@ -32,7 +32,25 @@ struct TreePolicy {
   // outcomes seen. This is the probability that the first counts for, against the mass seen.
   float model_weight = 1;
   int few_outcomes = 8;  // in a game with WholeDraws, any number is few
+  bool classic = false;  // `ClassicTree` searches instead, and has no use for the above
 };
+
+// Makes Dirichlet(alpha) noise that share of the prior.
+template <std::size_t Actions>
+void mix_in_noise(std::array<float, Actions>& prior, ActionMask legal, float alpha, float share,
+                  Rng& rng) {
+  std::gamma_distribution<double> gamma(alpha);
+  std::array<double, Actions> noise{};
+  double total = 0;
+  for_each_action(legal, [&](Action action) {
+    // A small alpha can round every sample to zero.
+    noise[action] = std::max(gamma(rng), std::numeric_limits<double>::min());
+    total += noise[action];
+  });
+  for_each_action(legal, [&](Action action) {
+    prior[action] += share * (static_cast<float>(noise[action] / total) - prior[action]);
+  });
+}
 
 template <Game G>
 class Tree {
@@ -41,6 +59,7 @@ class Tree {
   using Values = std::span<const float, G::kActions>;
   using Index = std::int32_t;
   static constexpr Index kNone = -1;
+  static constexpr bool kClassic = false;
 
   struct Decision {
     std::array<float, G::kActions> q;  // kIllegal for an illegal action
@@ -69,6 +88,7 @@ class Tree {
   [[nodiscard]] const State& leaf() const { return decisions_[leaf_].state; }
   [[nodiscard]] int simulations() const { return static_cast<int>(root().simulations); }
   [[nodiscard]] std::size_t size() const { return decisions_.size(); }
+  [[nodiscard]] ActionMask best_moves() const { return leaders(root().q, root().legal); }
 
   // Of the longest line, in the player's moves: 1 for a root alone.
   [[nodiscard]] int depth() const {
@@ -110,21 +130,8 @@ class Tree {
     decisions_.front().value = best_of(q);
   }
 
-  // Mixes Dirichlet(alpha) noise into the expanded root's prior.
   void add_noise(float alpha, float share, Rng& rng) {
-    Decision& node = decisions_.front();
-    std::gamma_distribution<double> gamma(alpha);
-    std::array<double, G::kActions> noise{};
-    double total = 0;
-    for_each_action(node.legal, [&](Action action) {
-      // A small alpha can round every sample to zero.
-      noise[action] = std::max(gamma(rng), std::numeric_limits<double>::min());
-      total += noise[action];
-    });
-    for_each_action(node.legal, [&](Action action) {
-      node.prior[action] +=
-          share * (static_cast<float>(noise[action] / total) - node.prior[action]);
-    });
+    mix_in_noise(decisions_.front().prior, root().legal, alpha, share, rng);
   }
 
  private:

@@ -22,6 +22,7 @@ MAX_DEPTH: int
 MAX_ROLLOUTS: int
 MAX_THREADS: int
 EXPLORATION: float
+LOG_SCALE: float  # the classic tree's values are log1p(points) over this
 games: dict[str, type[Game]]
 solvable: dict[str, int]  # the games that `solve` takes, and their boards' sides
 
@@ -44,6 +45,7 @@ class SearchOptions:
         endgame: int = ...,
         exploration: float = ...,
         model_weight: float = ...,
+        classic: bool = ...,
     ) -> None: ...
 
 class DepthOptions:
@@ -102,7 +104,8 @@ class Runner:
     def run(self, model: Model, rounds: int, /) -> None:
         """Up to `rounds` of ask and tell, without Python."""
     def take_trajectories(self) -> NDArray[np.void]:
-        """[trajectories, chunk + 1] records: state, q, visits, reward, action, full, last."""
+        """[trajectories, chunk + 1] records: state, q, visits, reward, action, full, last.
+        With `whole_games`, the games that have ended make one trajectory together."""
     def take_played(self) -> tuple[NDArray[np.void], NDArray[np.uint8]]:
         """A record for each finished game: index, score, moves, milestones, evaluations. Then
         their actions, one game after the other, if the runner keeps them."""
@@ -131,6 +134,8 @@ class Game:
     value_scale: float
     tokens: int  # 0 if the game has none, and then none of the methods for them
     token_rows: int
+    side: int  # of its square of cells; 0 if it has none, and then no method `cells`
+    cell_kinds: int
     counts_empty_cells: bool
     sums_tiles: bool
     def __init__(self, rules: Mapping[str, Sequence[float]] = ...) -> None: ...
@@ -155,6 +160,8 @@ class Game:
         self, states: NDArray[np.uint8], /
     ) -> tuple[NDArray[np.uint8], NDArray[np.float32], NDArray[np.int64]]:
         """As `encode_moves`, with the packed afterstates."""
+    def cells(self, states: NDArray[np.uint8], /) -> NDArray[np.uint8]:
+        """[states, side * side], row by row. Each is below `cell_kinds`."""
     def legal_moves(self, states: NDArray[np.uint8], /) -> NDArray[np.bool_]: ...
     def successors(
         self, states: NDArray[np.uint8], actions: NDArray[np.uint8], draws: int = 0, seed: int = 0
@@ -214,6 +221,7 @@ class Game:
         chunk: int = 0,
         keep_actions: bool = False,
         restart_share: float = 0,
+        whole_games: bool = False,
     ) -> Runner:
         """Plays `games` games, or without end, `slots` at a time."""
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cassert>
+#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -35,6 +36,8 @@ class Game {
   static constexpr int kFeatures = Features<Size>::kCount;
   static constexpr int kActiveFeatures = Features<Size>::kActive;
   static constexpr float kValueScale = std::array{20.0F, 1000.0F, 10000.0F}[Size - 2];
+  static constexpr int kSide = Size;
+  static constexpr int kCellKinds = 16;  // empty, and the tiles up to 32768 or more
 
   struct Moves : Slides {
     Move<Afterstate> operator[](Action action) const { return {{boards[action]}, points[action]}; }
@@ -132,6 +135,15 @@ class Game {
 
   void encode(const Afterstate& afterstate, std::span<Feature, kActiveFeatures> features) const {
     Features<Size>::encode(afterstate.board, features);
+  }
+
+  [[nodiscard]] auto cells(const State& state) const {
+    std::array<std::uint8_t, std::size_t{Size} * Size> kinds;
+    for (int index = 0; index < Size * Size; ++index) {
+      const std::uint8_t exponent = state.board[cell_at(index / Size, index % Size)];
+      kinds[index] = std::min<std::uint8_t>(exponent, kCellKinds - 1);
+    }
+    return kinds;
   }
 
   // Milestone i is a tile of 2^(i + 1) or more.
