@@ -52,6 +52,7 @@ def search_options(search: SearchConfig, progress: float) -> _engine.SearchOptio
         temperature=scheduled(search.temperature, progress),
         noise_share=search.noise_share,
         noise_alpha=search.noise_alpha,
+        classic=search.tree == "classic",
     )
 
 
@@ -67,8 +68,10 @@ class SelfPlay:
         make_rows: Callable[[Trajectories], Rows],
         insert: Callable[[Rows], Pending[None]],
         share: float = 1,
+        whole_games: bool = False,
     ) -> None:
-        """Replay gets a random `share` of the trajectories."""
+        """Replay gets a random `share` of the trajectories. With `whole_games`, `make_rows` gets
+        games once they are over, in place of chunks."""
         self._share = share
         self._rng = np.random.default_rng(seed)
         self._search = search
@@ -82,6 +85,7 @@ class SelfPlay:
                 seed=int(group_seed),
                 slots=len(range(index, config.games, GROUPS)),
                 chunk=config.chunk,
+                whole_games=whole_games,
             )
             self._groups.append(_Group(runner))
         self._push_size = min(_POSITIONS_PER_PUSH, math.ceil(share * config.games))

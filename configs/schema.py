@@ -32,7 +32,7 @@ class ResourcesConfig:
 
 @dataclass
 class AlgorithmConfig:
-    name: Literal["alphazero", "quantile", "ntuple"] = setting(
+    name: Literal["alphazero", "quantile", "classic", "ntuple"] = setting(
         "alphazero", "What is learned, and from what."
     )
     td_lambda: float = setting(
@@ -94,11 +94,22 @@ class SearchConfig:
         0.25, "Share of Dirichlet noise in a full search's root prior.", at_least=0, at_most=1
     )
     noise_alpha: float = setting(1.0, "The noise's concentration.", at_least=0.001, at_most=1000)
+    tree: Literal["default", "classic"] = setting(
+        "default", "The tree policy. `classic` samples draws, and plays the most visited move."
+    )
 
     def __post_init__(self) -> None:
         for name in ("sims", "full_share", "temperature"):
             if not getattr(self, name):
                 raise UsageError(f"search.{name} is empty. Give one value, or several in order.")
+        if self.tree == "classic" and self.exploration != _engine.EXPLORATION:
+            raise UsageError(
+                "search.tree=classic has its own fixed constant. Leave out search.exploration."
+            )
+        if self.tree == "classic" and any(self.temperature):
+            raise UsageError(
+                "search.tree=classic plays the most visited move. Add search.temperature=0."
+            )
 
 
 @dataclass
@@ -186,6 +197,11 @@ class TeacherConfig:
 @dataclass
 class EvalConfig:
     every_minutes: float = setting(1.0, "Time between evaluations, and snapshots.", above=0)
+    every_games: int | None = setting(
+        None,
+        "The games of a generation. Each generation is evaluated, in place of `every_minutes`.",
+        at_least=1,
+    )
     agent: str = setting("greedy", "Their search, with its options.")
     games: int = setting(100, "Their games; 0 turns them off.", at_least=0, at_most=MOST_GAMES)
     final_agent: str = setting("mcts sims=16", "The final evaluation's search, with its options.")
@@ -267,17 +283,39 @@ class Config:
                 )
             return
         check_fit(game, self.net)
+        self._check_classic_parts()
         algorithm, net = self.algorithm, self.net
         if algorithm.name == "quantile" and not net.quantiles:
             raise UsageError("algorithm.name=quantile needs quantiles. Add net.quantiles=32.")
         if algorithm.name == "alphazero" and net.quantiles:
             raise UsageError("algorithm.name=alphazero learns no quantiles. Add net.quantiles=0.")
-        if algorithm.name == "alphazero" and not any(self.search.full_share):
-            raise UsageError("alphazero learns its policy from searches. Raise search.full_share.")
+        if algorithm.name != "quantile" and not any(self.search.full_share):
+            raise UsageError(
+                f"{algorithm.name} learns its policy from searches. Raise search.full_share."
+            )
         if net.native and not algorithm.mean_weight:
             raise UsageError(f"a {net.name} net needs an algorithm.mean_weight above 0.")
         if self.inference.cpu_backend == "native" and not net.native:
             raise UsageError(f"the engine cannot run {net.name}. Use inference.cpu_backend=auto.")
+
+    def _check_classic_parts(self) -> None:
+        name, search = self.algorithm.name, self.search
+        if (name == "classic") != self.net.of_states:
+            raise UsageError(
+                "algorithm.name=classic and net.name=conv only work together, since they alone "
+                "value states. Start from the config 2048-alphazero-classic, or use neither."
+            )
+        if name == "alphazero" and search.tree == "classic":
+            raise UsageError(
+                "alphazero learns the values of its search, and those of search.tree=classic leave "
+                "out rewards. Use search.tree=default, or the config 2048-alphazero-classic."
+            )
+        unsearched = search.cheap_sims == 1 and min(search.full_share) < 1
+        if self.net.of_states and search.tree == "default" and unsearched:
+            raise UsageError(
+                "without a search, the default tree cannot choose a move by a conv net. "
+                "Add search.full_share=1, or raise search.cheap_sims."
+            )
 
     @property
     def variant(self) -> Variant:

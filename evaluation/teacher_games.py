@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from chancezero.agents import Agent
-from chancezero.arrays import Results, Rows, under_prefix, with_prefix
+from chancezero.arrays import Results, Rows, points_to_come, under_prefix, with_prefix
 from chancezero.errors import UsageError
 from chancezero.evaluation.play import Scores, play
 from chancezero.games import engine_game
@@ -97,7 +97,7 @@ def play_as_teacher(game: Variant, agent: Agent, seed: int, indices: range) -> S
     """With every move, and the model's `q` of each position if that is the points to come."""
     scores = play(game, agent, seed, indices, keep_moves=True)
     traits = agent.model.traits
-    if not traits.points or traits.builtin == "score":
+    if not traits.points or traits.of_states or traits.builtin == "score":
         return scores
     rules = engine_game(game)
     model = LoadedModel(rules, agent.model).engine
@@ -123,13 +123,13 @@ def replayed(game: Variant, seed: int, results: Results, actions: np.typing.Arra
         np.diff(total[ends], prepend=0), results["score"]
     ):
         raise ValueError("the moves give other scores")
-    ends_by_move = np.repeat(ends, results["moves"])
+    last = np.repeat(ends, results["moves"]) == np.arange(1, len(rewards) + 1)
     return {
         "state": np.concatenate([states[:-1] for states, _ in games]),
         "action": actions,
         "reward": rewards,
-        "last": ends_by_move == np.arange(1, len(rewards) + 1),
-        "future": (total[ends_by_move] - total[:-1]).astype(np.float32),
+        "last": last,
+        "future": points_to_come(rewards, last),
     }
 
 

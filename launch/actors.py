@@ -123,15 +123,17 @@ class WiredSelfPlay:
         self._evaluate = Link("evaluate", repeat=True)
         # A push may have arrived though its answer did not, and no trajectory may count twice.
         self._insert = Link("insert", repeat=False)
+        algorithm = make_algorithm(config.algorithm)
         self._self_play = SelfPlay(
             config.variant,
             config.self_play,
             config.search,
             seed,
             evaluate=self._evaluate_here if local else self._evaluate,
-            make_rows=make_algorithm(config.algorithm).rows,
+            make_rows=algorithm.rows,
             insert=self._insert,
             share=config.replay.share or 1,
+            whole_games=algorithm.whole_games,
         )
         if games:
             self._self_play.continue_games(games)

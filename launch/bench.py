@@ -153,7 +153,13 @@ def _learner(config: Config, plan: Plan, seconds: float) -> float:
     from chancezero.learner.learner import Learner
 
     game, algorithm = engine_game(config.variant), make_algorithm(config.algorithm)
-    runner = game.runner(search_options(config.search, 0), seed=0, slots=256, chunk=64)
+    runner = game.runner(
+        search_options(config.search, 0),
+        seed=0,
+        slots=256,
+        chunk=64,
+        whole_games=algorithm.whole_games,
+    )
     while not len(trajectories := runner.take_trajectories()):
         runner.run(game.score_model(), 256)
     rows = algorithm.rows(trajectories)

@@ -24,12 +24,12 @@ def seconds_left(stop: StopConfig, totals: Totals) -> float | None:
 
 
 class Period:
-    """Comes due at each multiple of `seconds` of training time."""
+    """Comes due at each multiple of `length`, in seconds of training time or in games."""
 
-    def __init__(self, seconds: float, now: float) -> None:
-        self._seconds = seconds
-        self._passed = now // seconds
+    def __init__(self, length: float, now: float) -> None:
+        self._length = length
+        self._passed = now // length
 
     def due(self, now: float) -> bool:
-        before, self._passed = self._passed, now // self._seconds
+        before, self._passed = self._passed, now // self._length
         return self._passed > before

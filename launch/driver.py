@@ -1,5 +1,6 @@
 """The one loop that gives a `Trainer` its progress, checkpoints, evaluation and tracking."""
 
+import math
 import time
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -100,7 +101,9 @@ class Driver:
     def _train(self) -> None:
         config, totals = self.config, self.totals
         rows = Period(config.metrics.every_seconds, totals.seconds)
-        evaluations = Period(60 * config.eval.every_minutes, totals.seconds)
+        minutes = math.inf if config.eval.every_games else config.eval.every_minutes
+        evaluations = Period(60 * minutes, totals.seconds)
+        generations = Period(config.eval.every_games or math.inf, totals.games)
         checkpoints = Period(60 * config.checkpoint.every_minutes, totals.seconds)
         origin = time.monotonic() - totals.seconds
         step = _SHORTEST_STEP
@@ -120,15 +123,33 @@ class Driver:
             if saved := checkpoints.due(totals.seconds) or prepared:
                 self._save()
             idle = not self._evaluation and not self.stop
-            if idle and (evaluations.due(totals.seconds) or prepared):
+            if generations.due(totals.games):
+                self._end_generation(saved=saved)
+            elif idle and (evaluations.due(totals.seconds) or prepared):
                 self._start_evaluation(self._take_snapshot(saved=saved))
             step = self._next_step(step)
+        if config.eval.every_games:
+            self._await_evaluation()
 
     def _next_step(self, step: float) -> float:
         """Short at first, while the pace is unknown, and near the stop, to land close to it."""
         left = seconds_left(self.config.stop, self.totals)
         limits = [2 * step, _LONGEST_STEP, self.config.metrics.every_seconds]
         return max(_SHORTEST_STEP, min(limits if left is None else [*limits, left / 4]))
+
+    def _end_generation(self, *, saved: bool) -> None:
+        """Training waits for the last generation's evaluation, so that none goes without."""
+        self._await_evaluation()
+        self.recorder.add_training(self.trainer)
+        self.recorder.write_row()  # a row has room for one evaluation
+        if not self.stop:
+            number = self.totals.games // (self.config.eval.every_games or 1)
+            self.display.say(f"Generation {number} ends at {clock(self.totals.seconds)}.")
+            self._start_evaluation(self._take_snapshot(saved=saved))
+
+    def _await_evaluation(self) -> None:
+        while self._evaluation and not self.stop:
+            self._collect_evaluation(_LONGEST_STEP)
 
     def _start_evaluation(self, snapshot: Path) -> None:
         if games := self.config.eval.games:
@@ -139,9 +160,9 @@ class Driver:
             )
             self._evaluated = replace(self.totals)
 
-    def _collect_evaluation(self) -> None:
+    def _collect_evaluation(self, seconds: float = 0) -> None:
         try:
-            scores = self._evaluation and self._evaluation.poll()
+            scores = self._evaluation and self._evaluation.poll(seconds)
         except HeadLostError:
             raise
         except RunError as error:  # training does not depend on it

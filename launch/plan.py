@@ -1,5 +1,6 @@
 """Fitting a config to the hardware: how many of each role, and whether they fit in memory."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -128,9 +129,8 @@ def _check_memory(config: Config, plan: Plan, node: Node, posts: list[Post]) -> 
     runner = game.runner(_engine.SearchOptions(), seed=0, slots=1, chunk=1)
     runner.run(game.score_model(), 2)
     trajectory = runner.take_trajectories()
-    row = sum(
-        column.nbytes for column in make_algorithm(config.algorithm).rows(trajectory).values()
-    )
+    columns = make_algorithm(config.algorithm).rows(trajectory).values()
+    row = sum(column.itemsize * math.prod(column.shape[1:]) for column in columns)
     tree_node = 2 * trajectory.itemsize  # a tree's node holds about twice what a position does
     simulations = max(*config.search.sims, config.search.cheap_sims)
     slot = simulations * tree_node + 2 * config.self_play.chunk * trajectory.itemsize
@@ -138,6 +138,7 @@ def _check_memory(config: Config, plan: Plan, node: Node, posts: list[Post]) -> 
     if config.inference.mode == "local":
         actor += _CUDA_BYTES if node.gpus else 0 if config.net.native else _TORCH_BYTES
     pairs = 32 * config.algorithm.quantile_share * config.net.quantiles**2  # in the quantile loss
+    units = sum(config.net.widths) * (game.side**2 if config.net.of_states else 1)
     needs = {
         # A checkpoint copies the buffer twice on its way to the disk.
         "replay.capacity": roles[LEARNER] * 3 * row * plan.capacity,
@@ -145,7 +146,7 @@ def _check_memory(config: Config, plan: Plan, node: Node, posts: list[Post]) -> 
         * (actor + slot * config.self_play.games),
         "learner.batch or learner.steps_per_publish": roles[LEARNER]
         * plan.batch
-        * (3 * row * config.learner.steps_per_publish + 8 * sum(config.net.widths) + pairs),
+        * (3 * row * config.learner.steps_per_publish + 8 * units + pairs),
     }
     if sum(needs.values()) > node.memory:
         raise UsageError(

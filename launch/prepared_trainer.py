@@ -124,8 +124,9 @@ class PreparedTrainer(SelfPlayTrainer):
         if self._teacher:
             yield from self._play(self._teacher)
             yield from self._learn(self._teacher)
-        values_moves = self._config.algorithm.name in ("alphazero", "quantile")
-        if values_moves and not engine_game(self._config.variant).length:
+        # A learner that waits for games to end would at first get nothing but their last moves.
+        whole_games = make_algorithm(self._config.algorithm).whole_games
+        if not engine_game(self._config.variant).length and not whole_games:
             yield from self._spread_games()
 
     def _play(self, teacher: Teacher) -> _Steps:

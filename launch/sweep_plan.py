@@ -61,7 +61,9 @@ class Playable:
         """With its device, and the key of its games. A GPU rounds differently, so plays others."""
         cell, device = self.cell, "cuda" if gpus and self.suits_gpu else "cpu"
         model = cell.model_digest or self.model
-        played = [cell.game, cell.rules, cell.agent, cell.options, model, cell.seed, device]
+        # Stored sweeps that have no `tree` keep their keys.
+        options = dict(each for each in cell.options.items() if each != ("tree", "default"))
+        played = [cell.game, cell.rules, cell.agent, options, model, cell.seed, device]
         text = json.dumps([*played, self.luck, self.point.cell.regret], sort_keys=True)
         key = hashlib.sha256(text.encode()).hexdigest()[:20]
         return replace(self, cell=replace(cell, device=device, key=key))

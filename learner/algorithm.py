@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, ClassVar, Protocol
 from chancezero.arrays import Arrays, Rows, Trajectories
 from chancezero.configs.schema import AlgorithmConfig
 from chancezero.learner.alphazero import AlphaZero
+from chancezero.learner.classic import Classic
 from chancezero.learner.quantile import Quantile
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 class Algorithm(Protocol):
     learner_bound: ClassVar[bool]  # a sample costs the learner more than a position costs self-play
+    whole_games: ClassVar[bool]  # `rows` needs finished games, and not chunks of them
 
     def rows(self, trajectories: Trajectories) -> Rows:
         """What replay stores, a row a position. This runs in self-play actors, without PyTorch."""
@@ -40,6 +42,7 @@ class Algorithm(Protocol):
 _ALGORITHMS: dict[str, Callable[[AlgorithmConfig], Algorithm]] = {
     "alphazero": AlphaZero,
     "quantile": Quantile,
+    "classic": Classic,
 }
 
 

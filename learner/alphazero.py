@@ -9,8 +9,9 @@ import numpy as np
 
 from chancezero.arrays import Arrays, Floats, Rows, Trajectories, one_hot, under_prefix, with_prefix
 from chancezero.configs.schema import AlgorithmConfig
-from chancezero.learner.losses import ILLEGAL_LOGIT, PADDED, value_loss
+from chancezero.learner.losses import PADDED, value_loss
 from chancezero.learner.teachers_values import teachers_values
+from chancezero.nets.config import ILLEGAL_LOGIT
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -35,6 +36,7 @@ def lambda_returns(
 class AlphaZero:
     config: AlgorithmConfig
     learner_bound: ClassVar[bool] = False
+    whole_games: ClassVar[bool] = False
 
     def rows(self, trajectories: Trajectories) -> Rows:
         """`q` is the target of the move played and of each that the search visited, else NaN.

@@ -8,7 +8,6 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 PADDED = "moves"  # the prefix of the examples' columns whose length varies from step to step
-ILLEGAL_LOGIT = -1e9  # finite, so that its target of 0 cancels it
 # Errors are relative to the value, plus this share of the game's value scale.
 VALUE_FLOOR = 0.2
 

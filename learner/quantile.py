@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 
 from chancezero.arrays import Arrays, Flags, Floats, Rows, Trajectories, one_hot, select
 from chancezero.configs.schema import AlgorithmConfig
-from chancezero.learner.losses import ILLEGAL_LOGIT, quantile_loss, value_loss
+from chancezero.learner.losses import quantile_loss, value_loss
 from chancezero.learner.teachers_values import teachers_values
-from chancezero.nets.config import move_gap
+from chancezero.nets.config import ILLEGAL_LOGIT, move_gap
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -33,6 +33,7 @@ _SHORTLIST_MARGIN = 3.0  # a move guessed to be e^3 times less likely than the b
 class Quantile:
     config: AlgorithmConfig
     learner_bound: ClassVar[bool] = True
+    whole_games: ClassVar[bool] = False
 
     def rows(self, trajectories: Trajectories) -> Rows:
         positions = trajectories[:, :-1]

@@ -8,7 +8,7 @@ from chancezero.pretrained import has_pretrained
 from chancezero.rules import Variant
 from chancezero.searches.base import Search
 from chancezero.searches.depth import Expectimax
-from chancezero.searches.runner import Greedy
+from chancezero.searches.runner import Greedy, Mcts, Policy
 
 # A budget of leaves, unlike one of time, gives the same answer on every run and machine. These are
 # the leaves of a second, times the square of the game's actions: a leaf values each action, and a
@@ -16,6 +16,7 @@ from chancezero.searches.runner import Greedy
 _NET_SPEED = 3e6
 _OTHER_SPEED = 5e7
 _NET_WEIGHTS = 300_000  # a larger net is slower in proportion
+_STATE_NET_SPEED = 800  # simulations a second, each a pass of its own through PyTorch
 
 
 def default_model(variant: Variant) -> str | None:
@@ -30,6 +31,10 @@ def default_model(variant: Variant) -> str | None:
 def default_search(variant: Variant, model: Model, seconds: float) -> Search:
     if isinstance(model, ExactModel):
         return Greedy()
+    if model.traits.of_states:
+        sims = int(float(f"{seconds * _STATE_NET_SPEED:.1g}"))
+        actions = len(engine_game(variant).action_names)
+        return Mcts(sims=sims, tree="classic") if sims > actions else Policy()
     speed = _OTHER_SPEED
     if isinstance(model, NetModel):
         weights = sum(each.size for each in model.weights.values())

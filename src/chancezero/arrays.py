@@ -52,6 +52,14 @@ def one_hot(actions: NDArray[np.integer[Any]], count: int) -> Flags:
     return np.eye(count, dtype=bool).take(actions, axis=0)
 
 
+def points_to_come(rewards: Floats, last: NDArray[np.bool_]) -> Floats:
+    """From each move, its own reward included, to its game's end. The moves are those of whole
+    games in order, and `last` marks the final one of each."""
+    totals = np.cumsum(rewards, dtype=np.float64)
+    games = np.cumsum(last) - last
+    return np.asarray(totals[last][games] - totals + rewards, np.float32)
+
+
 def move_table(
     shape: tuple[int, int], places: Places, values: NDArray[Any], others: float = 0
 ) -> Floats:

@@ -10,6 +10,7 @@ from chancezero.arrays import Evaluator, Flags, Floats, States
 from chancezero.exact.model import ExactModel
 from chancezero.functions import function_evaluator
 from chancezero.models import BuiltinModel, FunctionModel, Model, NetModel
+from chancezero.nets.evaluators import NetEvaluator
 from chancezero.nets.native import native_model
 from chancezero.nets.native_quantiles import NativeQuantiles
 from chancezero.ntuple.model import TableModel
@@ -19,6 +20,7 @@ _NATIVE_BATCH = 32
 _PYTHON_BATCH = 256
 _GPU_BATCH = 1024
 _TORCH_MOVES = 256  # the one shape of a PyTorch net's batches on a CPU
+_TORCH_STATES = 16  # and of a net that values states: its rows are dear, and few fill a core
 
 
 def games_to_fill(model: Model, *, gpu: bool = False) -> int:
@@ -74,13 +76,18 @@ class LoadedModel:
 
     def _torch_evaluator(self, model: NetModel) -> Evaluator:
         from chancezero.nets.cuda_evaluator import CudaEvaluator
-        from chancezero.nets.torch_evaluators import PaddedEvaluator
+        from chancezero.nets.torch_evaluators import PaddedEvaluator, StateEvaluator
 
         # One padded size, so that the same kernels run however many games are left.
-        evaluator = (
-            CudaEvaluator(self._game, model.net, _GPU_BATCH)
-            if self._gpu
-            else PaddedEvaluator(self._game, model.net, _TORCH_MOVES)
-        )
+        evaluator: NetEvaluator
+        if self._gpu:
+            evaluator = CudaEvaluator(self._game, model.net, _GPU_BATCH)
+        elif model.net.of_states:
+            bfloat16 = _engine.has_bfloat16()
+            evaluator = StateEvaluator(
+                self._game, model.net, bfloat16=bfloat16, states=_TORCH_STATES
+            )
+        else:
+            evaluator = PaddedEvaluator(self._game, model.net, _TORCH_MOVES)
         evaluator.load(model.weights)
         return evaluator

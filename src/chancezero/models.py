@@ -77,6 +77,8 @@ Model: TypeAlias = BuiltinModel | ExactModel | FunctionModel | TrainedModel
 def net_traits(net: NetConfig) -> Traits:
     if net.quantiles:
         return Traits("a quantile net", quantiles=True)
+    if net.of_states:
+        return Traits(f"a {net.name} net", policy=True, of_states=True)
     return Traits("an AlphaZero net", policy=True)
 
 

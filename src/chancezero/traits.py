@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from chancezero.errors import UsageError
+
 
 @dataclass(frozen=True)
 class Traits:
@@ -11,3 +13,12 @@ class Traits:
     quantiles: bool = False
     builtin: str | None = None
     parts: tuple[str, ...] = ()  # of a value that is several numbers, in the order that they count
+    of_states: bool = False  # its q repeats the state's value for every move
+
+    def require_move_values(self, search: str) -> None:
+        """For a search that chooses by the model's own q."""
+        if self.of_states:
+            raise UsageError(
+                f"{search} chooses by the model's value of each move, but {self.name} values only "
+                "the state. Use `policy`, `mcts tree=classic` or `expectimax depth=2`."
+            )

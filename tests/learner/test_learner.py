@@ -3,7 +3,7 @@ from collections.abc import Iterator
 import numpy as np
 import pytest
 import torch
-from support.roles import ALPHAZERO, SMALL_NET, Late, needs_gpu, some_rows
+from support.roles import ALPHAZERO, CLASSIC, SMALL_CONV, SMALL_NET, Late, needs_gpu, some_rows
 
 from chancezero.arrays import Rows, Weights
 from chancezero.configs.schema import AlgorithmConfig, LearnerConfig
@@ -154,6 +154,7 @@ def test_targets_come_from_a_copy_that_is_updated_every_so_many_steps():
     ("game", "net"),
     [
         ("2048", SMALL_NET),
+        ("2048", SMALL_CONV),
         ("2048", NetConfig("dense", [32, 16])),
         ("2048", NetConfig("mlp", [32, 16], quantiles=4)),
         ("take-it-easy", NetConfig("lines", [16, 16])),
@@ -166,13 +167,16 @@ def test_a_gpu_learns_what_a_cpu_does(game, net):
     algorithm = (
         Quantile(AlgorithmConfig("quantile", shortlist=None)) if net.quantiles else ALPHAZERO
     )
+    algorithm = CLASSIC if net.of_states else algorithm
     rules, states = engine_game(game), some_rows(game, 16 * STEPS)["state"]
     values = []
     for device, requests in (("cpu", 0), ("cpu", 8), ("cuda", 8)):
         student = Student(0, device, game, net, algorithm, target_steps=STEPS)
+        student.rows["value"] = np.linspace(0.5, 0.8, len(states), dtype=np.float32)
         student.rows["action"] = rules.legal_moves(states).argmax(1).astype(np.uint8)
         evaluator = make_evaluator(rules, net, "float32")
         evaluator.load(student.train(requests).role.weights()[0])
-        values.append(evaluator(states)[0])
+        q = evaluator(states)[0]
+        values.append(np.log1p(q) if net.of_states else q)  # the scale that each net learns on
     untrained, cpu, gpu = values
     assert np.abs(gpu - cpu).mean() < 0.1 * np.abs(cpu - untrained).mean()

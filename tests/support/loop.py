@@ -34,6 +34,7 @@ def learn(config, turns):
         evaluate=lambda states: Ready(inference.evaluate(states)),
         make_rows=algorithm.rows,
         insert=insert,
+        whole_games=algorithm.whole_games,
     )
     learner = Learner(
         config.game,

@@ -21,6 +21,8 @@ T = TypeVar("T")
 
 SMALL_NET = NetConfig(name="mlp", widths=[32, 16])
 ALPHAZERO = make_algorithm(AlgorithmConfig(name="alphazero", td_lambda=0.5))
+SMALL_CONV = NetConfig(name="conv", widths=[16, 32, 16])
+CLASSIC = make_algorithm(AlgorithmConfig(name="classic"))
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 

@@ -93,8 +93,8 @@ def _adviser(variant: Variant, search: Search, model: Model, name: str | None) -
 
 
 def _at_three_speeds(variant: Variant, model: Model, name: str | None) -> list[Adviser]:
-    quick, deep = (default_search(variant, model, each) for each in (QUICK_SECONDS, _DEEP_SECONDS))
-    return [_adviser(variant, search, model, name) for search in (quick, Greedy(), deep)]
+    searches = (default_search(variant, model, each) for each in (QUICK_SECONDS, 0, _DEEP_SECONDS))
+    return [_adviser(variant, search, model, name) for search in searches]
 
 
 def _relatives(adviser: Adviser, model: str | None) -> list[Adviser]:

@@ -31,7 +31,7 @@ class Distribution(NamedTuple):
 
 
 class Net(nn.Module, ABC):
-    """Values afterstates."""
+    """Values afterstates. `Conv` alone values states."""
 
     def __init__(self, game: _engine.Game, config: NetConfig) -> None:
         super().__init__()

@@ -14,7 +14,8 @@ from chancezero.arrays import Weights
 from chancezero.errors import UsageError, unknown_name
 from chancezero.settings import setting
 
-NETS = ("mlp", "lines", "dense")
+NETS = ("mlp", "lines", "dense", "conv")
+ILLEGAL_LOGIT = -1e9  # finite, so that its target of 0 cancels it
 CLAIMS = 3  # of each token of the `lines` net
 SPREAD_WIDTH = 128  # of the layer that gives that net its quantiles
 _MAX_LAYERS = 16
@@ -25,11 +26,12 @@ _MOVE_GAP = 0.015
 @dataclass
 class NetConfig:
     name: str = setting(
-        "mlp", "The architecture: `mlp`, `lines`, `dense`, or your own as `module:Class`."
+        "mlp", "The architecture: `mlp`, `lines`, `dense`, `conv`, or your own as `module:Class`."
     )
     widths: list[int] = setting(
         [192, 32, 32],
-        "Units in each hidden layer, in multiples of 16. For `lines`, all are equal.",
+        "Units in each hidden layer, in multiples of 16. For `lines`, all are equal. "
+        "For `conv`, all but the last are the channels of a 3x3 convolution.",
         at_least=_engine.WIDTH_MULTIPLE,
         at_most=_engine.MAX_WIDTH,
     )
@@ -55,6 +57,11 @@ class NetConfig:
         return self.name in ("mlp", "lines")
 
     @property
+    def of_states(self) -> bool:
+        """Whether it values states. Other nets value the afterstate of each move."""
+        return self.name == "conv"
+
+    @property
     def imported(self) -> bool:
         """Whether it is a user's class."""
         return self.name not in NETS
@@ -74,6 +81,12 @@ def prior_sharpness(game: _engine.Game, net: NetConfig) -> float:
 def check_fit(game: _engine.Game, net: NetConfig) -> None:
     if net.name == "lines" and not game.tokens:
         raise UsageError(f"{game.name} has no lines for net.name=lines. Use `mlp` or `dense`.")
+    if net.name == "conv" and not game.side:
+        raise UsageError(
+            f"{game.name} has no square of cells for net.name=conv. Use another net or recipe."
+        )
+    if net.name == "conv" and net.quantiles:
+        raise UsageError("a conv net has no quantiles. Add net.quantiles=0, or use another net.")
 
 
 def check_weights(game: _engine.Game, net: NetConfig, weights: Weights) -> None:
@@ -81,7 +94,12 @@ def check_weights(game: _engine.Game, net: NetConfig, weights: Weights) -> None:
     shapes of a user's net."""
     check_fit(game, net)
     if not net.imported:
-        shapes = {"mlp": _mlp_shapes, "lines": _lines_shapes, "dense": _dense_shapes}[net.name]
+        shapes = {
+            "mlp": _mlp_shapes,
+            "lines": _lines_shapes,
+            "dense": _dense_shapes,
+            "conv": _conv_shapes,
+        }[net.name]
         if {name: weight.shape for name, weight in weights.items()} != shapes(game, net):
             raise UsageError(f"its weights are not those of a {net.name} of widths {net.widths}.")
         if not all(weight.dtype == np.float32 for weight in weights.values()):
@@ -121,6 +139,21 @@ def _lines_shapes(game: _engine.Game, net: NetConfig) -> _Shapes:
         "policy_head": (width + 1, 1),
         **_numbered("spread", spread if net.quantiles else []),
     }
+
+
+def conv_layers(game: _engine.Game, net: NetConfig) -> list[tuple[int, ...]]:
+    """The shapes of the kernels [outputs, 3, 3, inputs], the hidden layer and the head."""
+    *channels, hidden = game.cell_kinds, *net.widths
+    kernels = [(outputs, 3, 3, inputs) for inputs, outputs in pairwise(channels)]
+    return [*kernels, (hidden, channels[-1] * game.side**2), (1 + len(game.action_names), hidden)]
+
+
+def _conv_shapes(game: _engine.Game, net: NetConfig) -> _Shapes:
+    *trunk, head = conv_layers(game, net)
+    shapes: _Shapes = {}
+    for name, shape in {**_numbered("trunk", trunk), "head": head}.items():
+        shapes |= {f"{name}.weight": shape, f"{name}.bias": shape[:1]}
+    return shapes
 
 
 def _dense_shapes(game: _engine.Game, net: NetConfig) -> _Shapes:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from chancezero import _engine
 from chancezero.arrays import Floats, States, Values, Weights
 from chancezero.nets.config import NetConfig
+from chancezero.nets.conv import Conv
 from chancezero.nets.cuda_graphs import Recorder, new_stream, padded_count
 from chancezero.nets.modules import load_weights, make_net
 
@@ -30,10 +33,10 @@ class CudaEvaluator:
         with torch.cuda.stream(self._stream):
             self._net = make_net(game, net).to("cuda").eval().requires_grad_(False)
 
-        moves = self._most_states * self._actions
-        empty = map(torch.from_numpy, self._net.encode(np.zeros((0, len(game.start(0))), np.uint8)))
-        # The inputs, rewards and places of the moves; then q and the prior of the states.
-        self._moves = [each.new_zeros(moves, *each.shape[1:]).pin_memory() for each in empty]
+        rows = self._most_states * (1 if net.of_states else self._actions)
+        empty = map(torch.from_numpy, self._encode(np.zeros((0, len(game.start(0))), np.uint8)))
+        # The columns of `_encode`; then q and the prior of the states.
+        self._columns = [each.new_zeros(rows, *each.shape[1:]).pin_memory() for each in empty]
         self._values = torch.zeros(self._most_states, 2, self._actions, pin_memory=True)
 
     def load(self, weights: Weights) -> None:
@@ -48,17 +51,24 @@ class CudaEvaluator:
                 q[part], prior[part] = self._pass(states[part]).swapaxes(0, 1)
         return q, prior
 
+    def _encode(self, states: States) -> tuple[NDArray[Any], ...]:
+        """The inputs, rewards and places of the moves, or only the inputs of the states."""
+        if isinstance(self._net, Conv):
+            return (self._net.encode_states(states),)
+        return self._net.encode(states)
+
     def _pass(self, states: States) -> Floats:
         """[states, 2, actions], valid until the next pass."""
-        moves = self._net.encode(states)
-        count, size = len(moves[0]), len(self._moves[0])
+        columns = self._encode(states)
+        count, size = len(columns[0]), len(self._columns[0])
         if not self._one_size:
             size = min(size, padded_count(max(count, len(states))))
-        buffers = [each.numpy() for each in self._moves]
-        for buffer, column in zip(buffers, moves, strict=True):
+        buffers = [each.numpy() for each in self._columns]
+        for buffer, column in zip(buffers, columns, strict=True):
             buffer[:count] = column
         # The padding keeps an earlier batch's inputs, and its values go to a row that no state has.
-        buffers[-1][count:size] = size * self._actions
+        if not isinstance(self._net, Conv):
+            buffers[-1][count:size] = size * self._actions
 
         if size not in self._graphs:
             self._run(size)
@@ -69,9 +79,12 @@ class CudaEvaluator:
         return self._values.numpy()[: len(states)]
 
     def _run(self, size: int) -> torch.Tensor:
-        inputs, rewards, places = (each[:size].cuda(non_blocking=True) for each in self._moves)
+        inputs, *rest = (each[:size].cuda(non_blocking=True) for each in self._columns)
         with self._net.half_precision():
+            if isinstance(self._net, Conv):
+                return self._net.answers(inputs)
             values, logits = self._net(inputs)
+        rewards, places = rest
         q: torch.Tensor = rewards + values
 
         def table(of_moves: torch.Tensor, others: float) -> torch.Tensor:

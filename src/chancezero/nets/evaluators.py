@@ -40,11 +40,12 @@ def make_evaluator(game: _engine.Game, net: NetConfig, backend: Backend) -> NetE
         return NativeEvaluator(game, net)
     # Imported late: PyTorch costs a process seconds and 200 MB.
     from chancezero.nets.cuda_evaluator import CudaEvaluator
-    from chancezero.nets.torch_evaluators import TorchEvaluator
+    from chancezero.nets.torch_evaluators import StateEvaluator, TorchEvaluator
 
     if backend == "cuda":
         return CudaEvaluator(game, net)
-    return TorchEvaluator(game, net, bfloat16=backend == "bfloat16")
+    kind = StateEvaluator if net.of_states else TorchEvaluator
+    return kind(game, net, bfloat16=backend == "bfloat16")
 
 
 def fastest_cpu_backend(game: _engine.Game, net: NetConfig, weights: Weights) -> Backend:

@@ -9,9 +9,12 @@ from numpy.typing import NDArray
 from chancezero import _engine
 from chancezero.arrays import Floats, States, Values, Weights, move_table, softmax
 from chancezero.nets.config import NetConfig
+from chancezero.nets.conv import Conv
 from chancezero.nets.modules import load_weights, make_net
 
 Features = NDArray[np.int16]  # a row a move
+
+_STATES_PER_PASS = 512  # more would leave the cache, and be no faster
 
 
 class TorchEvaluator:
@@ -47,3 +50,26 @@ class PaddedEvaluator(TorchEvaluator):
         padded = np.pad(features, ((0, -len(features) % self._moves), (0, 0)))
         passes = map(super()._outputs, np.split(padded, len(padded) // self._moves))
         return np.hstack(list(passes))[:, : len(features)]
+
+
+class StateEvaluator:
+    """For a net that values states. With `states`, every pass is padded to just that many, so that
+    a state's values do not depend on its batch."""
+
+    def __init__(
+        self, game: _engine.Game, net: NetConfig, *, bfloat16: bool, states: int | None = None
+    ) -> None:
+        self._net = Conv(game, net).eval().requires_grad_(False)
+        if bfloat16:  # once for each `load`, where autocast would convert them for each pass
+            self._net.trunk.bfloat16()
+        self._states = states
+
+    def load(self, weights: Weights) -> None:
+        load_weights(self._net, weights)
+
+    def __call__(self, states: States) -> Values:
+        inputs = self._net.encode_states(states)
+        inputs = np.pad(inputs, ((0, -len(inputs) % (self._states or 1)), (0, 0)))
+        passes = torch.from_numpy(inputs).split(self._states or _STATES_PER_PASS)
+        answers = torch.cat([self._net.answers(part) for part in passes]).numpy()[: len(states)]
+        return answers[:, 0].copy(), answers[:, 1].copy()

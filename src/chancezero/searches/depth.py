@@ -52,6 +52,10 @@ class Expectimax(ClassicalSearch):
     def check(self, game: _engine.Game, model: Traits) -> None:
         if self.max_empty is not None and not game.counts_empty_cells:
             raise UsageError(f"max_empty counts cells, and {game.name} has none. Leave it out.")
+        if self.depth == 1:
+            model.require_move_values("depth=1")
+        if self.max_empty is not None:
+            model.require_move_values("max_empty")
 
     def engine_options(self, model: LoadedModel) -> _engine.DepthOptions:
         adaptive = self.leaves is not None or self.time_ms is not None
@@ -77,6 +81,10 @@ class Minimax(ClassicalSearch):
         at_least=1,
         at_most=_engine.MAX_DEPTH,
     )
+
+    def check(self, game: _engine.Game, model: Traits) -> None:
+        if self.depth == 1:
+            model.require_move_values("depth=1")
 
     def engine_options(self, model: LoadedModel) -> EngineOptions:
         return _engine.DepthOptions(depth=self.depth, worst_draw=True)

@@ -125,6 +125,7 @@ class Greedy(_RunnerSearch):
                 f"risk={self.risk} needs the distribution of the score, but {model.name} has no "
                 "quantiles. Use a model trained with algorithm.name=quantile, or risk=mean."
             )
+        model.require_move_values("greedy")
 
     def play(self, game: _engine.Game, model: LoadedModel, seed: int, indices: range) -> Played:
         if self.risk == "mean":
@@ -193,10 +194,20 @@ class Mcts(_RunnerSearch):
         at_least=0,
         at_most=_engine.MAX_ENDGAME,
     )
+    tree: Literal["default", "classic"] = setting(
+        "default", "The tree policy. `classic` samples draws, and plays the most visited move."
+    )
+
+    def __post_init__(self) -> None:
+        if self.tree == "classic" and self.exploration != _engine.EXPLORATION:
+            raise UsageError("tree=classic has its own fixed constant. Leave out exploration.")
 
     def runner_options(self) -> _engine.SearchOptions:
         return _engine.SearchOptions(
-            simulations=self.sims, exploration=self.exploration, endgame=self.endgame
+            simulations=self.sims,
+            exploration=self.exploration,
+            endgame=self.endgame,
+            classic=self.tree == "classic",
         )
 
     def check(self, game: _engine.Game, model: Traits) -> None:
@@ -205,3 +216,5 @@ class Mcts(_RunnerSearch):
                 f"mcts adds up points, but {model.name} only ranks moves. "
                 "Use `greedy` or `expectimax`, or another model."
             )
+        if self.sims == 1 and self.tree != "classic":
+            model.require_move_values("mcts sims=1")

@@ -1,0 +1,34 @@
+# The published AlphaZero recipe of Sorrow321/RL_2048, as a baseline, sized for a few CPU cores.
+# docs/classic.md gives the published sizes.
+game: "2048"
+stop:
+  minutes: 30
+algorithm:
+  name: classic
+net:
+  name: conv
+  widths: [128, 128, 128, 256]
+search:
+  tree: classic
+  sims: 16
+  full_share: 1
+  noise_alpha: 0.5
+self_play:
+  games: 256
+replay:
+  capacity: 1000000
+  samples_per_insert: 2
+learner:
+  batch: 256
+  learning_rate: 0.001
+  steps_per_publish: 32
+teacher:
+  agent: uct sims=32
+  model: heuristic
+  games: 800
+eval:
+  every_games: 256
+  agent: mcts tree=classic sims=16
+  games: 32
+  final_agent: mcts tree=classic sims=64
+  final_games: 64

@@ -1,0 +1,72 @@
+"""The classic recipe's targets, as published by Sorrow321/RL_2048: a state's value from the end of
+its game, and its policy from visits."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from chancezero import _engine
+from chancezero.arrays import Arrays, Floats, Rows, Trajectories, one_hot, points_to_come
+from chancezero.configs.schema import AlgorithmConfig
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from chancezero.nets.base import Net
+
+
+@dataclass(frozen=True)
+class Classic:
+    config: AlgorithmConfig
+    learner_bound: ClassVar[bool] = False
+    whole_games: ClassVar[bool] = True
+
+    def rows(self, trajectories: Trajectories) -> Rows:
+        """`policy` is a full search's share of visits, else all 0. Moves whose game does not end
+        within their trajectory have no value target, and are left out."""
+        ends = np.logical_or.accumulate(trajectories["last"][:, ::-1], axis=1)[:, ::-1]
+        positions = trajectories[ends]
+        visits = positions["visits"] * positions["full"][:, None]
+        return {
+            "state": positions["state"].copy(),
+            "value": _value_target(points_to_come(positions["reward"], positions["last"])),
+            "policy": visits / visits.sum(1, keepdims=True).clip(min=1),
+        }
+
+    def teacher_rows(self, games: Rows) -> Rows:
+        played = one_hot(games["action"], games["q"].shape[1])
+        return {
+            "state": games["state"],
+            "value": _value_target(games["future"]),
+            "policy": played.astype(np.float32),
+        }
+
+    def examples(self, target: Net, rows: Rows) -> Arrays:
+        from chancezero.nets.conv import Conv
+
+        assert isinstance(target, Conv)  # the config has seen to it
+        return {
+            "inputs": target.encode_states(rows["state"]),
+            "value": rows["value"].copy(),  # what comes from replay is read-only
+            "policy": rows["policy"] / np.float32(max(1, rows["policy"].any(1).sum())),
+        }
+
+    def loss(self, net: Net, examples: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
+        import torch
+
+        inputs = examples["inputs"]
+        with torch.autocast("cpu", torch.bfloat16, inputs.is_cpu and _engine.has_bfloat16()):
+            values, logits = net(inputs)
+        report = {
+            "value_loss": (values - examples["value"]).square().mean(),
+            "policy_loss": -(logits.log_softmax(1) * examples["policy"]).sum(),
+        }
+        points = (values.detach().mean() * _engine.LOG_SCALE).expm1()
+        return report["value_loss"] + report["policy_loss"], {**report, "value": points}
+
+
+def _value_target(points: Floats) -> Floats:
+    return (np.log1p(points) / _engine.LOG_SCALE).astype(np.float32)
