@@ -25,10 +25,11 @@ learner:
 teacher:
   agent: uct sims=32
   model: heuristic
-  games: 800
+  games: 600
 eval:
   every_games: 256
-  agent: mcts tree=classic sims=16
-  games: 32
-  final_agent: mcts tree=classic sims=64
+  # With a search, these would take a third of the run. Self-play's score shows the search's.
+  agent: policy
+  games: 200
+  final_agent: mcts tree=classic sims=32
   final_games: 64

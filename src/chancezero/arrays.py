@@ -56,7 +56,7 @@ def points_to_come(rewards: Floats, last: NDArray[np.bool_]) -> Floats:
     """From each move, its own reward included, to its game's end. The moves are those of whole
     games in order, and `last` marks the final one of each."""
     totals = np.cumsum(rewards, dtype=np.float64)
-    games = np.cumsum(last) - last
+    games: NDArray[np.int64] = np.cumsum(last, dtype=np.int64) - last
     return np.asarray(totals[last][games] - totals + rewards, np.float32)
 
 

@@ -70,6 +70,6 @@ class StateEvaluator:
     def __call__(self, states: States) -> Values:
         inputs = self._net.encode_states(states)
         inputs = np.pad(inputs, ((0, -len(inputs) % (self._states or 1)), (0, 0)))
-        passes = torch.from_numpy(inputs).split(self._states or _STATES_PER_PASS)
+        passes = torch.split(torch.from_numpy(inputs), self._states or _STATES_PER_PASS)
         answers = torch.cat([self._net.answers(part) for part in passes]).numpy()[: len(states)]
         return answers[:, 0].copy(), answers[:, 1].copy()
