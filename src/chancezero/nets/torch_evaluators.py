@@ -71,5 +71,11 @@ class StateEvaluator:
         inputs = self._net.encode_states(states)
         inputs = np.pad(inputs, ((0, -len(inputs) % (self._states or 1)), (0, 0)))
         passes = torch.split(torch.from_numpy(inputs), self._states or _STATES_PER_PASS)
-        answers = torch.cat([self._net.answers(part) for part in passes]).numpy()[: len(states)]
+        # A pass is so short that on a busy machine threads would mostly wait for each other.
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)
+        try:
+            answers = torch.cat([self._net.answers(part) for part in passes]).numpy()[: len(states)]
+        finally:
+            torch.set_num_threads(threads)
         return answers[:, 0].copy(), answers[:, 1].copy()
