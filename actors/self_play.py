@@ -86,6 +86,7 @@ class SelfPlay:
                 slots=len(range(index, config.games, GROUPS)),
                 chunk=config.chunk,
                 whole_games=whole_games,
+                restart_share=config.restart_share,
             )
             self._groups.append(_Group(runner))
         self._push_size = min(_POSITIONS_PER_PUSH, math.ceil(share * config.games))

@@ -119,6 +119,12 @@ class SelfPlayConfig:
     )
     games: int = setting(16384, "Games in flight in each actor.", at_least=2, at_most=1 << 20)
     chunk: int = setting(6, "Moves of a game in one trajectory.", at_least=1, at_most=4096)
+    restart_share: float = setting(
+        0.0,
+        "Share of the games that begin at a random position of an earlier one.",
+        at_least=0,
+        at_most=0.99,
+    )
 
 
 @dataclass

@@ -42,6 +42,7 @@ class TableLearner:
             threads=threads,
             seed=int(seed.generate_state(1, np.uint64)[0]),
         )
+        self._restart_share = config.restart_share
         self._rate = 0.0
         self._error = 0.0
         self._updates = 0
@@ -50,7 +51,7 @@ class TableLearner:
         """For this long, or until that many games have ended. Gives the moves and those games."""
         limit = _NO_LIMIT if games is None else games
         positions, results, error, updates = self._trainer.train(
-            seconds, limit, rate, self._arrays.get("coherence")
+            seconds, limit, rate, self._arrays.get("coherence"), self._restart_share
         )
         if not math.isfinite(error):
             raise RunError(_DIVERGED)

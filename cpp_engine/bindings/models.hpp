@@ -85,6 +85,9 @@ void bind_models(py::module_& scope, py::class_<G>& type) {
   });
   type.def("mlp_model", net_model<nets::MlpModel<G>, G>, py::arg("weights"),
            py::arg("sharpness") = 0);
+  if constexpr (HasRelations<G>) {
+    type.def("relations_model", net_model<nets::MlpModel<G, typename G::Relations>, G>);
+  }
   if constexpr (TokenGame<G>) type.def("lines_model", net_model<nets::LinesModel<G>, G>);
 }
 

@@ -94,10 +94,11 @@ py::tuple describe_moves(const G& game, const Array<std::uint8_t>& packed, const
   return py::make_tuple(descriptions, rewards, places);
 }
 
-template <Game G>
+template <Game G, class Features = PlainFeatures<G>>
 py::tuple encode_moves(const G& game, const Array<std::uint8_t>& packed, const Wanted& wanted) {
-  return describe_moves<Feature, std::array<Feature, G::kActiveFeatures>>(
-      game, packed, wanted, [&](const auto& after, auto& row) { game.encode(after, row); });
+  return describe_moves<Feature, std::array<Feature, Features::kActive>>(
+      game, packed, wanted,
+      [&](const auto& after, auto& row) { Features::encode(game, after, row); });
 }
 
 template <Game G>
@@ -221,6 +222,13 @@ void bind_moves(py::class_<G>& type) {
     type.attr("side") = G::kSide;
     type.attr("cell_kinds") = G::kCellKinds;
     type.def("cells", cells<G>);
+  }
+  type.attr("relations") = 0;
+  type.attr("active_relations") = 0;
+  if constexpr (HasRelations<G>) {
+    type.attr("relations") = G::Relations::kCount;
+    type.attr("active_relations") = G::Relations::kActive;
+    type.def("encode_relations", encode_moves<G, typename G::Relations>, py::arg("states"), wanted);
   }
   type.attr("tokens") = 0;
   type.attr("token_rows") = 0;

@@ -98,6 +98,22 @@ concept WholeDraws = G::kWholeDraws;
 template <class G>
 concept HasBlankFeatures = requires { G::kBlankFeatures; };
 
+// A set of features for an MLP, made of the game's own `encode`.
+template <Game G>
+struct PlainFeatures {
+  static constexpr int kCount = G::kFeatures;
+  static constexpr int kActive = G::kActiveFeatures;
+
+  static void encode(const G& game, const G::Afterstate& afterstate,
+                     std::span<Feature, kActive> features) {
+    game.encode(afterstate, features);
+  }
+};
+
+// A second such set, for the `relations` net.
+template <class G>
+concept HasRelations = requires { typename G::Relations; };
+
 // A state is a square of kSide x kSide cells, which a convolutional net can read. `cells` gives
 // them row by row, each as a number below kCellKinds.
 template <class G>

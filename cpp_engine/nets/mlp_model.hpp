@@ -1,4 +1,4 @@
-// The `mlp` net as a native model.
+// The `mlp` and `relations` nets as a native model.
 #pragma once
 
 #include <array>
@@ -13,7 +13,7 @@
 
 namespace chancezero::nets {
 
-template <Game G>
+template <Game G, class Features = PlainFeatures<G>>
 class MlpModel final : public NetModel<G> {
   using Base = NetModel<G>;
 
@@ -24,7 +24,7 @@ class MlpModel final : public NetModel<G> {
       : Base(game, sharpness),
         storage_(weights.begin(), weights.end()),
         mlp_(views_of<Input>(storage_)) {
-    if (weights.size() < 2 || weights.front().rows != G::kFeatures) {
+    if (weights.size() < 2 || weights.front().rows != Features::kCount) {
       throw std::invalid_argument("the weights do not fit this game's features");
     }
   }
@@ -38,13 +38,13 @@ class MlpModel final : public NetModel<G> {
     const int rows = std::min<std::size_t>(states.size() * G::kActions, Base::kBlockMoves);
     for (const Input weight : mlp_.weights()) buffers.emplace_back(rows, weight.columns);
     const std::vector<Output> activations = views_of<Output>(buffers);
-    std::array<std::array<Feature, G::kActiveFeatures>, Base::kBlockMoves> features;
+    std::array<std::array<Feature, Features::kActive>, Base::kBlockMoves> features;
 
     const auto encode = [&](const auto& afterstate, int row) {
-      this->game().encode(afterstate, features[row]);
+      Features::encode(this->game(), afterstate, features[row]);
     };
     const auto forward = [&](int moves, Base::Heads& heads) {
-      mlp_.forward({features.front().data(), moves, G::kActiveFeatures}, activations, kIllegal);
+      mlp_.forward({features.front().data(), moves, Features::kActive}, activations, kIllegal);
       for (int move = 0; move < moves; ++move) {
         const float* outputs = activations.back().row(move);
         heads.values[move] = G::kValueScale * outputs[0] * std::abs(outputs[0]);

@@ -132,6 +132,8 @@ class Game:
     blank_features: int
     active_features: int
     value_scale: float
+    relations: int  # a second set of features; 0 if it has none, and then no methods for them
+    active_relations: int
     tokens: int  # 0 if the game has none, and then none of the methods for them
     token_rows: int
     side: int  # of its square of cells; 0 if it has none, and then no method `cells`
@@ -152,6 +154,10 @@ class Game:
     ) -> tuple[NDArray[np.int16], NDArray[np.float32], NDArray[np.int64]]:
         """For each legal move that is wanted: the afterstate's features [moves, active_features],
         the reward, and the move's place in a flat [states * actions] array."""
+    def encode_relations(
+        self, states: NDArray[np.uint8], wanted: NDArray[np.bool_] | None = None
+    ) -> tuple[NDArray[np.int16], NDArray[np.float32], NDArray[np.int64]]:
+        """As `encode_moves`, with the second set of features."""
     def encode_tokens(
         self, states: NDArray[np.uint8], wanted: NDArray[np.bool_] | None = None
     ) -> tuple[NDArray[np.int16], NDArray[np.float32], NDArray[np.int64]]:
@@ -209,6 +215,9 @@ class Game:
         /,
     ) -> Model: ...
     def mlp_model(self, weights: Sequence[NDArray[np.float32]], sharpness: float = 0) -> Model: ...
+    def relations_model(
+        self, weights: Sequence[NDArray[np.float32]], sharpness: float, /
+    ) -> Model: ...
     def lines_model(self, weights: Sequence[NDArray[np.float32]], sharpness: float, /) -> Model: ...
     def runner(
         self,

@@ -14,6 +14,7 @@
 
 #include "games/2048/board.hpp"
 #include "games/2048/features.hpp"
+#include "games/2048/relations.hpp"
 #include "games/2048/rules.hpp"
 #include "games/2048/text.hpp"
 #include "games/game.hpp"
@@ -35,6 +36,7 @@ class Game {
   static constexpr int kActions = kDirections;
   static constexpr int kFeatures = Features<Size>::kCount;
   static constexpr int kActiveFeatures = Features<Size>::kActive;
+  using Relations = twenty48::Relations<Size>;
   static constexpr float kValueScale = std::array{20.0F, 1000.0F, 10000.0F}[Size - 2];
   static constexpr int kSide = Size;
   static constexpr int kCellKinds = 16;  // empty, and the tiles up to 32768 or more

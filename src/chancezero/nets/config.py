@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from chancezero import _engine
-from chancezero.arrays import Weights
+from chancezero.arrays import Flags, Floats, Moves, States, Weights
 from chancezero.errors import UsageError, unknown_name
 from chancezero.settings import setting
 
-NETS = ("mlp", "lines", "dense", "conv")
+NETS = ("mlp", "relations", "lines", "dense", "conv")
 ILLEGAL_LOGIT = -1e9  # finite, so that its target of 0 cancels it
 CLAIMS = 3  # of each token of the `lines` net
 SPREAD_WIDTH = 128  # of the layer that gives that net its quantiles
@@ -26,7 +27,9 @@ _MOVE_GAP = 0.015
 @dataclass
 class NetConfig:
     name: str = setting(
-        "mlp", "The architecture: `mlp`, `lines`, `dense`, `conv`, or your own as `module:Class`."
+        "mlp",
+        "The architecture: `mlp`, `relations`, `lines`, `dense`, `conv`, or your own as "
+        "`module:Class`.",
     )
     widths: list[int] = setting(
         [192, 32, 32],
@@ -54,7 +57,7 @@ class NetConfig:
     @property
     def native(self) -> bool:
         """Whether the engine's own kernels can run it."""
-        return self.name in ("mlp", "lines")
+        return self.name in ("mlp", "relations", "lines")
 
     @property
     def of_states(self) -> bool:
@@ -65,6 +68,24 @@ class NetConfig:
     def imported(self) -> bool:
         """Whether it is a user's class."""
         return self.name not in NETS
+
+
+class Features(NamedTuple):
+    """The input of an `mlp` or a `relations` net, and the engine's model over it."""
+
+    count: int
+    active: int
+    encode: Callable[[States, Flags | None], Moves]
+    model: Callable[[Sequence[Floats], float], _engine.Model]
+
+
+def features_of(game: _engine.Game, net: NetConfig) -> Features:
+    """A game without relations gives its plain features to both."""
+    if net.name == "relations" and game.relations:
+        return Features(
+            game.relations, game.active_relations, game.encode_relations, game.relations_model
+        )
+    return Features(game.features, game.active_features, game.encode_moves, game.mlp_model)
 
 
 def move_gap(game: _engine.Game) -> float:
@@ -96,6 +117,7 @@ def check_weights(game: _engine.Game, net: NetConfig, weights: Weights) -> None:
     if not net.imported:
         shapes = {
             "mlp": _mlp_shapes,
+            "relations": _mlp_shapes,
             "lines": _lines_shapes,
             "dense": _dense_shapes,
             "conv": _conv_shapes,
@@ -123,7 +145,7 @@ def _mlp_shapes(game: _engine.Game, net: NetConfig) -> _Shapes:
     layers = [(inputs + 1, outputs) for inputs, outputs in pairwise(net.widths)]
     heads = {"value_head": 1, "policy_head": 1, "quantile_head": net.quantiles}
     return {
-        **_numbered("trunk", [(game.features, net.widths[0]), *layers]),
+        **_numbered("trunk", [(features_of(game, net).count, net.widths[0]), *layers]),
         **{name: (net.widths[-1] + 1, size) for name, size in heads.items() if size},
     }
 

@@ -1,4 +1,4 @@
-"""The `mlp` net: a sum of feature embeddings, ReLU layers and linear heads."""
+"""The `mlp` and `relations` nets: a sum of feature embeddings, ReLU layers and linear heads."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from chancezero import _engine
+from chancezero.arrays import Flags, Moves, States
 from chancezero.nets.base import (
     Distribution,
     Net,
@@ -23,7 +24,7 @@ from chancezero.nets.base import (
     new_layer,
     uses_kernels,
 )
-from chancezero.nets.config import NetConfig
+from chancezero.nets.config import NetConfig, features_of
 from chancezero.nets.native_quantiles import SPREAD_FLOOR
 from chancezero.nets.threads import map_in_threads
 
@@ -34,7 +35,8 @@ class Mlp(Net):
     def __init__(self, game: _engine.Game, config: NetConfig) -> None:
         super().__init__(game, config)
         widths = config.widths
-        embedding = torch.randn(game.features, widths[0]) * 0.5 / game.active_features**0.5
+        self._features = features = features_of(game, config)
+        embedding = torch.randn(features.count, widths[0]) * 0.5 / features.active**0.5
         layers = [new_layer(inputs, outputs) for inputs, outputs in pairwise(widths)]
         self.trunk = nn.ParameterList([embedding, *layers])
         self.value_head = new_layer(widths[-1], 1, gain=0.1)
@@ -43,6 +45,13 @@ class Mlp(Net):
             self.quantile_head = new_layer(widths[-1], config.quantiles, gain=0)
         with torch.no_grad():
             self.value_head[-1] = 0.5  # y|y| is flat at zero
+
+    def hidden_matrices(self) -> list[nn.Parameter]:
+        """The checkpoints of an `mlp` hold Adam's moments for these."""
+        return list(self.trunk)[1:] if self.config.name == "relations" else []
+
+    def encode(self, states: States, wanted: Flags | None = None) -> Moves:
+        return self._features.encode(states, wanted)
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         hidden = self._hidden(inputs)

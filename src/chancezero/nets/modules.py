@@ -15,7 +15,7 @@ from chancezero.nets.dense import Dense
 from chancezero.nets.lines import Lines
 from chancezero.nets.mlp import Mlp
 
-_NETS: dict[str, type[Net]] = {"mlp": Mlp, "lines": Lines, "conv": Conv}
+_NETS: dict[str, type[Net]] = {"mlp": Mlp, "relations": Mlp, "lines": Lines, "conv": Conv}
 
 
 def make_net(game: _engine.Game, config: NetConfig) -> Net:

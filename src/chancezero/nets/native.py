@@ -7,7 +7,7 @@ import numpy as np
 
 from chancezero import _engine
 from chancezero.arrays import Floats, Weights
-from chancezero.nets.config import CLAIMS, NetConfig, prior_sharpness
+from chancezero.nets.config import CLAIMS, NetConfig, features_of, prior_sharpness
 
 # Of the `lines` net. Few samples reach any one embedding, so a gain lets them learn faster than the
 # layers at the same rate. The shares bring sums of tokens back to the size of one.
@@ -23,7 +23,7 @@ def native_model(game: _engine.Game, net: NetConfig, weights: Weights) -> _engin
         return game.lines_model(_lines_matrices(net, weights), sharpness)
     trunk = [weights[f"trunk.{index}"] for index in range(len(net.widths))]
     heads = _padded(weights["value_head"], weights["policy_head"])
-    return game.mlp_model([*trunk, heads], sharpness)
+    return features_of(game, net).model([*trunk, heads], sharpness)
 
 
 def _lines_matrices(net: NetConfig, weights: Weights) -> list[Floats]:

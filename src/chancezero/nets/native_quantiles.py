@@ -1,4 +1,4 @@
-"""The quantiles of an `mlp` or a `lines` net without PyTorch: `distribution` in NumPy, over the
+"""The quantiles of a native net without PyTorch: `distribution` in NumPy, over the
 engine's kernels. A move's quantiles do not depend on the rest of its batch."""
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from chancezero import _engine
 from chancezero.arrays import Flags, Floats, States, Weights
-from chancezero.nets.config import CLAIMS, NetConfig
+from chancezero.nets.config import CLAIMS, NetConfig, features_of
 from chancezero.nets.native import BOARD_SHARE, EMBEDDING_GAIN, LINK_SHARE
 
 SPREAD_FLOOR = 0.2  # an mlp's quantiles spread in units of the value plus this share of its scale
@@ -32,7 +32,9 @@ class NativeQuantiles:
         game, count, lines = self._game, self._net.quantiles, self._net.name == "lines"
         forward: Callable[[NDArray[np.int16]], tuple[Floats, Floats]]
         encode, forward = (
-            (game.encode_tokens, self._lines) if lines else (game.encode_moves, self._mlp)
+            (game.encode_tokens, self._lines)
+            if lines
+            else (features_of(game, self._net).encode, self._mlp)
         )
         inputs, rewards, places = encode(states, wanted)
         quantiles = np.zeros((len(states), len(game.action_names), count), np.float32)

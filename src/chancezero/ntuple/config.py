@@ -45,6 +45,12 @@ class NtupleConfig(TablePlay):
     coherence: bool = setting(
         True, "Temporal coherence: each weight lowers its own rate. It triples the memory."
     )
+    restart_share: float = setting(
+        0.0,
+        "Share of the games that begin at a random position of an earlier one.",
+        at_least=0,
+        at_most=0.99,
+    )
     initial_value: float = setting(
         0.0,
         "Every board's value before training; a high one is optimistic.",
