@@ -12,7 +12,7 @@ from chancezero.actors.self_play import GROUPS
 from chancezero.configs.schema import Config
 from chancezero.games import engine_game
 from chancezero.hardware import Resources
-from chancezero.launch.ray_start import embedded_ray
+from chancezero.launch.clusters.ray_start import embedded_ray
 from chancezero.learner.algorithm import make_algorithm
 from chancezero.nets.modules import make_net
 

@@ -25,11 +25,11 @@ from chancezero.arrays import row_count
 from chancezero.configs.loading import load_config
 from chancezero.games import engine_game
 from chancezero.hardware import Resources, usable_cpus
-from chancezero.launch import actors
-from chancezero.launch.links import Link, Publisher
-from chancezero.launch.plan import make_plan
-from chancezero.launch.ray_start import embedded_ray
-from chancezero.launch.remote import Call, Role, start_actor
+from chancezero.launch.clusters.ray_start import embedded_ray
+from chancezero.launch.hosting import actors
+from chancezero.launch.hosting.links import Link, Publisher
+from chancezero.launch.hosting.remote import Call, Role, start_actor
+from chancezero.launch.training.plan import make_plan
 from chancezero.learner.algorithm import make_algorithm
 from chancezero.pending import Deadline
 

@@ -21,7 +21,7 @@ from typing import Any, TypeVar
 
 import psutil
 
-from chancezero.launch.metrics_log import METRICS_FILE, Row, read_rows
+from chancezero.launch.tracking.metrics_log import METRICS_FILE, Row, read_rows
 
 WARM_UP_SECONDS = 6
 ROLES = {

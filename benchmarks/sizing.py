@@ -20,8 +20,8 @@ from gpu_host_costs import HostCosts, measure_host
 
 from chancezero.configs.loading import load_config
 from chancezero.configs.schema import Config
-from chancezero.launch.connection import Node
-from chancezero.launch.placement import INFERENCE, SELF_PLAY, Post, place
+from chancezero.launch.clusters.connection import Node
+from chancezero.launch.hosting.placement import INFERENCE, SELF_PLAY, Post, place
 
 # Nodes, and each one's cores and GPUs.
 CLUSTERS = [

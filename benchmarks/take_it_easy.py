@@ -11,8 +11,8 @@ import numpy as np
 
 from chancezero.evaluation.statistics import mean_and_error, summarise
 from chancezero.hardware import claim_resources
-from chancezero.launch.evaluating import prepare_agent
-from chancezero.launch.ray_start import embedded_ray
+from chancezero.launch.clusters.ray_start import embedded_ray
+from chancezero.launch.evaluating.job import prepare_agent
 from chancezero.launch.signals import StopRequest
 from chancezero.launch.terminal import warn
 from chancezero.quantiles import Numbers
@@ -40,7 +40,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     resources = claim_resources(None, 0, warn)
-    from chancezero.launch.evaluation_tasks import Evaluation
+    from chancezero.launch.evaluating.tasks import Evaluation
 
     def play(search: str, *settings: str, luck: bool = False) -> np.ndarray:
         game, agent = prepare_agent(GAME, search, settings, options.model)

@@ -7,8 +7,8 @@ from typing import Any
 
 from chancezero.agents import ModelSource
 from chancezero.configs.loading import as_overrides
-from chancezero.launch.evaluating import run_evaluation
-from chancezero.launch.training import TrainingResult, run_training
+from chancezero.launch.evaluating.job import run_evaluation
+from chancezero.launch.training.job import TrainingResult, run_training
 
 
 def train(

@@ -19,12 +19,12 @@ from chancezero.configs.schema import Config
 from chancezero.errors import UsageError
 from chancezero.games import engine_game
 from chancezero.hardware import Resources, claim_resources, describe_hardware
-from chancezero.launch.actors import backend_of
-from chancezero.launch.plan import Plan, make_plan
-from chancezero.launch.ray_start import embedded_ray
-from chancezero.launch.self_play_trainer import SelfPlayTrainer
+from chancezero.launch.clusters.ray_start import embedded_ray
+from chancezero.launch.hosting.actors import backend_of
 from chancezero.launch.signals import StopRequest, deferred_signals
 from chancezero.launch.terminal import Display, warn
+from chancezero.launch.training.plan import Plan, make_plan
+from chancezero.launch.training.self_play_trainer import SelfPlayTrainer
 from chancezero.learner.algorithm import make_algorithm
 from chancezero.models import NetModel, open_model
 from chancezero.nets.evaluators import NetEvaluator, fastest_cpu_backend, make_evaluator

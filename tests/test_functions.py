@@ -5,7 +5,7 @@ import pytest
 
 import chancezero
 from chancezero.evaluation.play import play
-from chancezero.launch.evaluating import prepare_agent
+from chancezero.launch.evaluating.job import prepare_agent
 
 
 def played(function, search="greedy", game="2048-3x3"):

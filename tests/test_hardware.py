@@ -185,7 +185,7 @@ def test_the_description_is_json(machine: Machine, monkeypatch: pytest.MonkeyPat
 def test_sizing_the_real_machine_loads_neither_torch_nor_ray() -> None:
     script = """
 import sys
-import chancezero.launch.ray_start
+import chancezero.launch.clusters.ray_start
 from chancezero import hardware
 hardware.claim_resources(None, None, warn=lambda message: None)
 hardware.describe_hardware()

@@ -20,7 +20,7 @@ def test_the_heavy_packages_are_not_loaded(code: str) -> None:
 
 
 def test_training_and_its_tasks_load_no_statistics_or_plots() -> None:
-    code = "from chancezero.launch import driver, task_pool, training"
+    code = "import chancezero.launch.training.job, chancezero.launch.evaluating.task_pool"
     assert_not_loaded(code, "scipy matplotlib")
 
 

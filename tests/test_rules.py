@@ -10,7 +10,7 @@ from support.roles import random_model
 import chancezero
 from chancezero.evaluation.play import play
 from chancezero.evaluation.statistics import summarise
-from chancezero.launch.evaluating import prepare_agent
+from chancezero.launch.evaluating.job import prepare_agent
 from chancezero.models import load_model, save_model
 from chancezero.rules import Rules
 

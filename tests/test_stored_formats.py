@@ -14,7 +14,7 @@ from chancezero.evaluation.sweeps.folder import SweepFolder
 from chancezero.evaluation.teacher_games import files_in
 from chancezero.exact.cache import cached
 from chancezero.games import engine_game
-from chancezero.launch.run_folder import RunFolder
+from chancezero.launch.training.run_folder import RunFolder
 from chancezero.learner.checkpoints import newest_checkpoint
 from chancezero.loaded import LoadedModel
 from chancezero.models import load_model

@@ -46,8 +46,8 @@ def add_commands(command: AddCommand) -> None:
 
 
 def _cluster(options: Namespace) -> None:
-    from chancezero.launch import cluster_control
-    from chancezero.launch.addresses import DEFAULT_PORT
+    from chancezero.launch.clusters import control
+    from chancezero.launch.clusters.addresses import DEFAULT_PORT
 
     _check_flags(options)
     head = options.address if options.head is None else options.head
@@ -55,14 +55,14 @@ def _cluster(options: Namespace) -> None:
     if options.action == "start":
         listen = "127.0.0.1" if options.listen is None else options.listen
         port = DEFAULT_PORT if options.port is None else options.port
-        cluster_control.start(listen=listen, port=port, **node)
+        control.start(listen=listen, port=port, **node)
     elif options.action == "join":
         address = "auto" if head is None else head
-        cluster_control.join(address, listen=options.listen, token_file=options.token_file, **node)
+        control.join(address, listen=options.listen, token_file=options.token_file, **node)
     elif options.action == "status":
         _status("auto" if head is None else head, options.json)
     else:
-        print(cluster_control.stop())
+        print(control.stop())
 
 
 def _check_flags(options: Namespace) -> None:
@@ -77,9 +77,9 @@ def _check_flags(options: Namespace) -> None:
 
 
 def _status(address: str, as_json: bool) -> None:
-    from chancezero.launch.addresses import find_address
-    from chancezero.launch.cluster_status import describe_cluster, summarise_cluster
-    from chancezero.launch.handshake import greet
+    from chancezero.launch.clusters.addresses import find_address
+    from chancezero.launch.clusters.handshake import greet
+    from chancezero.launch.clusters.status import describe_cluster, summarise_cluster
 
     head = find_address(address)
     summary = summarise_cluster(head, greet(head))

@@ -25,7 +25,7 @@ def add_commands(command: AddCommand) -> None:
 
 
 def _sweep(options: Namespace) -> None:
-    from chancezero.launch.sweeping import run_sweep
+    from chancezero.launch.sweeping.job import run_sweep
 
     stamp = time.strftime("%Y%m%d-%H%M%S")
     run = options.run or Path("runs", f"{Path(options.config).stem}-{stamp}")
@@ -35,6 +35,6 @@ def _sweep(options: Namespace) -> None:
 
 
 def _report(options: Namespace) -> None:
-    from chancezero.launch.reporting import run_report
+    from chancezero.launch.sweeping.reporting import run_report
 
     run_report(options.folders, options.out)

@@ -17,7 +17,7 @@ def add_commands(command: AddCommand) -> None:
 
 
 def _train(options: Namespace) -> None:
-    from chancezero.launch.training import run_training
+    from chancezero.launch.training.job import run_training
 
     run_training(options.config, options.settings, options.run, address=options.address)
 
@@ -25,9 +25,9 @@ def _train(options: Namespace) -> None:
 def _sync(options: Namespace) -> None:
     from chancezero.configs.loading import load_config
     from chancezero.evaluation.sweeps.folder import SweepFolder
-    from chancezero.launch.run_folder import RunFolder
-    from chancezero.launch.sweeping import sync_sweep
-    from chancezero.launch.tracking import sync
+    from chancezero.launch.sweeping.job import sync_sweep
+    from chancezero.launch.tracking.tracker import sync
+    from chancezero.launch.training.run_folder import RunFolder
 
     if (sweep := SweepFolder(options.run)).record.exists():
         sync_sweep(sweep)

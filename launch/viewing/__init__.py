@@ -1,1 +1,1 @@
-"""What `watch`, `play`, `render`, `hint` and `review` do with their arguments. Internal."""
+"""What `watch`, `play`, `render`, `hint`, `review` and `ui` do with their arguments."""

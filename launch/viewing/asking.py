@@ -6,7 +6,7 @@ from argparse import Namespace
 
 from chancezero.errors import UsageError
 from chancezero.files import write_atomically
-from chancezero.launch.advisers import HINT_SECONDS, prepare_adviser
+from chancezero.launch.viewing.advisers import HINT_SECONDS, prepare_adviser
 from chancezero.launch.viewing.inputs import check_output, typed_state
 from chancezero.records import load_record
 from chancezero.searches.rollouts import MonteCarlo

@@ -15,8 +15,8 @@ from chancezero.draws import has_deals
 from chancezero.errors import UsageError
 from chancezero.files import user_path
 from chancezero.games import engine_game
-from chancezero.launch.advisers import HINT_SECONDS, prepare_adviser
-from chancezero.launch.deals import load_deal
+from chancezero.launch.evaluating.deals import load_deal
+from chancezero.launch.viewing.advisers import HINT_SECONDS, prepare_adviser
 from chancezero.launch.viewing.inputs import check_output, refuse, typed_state
 from chancezero.records import Record, load_record, printable, save_record
 from chancezero.rules import Variant

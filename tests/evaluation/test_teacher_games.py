@@ -13,7 +13,7 @@ from chancezero.evaluation.teacher_games import (
     unplayed,
 )
 from chancezero.games import engine_game
-from chancezero.launch import lesson
+from chancezero.launch.training import lesson
 from chancezero.loaded import LoadedModel
 
 GAME = engine_game(VARIANT)

@@ -15,7 +15,7 @@ from chancezero.evaluation.play import play
 from chancezero.exact import solving
 from chancezero.exact.model import ExactModel
 from chancezero.games import engine_game
-from chancezero.launch.evaluating import prepare_agent
+from chancezero.launch.evaluating.job import prepare_agent
 from chancezero.rules import Rules, Variant
 from chancezero.searches.analysis import batch_of
 from chancezero.searches.runner import Greedy

@@ -310,7 +310,7 @@ def test_nodes_come_back_after_a_partition_and_to_a_new_head(network):
 
     assert b.run([*CLUSTER, "stop"]).stdout.startswith("Left the cluster")
     assert (b.leftovers(), names(a)) == ([], ["a"])
-    (keeper,) = [each for each in a.processes() if "cluster_keeper" in " ".join(each.cmdline())]
+    (keeper,) = [each for each in a.processes() if "clusters.keeper" in " ".join(each.cmdline())]
     keeper.kill()
     assert a.leftovers() == []
 

@@ -13,14 +13,14 @@ from support.processes import wait_until
 from chancezero.configs.loading import load_config
 from chancezero.errors import RunError, UsageError
 from chancezero.hardware import Resources
-from chancezero.launch import crew as crew_module
-from chancezero.launch.connection import Cluster, Node, open_ray
-from chancezero.launch.crew import Crew
-from chancezero.launch.links import Publisher
-from chancezero.launch.placement import Post, place
-from chancezero.launch.ray_start import embedded_ray
+from chancezero.launch.clusters.connection import Cluster, Node, open_ray
+from chancezero.launch.clusters.ray_start import embedded_ray
+from chancezero.launch.hosting import crew as crew_module
+from chancezero.launch.hosting.crew import Crew
+from chancezero.launch.hosting.links import Publisher
+from chancezero.launch.hosting.placement import Post, place
+from chancezero.launch.hosting.survey import Survey
 from chancezero.launch.signals import StopRequest
-from chancezero.launch.survey import Survey
 
 RESOURCES = Resources(8, 3)
 

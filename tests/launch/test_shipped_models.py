@@ -13,10 +13,10 @@ from chancezero.errors import UsageError
 from chancezero.evaluation.play import play
 from chancezero.evaluation.sweeps.sources import digest_of
 from chancezero.launch import agent_choice
-from chancezero.launch.advisers import prepare_adviser
 from chancezero.launch.agent_choice import prepare_agent
 from chancezero.launch.catalogue import catalogue
-from chancezero.launch.serving import prepare_menu
+from chancezero.launch.viewing.advisers import prepare_adviser
+from chancezero.launch.viewing.serving import prepare_menu
 from chancezero.models import MODEL_FILE, load_model, save_model
 from chancezero.pretrained import SHIPPED
 from chancezero.records import load_record, save_record

@@ -10,7 +10,7 @@ from support.teachers import save_games
 
 from chancezero.configs.schema import AlgorithmConfig, LearnerConfig
 from chancezero.games import engine_game
-from chancezero.launch.lesson import Lesson
+from chancezero.launch.training.lesson import Lesson
 from chancezero.learner.algorithm import make_algorithm
 from chancezero.learner.learner import Learner
 from chancezero.loaded import LoadedModel

@@ -5,7 +5,7 @@ import pytest
 from chancezero import hardware
 from chancezero.configs.loading import load_config, to_yaml
 from chancezero.errors import UsageError
-from chancezero.launch import plan
+from chancezero.launch.training import plan
 from chancezero.ntuple.patterns import _images, parse_patterns
 
 TWO = [[0, 1, 2], [4, 10]]

@@ -15,7 +15,7 @@ from chancezero.errors import RunError, UsageError
 from chancezero.evaluation.play import play
 from chancezero.games import engine_game
 from chancezero.large_arrays import PIECE, packed
-from chancezero.launch.evaluating import prepare_agent
+from chancezero.launch.evaluating.job import prepare_agent
 from chancezero.learner.ntuple import TableLearner, table_sizes
 from chancezero.loaded import LoadedModel
 from chancezero.models import load_model, save_model

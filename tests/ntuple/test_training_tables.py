@@ -12,7 +12,7 @@ from chancezero.agents import Agent
 from chancezero.configs.loading import load_config
 from chancezero.errors import UsageError
 from chancezero.evaluation.play import play
-from chancezero.launch.run_folder import RunFolder
+from chancezero.launch.training.run_folder import RunFolder
 from chancezero.learner.checkpoints import numbered_files
 from chancezero.models import load_model
 from chancezero.rules import Rules, Variant

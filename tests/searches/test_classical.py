@@ -11,7 +11,7 @@ from chancezero.agents import Agent
 from chancezero.errors import UsageError
 from chancezero.evaluation.play import play
 from chancezero.games import engine_game
-from chancezero.launch.evaluating import prepare_agent, run_evaluation
+from chancezero.launch.evaluating.job import prepare_agent, run_evaluation
 from chancezero.models import BuiltinModel, FunctionModel
 from chancezero.rules import Rules, Variant
 from chancezero.searches.depth import AlphaBeta, Expectimax, Minimax

@@ -10,7 +10,7 @@ from chancezero.configs.loading import load_config, to_yaml
 from chancezero.evaluation.sweeps.folder import Record, SweepFolder
 from chancezero.evaluation.sweeps.grid import read_grid
 from chancezero.launch.provenance import provenance
-from chancezero.launch.sweep_plan import SweepPlan
+from chancezero.launch.sweeping.plan import SweepPlan
 from chancezero.learner.checkpoints import numbered_path
 from chancezero.models import save_model
 from chancezero.ntuple.model import TableModel

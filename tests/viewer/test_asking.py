@@ -13,7 +13,7 @@ from support.games_played import HEXAGONS, SQUARES, TIE_LOG, VARIANTS, random_ga
 from support.roles import noisy_net
 
 from chancezero.agents import SEARCHES
-from chancezero.launch.advisers import prepare_adviser
+from chancezero.launch.viewing.advisers import prepare_adviser
 from chancezero.models import NetModel, save_model
 from chancezero.nets.config import NetConfig
 from chancezero.nets.modules import weights_of

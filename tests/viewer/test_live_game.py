@@ -6,7 +6,7 @@ from math import dist, sqrt
 import pytest
 from support.games_played import HEXAGONS, VARIANTS, random_game
 
-from chancezero.launch.advisers import prepare_adviser
+from chancezero.launch.viewing.advisers import prepare_adviser
 from chancezero.records import load_record
 from chancezero.rules import Variant
 from chancezero.viewer.hexagons import CENTRES, LINES, Hexagons

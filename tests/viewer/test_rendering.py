@@ -12,8 +12,8 @@ from support.games_played import HEXAGONS, SQUARES, VARIANTS, random_game
 from chancezero.agents import Agent
 from chancezero.configs.loading import load_config
 from chancezero.evaluation.play import play
-from chancezero.launch import best_game
-from chancezero.launch.best_game import BestGame
+from chancezero.launch.training import best_game
+from chancezero.launch.training.best_game import BestGame
 from chancezero.models import BuiltinModel
 from chancezero.records import load_record, save_record
 from chancezero.rules import Variant

@@ -9,9 +9,9 @@ import pytest
 from fastapi.testclient import TestClient
 
 from chancezero.errors import UsageError
-from chancezero.launch import serving
 from chancezero.launch.cli import main
-from chancezero.launch.serving import prepare_menu
+from chancezero.launch.viewing import serving
+from chancezero.launch.viewing.serving import prepare_menu
 from chancezero.quantiles import levels
 from chancezero.records import MAX_BYTES, parse_record
 from chancezero.rules import Rules, Variant

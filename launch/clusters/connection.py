@@ -1,0 +1,307 @@
+"""Opening Ray for a job, embedded or at an address, and knowing which nodes it can use."""
+
+import json
+import math
+import os
+import socket
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from chancezero.errors import RunError, UsageError
+from chancezero.hardware import Resources, claim_resources, usable_memory
+from chancezero.launch.clusters.addresses import check_address, find_address, local_raylets
+from chancezero.launch.clusters.handshake import NAMESPACE, RUN_PREFIX, NodeReport, greet, nodes_of
+from chancezero.launch.clusters.ray_start import attached_ray, embedded_ray
+from chancezero.launch.clusters.status import RunStatus, spell_resources
+from chancezero.launch.provenance import code_version
+from chancezero.launch.signals import StopRequest
+from chancezero.launch.terminal import clock, command_line, warn
+
+__all__ = ["Cluster", "Node", "check_address", "open_ray"]
+
+WAIT_VARIABLE = "CHANCEZERO_WAIT_SECONDS"
+_WAIT_SECONDS = 300
+_CHECK_SECONDS = 20  # for the nodes that are there to say which chancezero they have
+_POLL_SECONDS = 0.2
+_PUBLISH_SECONDS = 2
+_HEAD_SECONDS = 45  # after a minute without its head, Ray ends the process
+
+
+class HeadLostError(RunError):
+    """The job's Ray is gone, and asking it anything more would only wait."""
+
+
+@dataclass(frozen=True)
+class Node:
+    id: str  # Ray's, in hex. A node that comes back has a new one.
+    name: str
+    address: str
+    cpus: int
+    gpus: int
+    memory: int  # bytes
+    has_driver: bool
+
+
+class Cluster:
+    """The Ray that a job runs on. This class is for the one on this machine alone."""
+
+    remote = False
+
+    def __init__(self, resources: Resources) -> None:
+        import ray
+
+        self.resources = resources  # what the job asked for, or all there was at its start
+        self._own_id: str = ray.get_runtime_context().get_node_id()
+
+    def nodes(self) -> list[Node]:
+        """The live nodes, the driver's first."""
+        cpus, gpus, name = self.resources.cpus, self.resources.gpus, socket.gethostname()
+        return [Node(self._own_id, name, "127.0.0.1", cpus, gpus, usable_memory(), True)]
+
+    def publish(self, status: RunStatus) -> None:
+        """For `cluster status`."""
+
+
+class _RemoteCluster(Cluster):
+    remote = True
+
+    def __init__(self) -> None:
+        import ray
+
+        super().__init__(Resources(0, 0))
+        self._job: str = ray.get_runtime_context().get_job_id()
+        self._checks: dict[str, Any] = {}  # by node: the task that is looking at it
+        self._memory: dict[str, int] = {}  # by node, once it has passed
+        self._published: set[bytes] = set()
+        self._asked_autoscaler = False
+
+    def nodes(self) -> list[Node]:
+        """A node is listed once it has shown the driver's version. Another one is an error."""
+        live = {node.id: node for node in live_nodes()}
+        self._checks = {key: task for key, task in self._checks.items() if key in live}
+        for key in live.keys() - self._memory.keys():
+            self._check(live[key])
+        nodes = [
+            Node(key, n.name, n.address, n.cpus, n.gpus, self._memory[key], key == self._own_id)
+            for key, n in live.items()
+            if key in self._memory
+        ]
+        return sorted(nodes, key=lambda node: (not node.has_driver, node.address, node.id))
+
+    def publish(self, status: RunStatus) -> None:
+        from ray.exceptions import RayError
+
+        key = RUN_PREFIX + f"{self._job}/{status.run}".encode(errors="replace")
+        self._published.add(key)
+        value = json.dumps(asdict(status), default=float).encode()
+        with suppress(RayError):
+            _store().internal_kv_put(key, value, True, NAMESPACE, _PUBLISH_SECONDS)
+
+    def checked_nodes(self) -> list[Node]:
+        """As `nodes`, but gives those that have just come the time to be checked."""
+        deadline = time.monotonic() + _CHECK_SECONDS
+        nodes = self.nodes()
+        while self._checks and time.monotonic() < deadline:
+            time.sleep(_POLL_SECONDS / 4)
+            nodes = self.nodes()
+        return nodes
+
+    def claim(
+        self, cpus: int | None, gpus: int | None, say: Callable[[str], None], stop: StopRequest
+    ) -> None:
+        wanted = Resources(cpus or 1, gpus or 0)
+        seconds, said = wait_seconds(), None
+        deadline = time.monotonic() + seconds
+        while True:
+            nodes = self.checked_nodes()
+            there = Resources(sum(node.cpus for node in nodes), sum(node.gpus for node in nodes))
+            if there.cpus >= wanted.cpus and there.gpus >= wanted.gpus:
+                break
+            shortage = f"{spell_resources(wanted)}, and the cluster has {spell_resources(there)}"
+            if (left := deadline - time.monotonic()) <= 0:
+                raise UsageError(
+                    f"waited {clock(seconds)} for {shortage}. Ask for less, add nodes, "
+                    f"or wait longer with {WAIT_VARIABLE}."
+                )
+            if there != said:
+                say(f"Waiting up to {clock(math.ceil(left))} for nodes: this needs {shortage}.")
+                self._ask_autoscaler(wanted)
+                said = there
+            stop.take_effect()
+            time.sleep(_POLL_SECONDS)
+        self.resources = Resources(cpus or there.cpus, there.gpus if gpus is None else gpus)
+
+    def close(self) -> None:
+        from ray.exceptions import RayError
+
+        with suppress(RayError):
+            for key in self._published:
+                _store().internal_kv_del(key, False, NAMESPACE, _PUBLISH_SECONDS)
+            if self._asked_autoscaler:
+                self._ask_autoscaler(Resources(0, 0))
+
+    def _ask_autoscaler(self, wanted: Resources) -> None:
+        """The roles reserve no cores, so an autoscaler would see no demand."""
+        from ray.autoscaler.sdk import request_resources
+
+        request_resources(num_cpus=wanted.cpus, bundles=[{"GPU": 1}] * wanted.gpus)
+        self._asked_autoscaler = True
+
+    def _check(self, node: NodeReport) -> None:
+        import ray
+        from ray.exceptions import RayError
+
+        key = node.id
+        if key not in self._checks:
+            self._checks[key] = _look_at(key)
+        if not ray.wait([self._checks[key]], timeout=0)[0]:
+            return
+        try:
+            version, memory = ray.get(self._checks.pop(key), timeout=_CHECK_SECONDS)
+        except RayError:  # the node or the worker died
+            self._checks[key] = _look_at(key)
+            return
+        if version != code_version():
+            raise UsageError(
+                f"the node {node.name} ({node.address}) has "
+                f"another version of chancezero: {version}, where this command is "
+                f"{code_version()}. Install the same one there, or take that node out."
+            )
+        self._memory[key] = memory
+
+
+@contextmanager
+def open_ray(
+    address: str | None,
+    cpus: int | None,
+    gpus: int | None,
+    *,
+    say: Callable[[str], None],
+    logs: Path | None = None,
+    shared_bytes: int = 0,
+    stop: StopRequest | None = None,
+) -> Iterator[Cluster]:
+    """Runs the block with Ray: embedded without an `address`, or else as that cluster's driver.
+
+    `cpus` and `gpus` are what the job needs, and None is all there is. A cluster is given time for
+    them to arrive, which `say` announces. For `logs` and `shared_bytes`, see `embedded_ray`.
+    """
+    if address is None:
+        resources = claim_resources(cpus, gpus, warn)
+        with embedded_ray(resources, logs, shared_bytes=shared_bytes), _as_run_errors():
+            yield Cluster(resources)
+        return
+
+    wait_seconds()
+    with _driver_of(address, logs), _as_run_errors(), ExitStack() as leaving:
+        cluster = leaving.enter_context(closing(_RemoteCluster()))
+        try:
+            cluster.claim(cpus, gpus, say, StopRequest() if stop is None else stop)
+            yield cluster
+        except HeadLostError:
+            leaving.pop_all()
+            raise
+        except RunError:
+            if not stop:
+                cluster.checked_nodes()  # Ray may have sent a task to a node of another version
+            raise
+
+
+def live_nodes(seconds: float | None = _HEAD_SECONDS) -> list[NodeReport]:
+    """Unlike `ray.nodes`, which aborts the process if the head has been started again."""
+    import ray
+    from ray.exceptions import RayError
+
+    try:
+        nodes = nodes_of(_store(), seconds)
+    except RayError as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise HeadLostError(
+            f"Ray's head is gone, or has been started again ({cause}). "
+            "Run this again once it is up."
+        ) from None
+    if ray.get_runtime_context().get_node_id() not in {node.id for node in nodes}:
+        raise HeadLostError("Ray has ended on this machine. See logs/ray.log for why.")
+    return nodes
+
+
+@contextmanager
+def _as_run_errors() -> Iterator[None]:
+    """Any of Ray's calls can be the first to meet a lost head or a full object store."""
+    from ray.exceptions import RayError
+
+    try:
+        yield
+    except RayError as error:
+        raise RunError(f"Ray failed: {str(error).strip()}") from error
+
+
+@contextmanager
+def _driver_of(address: str, logs: Path | None) -> Iterator[None]:
+    address = check_address(address)
+    import ray
+
+    if ray.is_initialized():
+        connected = ray.get_runtime_context().gcs_address
+        if address not in ("auto", connected):
+            raise UsageError(
+                f"this program is already connected to Ray at {connected}, not {address}. "
+                "Call ray.shutdown() first, or give `auto`."
+            )
+        yield
+        return
+
+    head = find_address(address)
+    greeting = greet(head)
+    greeting.check_versions(head)
+    if not {node.id for node in greeting.nodes} & {each.node_id for each in local_raylets()}:
+        join = f"ray start --address {head} --num-cpus 0 --num-gpus 0"
+        if any(node.is_head and node.version for node in greeting.nodes):
+            join = command_line("cluster", "join", head, "--cpus", "0", "--gpus", "0")
+        raise UsageError(
+            f"this machine is not a node of the cluster at {head}, and Ray's driver must run on "
+            f"one. Run this on the head, or first join without giving any cores: {join}"
+        )
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(attached_ray(head, greeting.credentials, logs))
+        except (OSError, RuntimeError) as error:
+            raise UsageError(f"cannot connect to the cluster at {head}: {error}") from None
+        yield
+
+
+def _look_at(node_id: str) -> Any:
+    import ray
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+    # A local function travels as code, so it runs where chancezero is missing, too.
+    def look() -> tuple[str, int]:
+        try:
+            from chancezero import hardware
+            from chancezero.launch import provenance
+
+            return provenance.code_version(), hardware.usable_memory()
+        except Exception as error:
+            return f"none that works ({error})", 0
+
+    there = NodeAffinitySchedulingStrategy(node_id, soft=False)
+    return ray.remote(look).options(num_cpus=0, max_retries=0, scheduling_strategy=there).remote()
+
+
+def _store() -> Any:
+    from ray.experimental.internal_kv import internal_kv_get_gcs_client
+
+    return internal_kv_get_gcs_client()  # type: ignore[no-untyped-call]
+
+
+def wait_seconds() -> float:
+    """How long a job waits for nodes."""
+    text = os.environ.get(WAIT_VARIABLE) or str(_WAIT_SECONDS)
+    with suppress(ValueError):
+        if 0 <= float(text) < math.inf:
+            return float(text)
+    raise UsageError(f"{WAIT_VARIABLE} is {text!r}. Give a number of seconds, such as 600.")

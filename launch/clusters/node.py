@@ -1,0 +1,75 @@
+"""The process that holds one life of a node: it starts Ray there, and ends when that is over.
+
+Its keeper gives it the settings, reads `READY` from it, and closes its standard input to end it.
+"""
+
+import json
+import os
+import select
+import sys
+import time
+from typing import Any
+
+from chancezero.hardware import Resources
+from chancezero.launch.clusters.files import NodeSettings, node_folder, token_path
+from chancezero.launch.clusters.handshake import (
+    NAMESPACE,
+    STOPPED_KEY,
+    VERSION_LABEL,
+    token_credentials,
+)
+from chancezero.launch.clusters.ray_start import cluster_node
+from chancezero.launch.provenance import code_version
+
+READY = "ready"
+# Exit statuses, after which the keeper starts the node again, or does not.
+LOST = 75
+DISMISSED = 76
+
+_LOOK_SECONDS = 1
+_ASK_SECONDS = 3
+_SILENCE_SECONDS = 12  # by then the head, if it lives, has given this node up
+
+
+def _live(settings: NodeSettings) -> int:
+    with cluster_node(
+        Resources(settings.cpus, settings.gpus),
+        listen=settings.listen,
+        head=settings.head,
+        is_head=settings.is_head,
+        credentials=token_credentials(token_path()),
+        labels={VERSION_LABEL: code_version()},
+        logs=node_folder(),
+    ) as node:
+        print(READY, flush=True)
+        return _watch(node, settings.is_head)
+
+
+def _watch(node: Any, is_head: bool) -> int:
+    from ray import NodeID
+    from ray.exceptions import RayError
+
+    client, heard = node.get_gcs_client(), time.monotonic()
+    while not select.select([sys.stdin], [], [], _LOOK_SECONDS)[0]:
+        if dead := node.dead_processes():
+            return _lost(f"Ray's {dead[0][0]} ended")
+        try:
+            if not is_head and client.internal_kv_exists(STOPPED_KEY, NAMESPACE, _ASK_SECONDS):
+                return DISMISSED
+            if client.check_alive([NodeID.from_hex(node.node_id)], _ASK_SECONDS) != [True]:
+                return _lost("the head took this node for dead")
+            heard = time.monotonic()
+        except RayError:
+            # A head that is only slow is worth more than a new one, which would end every run.
+            if not is_head and time.monotonic() - heard > _SILENCE_SECONDS:
+                return _lost("the head does not answer")
+    return 0
+
+
+def _lost(cause: str) -> int:
+    print(f"The node is lost: {cause}.", file=sys.stderr, flush=True)
+    return LOST
+
+
+if __name__ == "__main__":
+    os._exit(_live(NodeSettings(**json.loads(sys.argv[1]))))  # Ray's threads may wait for the head

@@ -1,0 +1,87 @@
+"""What a driver publishes about its run, and how `cluster status` shows it."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from chancezero.hardware import Resources
+from chancezero.launch.clusters.handshake import Greeting
+
+
+@dataclass(frozen=True)
+class RoleStatus:
+    role: str
+    node: str  # its id
+    busy: float | None = None  # the share of its time in which it works
+
+
+@dataclass(frozen=True)
+class RunStatus:
+    run: str
+    roles: list[RoleStatus]
+    bottleneck: str | None
+    positions_per_second: float
+
+
+def summarise_cluster(head: str, greeting: Greeting) -> dict[str, Any]:
+    """What `cluster status --json` prints."""
+    nodes = sorted(greeting.nodes, key=lambda node: (not node.is_head, node.name, node.id))
+    return {
+        "address": head,
+        "cpus": sum(node.cpus for node in nodes),
+        "gpus": sum(node.gpus for node in nodes),
+        "nodes": [asdict(node) for node in nodes],
+        "runs": greeting.runs,
+    }
+
+
+def describe_cluster(summary: dict[str, Any]) -> str:
+    nodes = summary["nodes"]
+    total = spell_resources(Resources(summary["cpus"], summary["gpus"]))
+    lines = [f"The cluster at {summary['address']} has {_count(len(nodes), 'node')}: {total}.", ""]
+    rows = [("node", "address", "cores", "GPUs", "chancezero")] + [
+        (_name(node), node["address"], node["cpus"], node["gpus"], node["version"] or "")
+        for node in nodes
+    ]
+    lines += _table(rows)
+    for run in summary["runs"]:
+        bottleneck = f"; the bottleneck is {run['bottleneck']}" if run["bottleneck"] else ""
+        lines += ["", f"{run['run']}: {run['positions_per_second']:,.0f} moves/s{bottleneck}."]
+        placed = [(_name(node), _roles_on(node["id"], run["roles"])) for node in nodes]
+        lines += [f"  {line}" for line in _table([row for row in placed if row[1]])]
+    if not summary["runs"]:
+        lines += ["", "No run is training."]
+    return "\n".join(map(_printable, lines))
+
+
+def spell_resources(resources: Resources) -> str:
+    gpus = _count(resources.gpus, "GPU") if resources.gpus else "no GPU"
+    return f"{_count(resources.cpus, 'core')} and {gpus}"
+
+
+def _roles_on(node: str, roles: list[dict[str, Any]]) -> str:
+    here = [role for role in roles if role["node"] == node]
+    parts = []
+    for name, count in Counter(role["role"] for role in here).items():
+        busy = [role["busy"] for role in here if role["role"] == name and role["busy"] is not None]
+        share = f" ({sum(busy) / len(busy):.0%} busy)" if busy else ""
+        parts.append(f"{count} x {name}{share}" if count > 1 else f"{name}{share}")
+    return ", ".join(parts)
+
+
+def _name(node: dict[str, Any]) -> str:
+    return f"{_printable(node['name'])}{' (head)' * node['is_head']}"
+
+
+def _table(rows: list[Any]) -> list[str]:
+    widths = [max(len(str(cell)) for cell in column) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, map(str, row), widths)).rstrip() for row in rows]
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def _printable(text: str) -> str:
+    """Names come from other machines, and must not steer this one's terminal."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)

@@ -1,0 +1,1 @@
+"""What `eval` does, and the Ray tasks that play every evaluation's games."""

@@ -1,0 +1,130 @@
+"""`eval`: checks the job, then plays its games as Ray tasks."""
+
+import sys
+import time
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any
+
+from chancezero.agents import ModelSource, model_name
+from chancezero.configs.loading import flatten
+from chancezero.configs.schema import MOST_GAMES
+from chancezero.errors import UsageError
+from chancezero.evaluation.play import Scores
+from chancezero.evaluation.statistics import summarise
+from chancezero.exact.model import ExactModel
+from chancezero.games import all_actions, engine_game
+from chancezero.hardware import claim_resources
+from chancezero.launch.agent_choice import prepare_agent
+from chancezero.launch.clusters.connection import check_address, open_ray
+from chancezero.launch.signals import deferred_signals
+from chancezero.launch.terminal import Display, warn
+from chancezero.models import NetModel
+from chancezero.ntuple.evaluating import room_to_share
+from chancezero.rules import Variant
+
+_MOST_DEVICES = 1_000_000
+
+
+def run_evaluation(
+    game: str,
+    search: str,
+    settings: Sequence[str],
+    model: ModelSource | None,
+    *,
+    games: int,
+    seed: int,
+    cpus: int | None,
+    gpus: int,
+    luck: bool = False,
+    regret: bool = False,
+    best_moves: bool = False,
+    quiet: bool = False,
+    address: str | None = None,
+) -> dict[str, Any]:
+    games = _whole_number("games", games, 1, MOST_GAMES)
+    seed = _whole_number("seed", seed, 0, 2**63 - 1)
+    variant, agent = prepare_agent(game, search, settings, model)
+    cpus = None if cpus is None else _whole_number("cpus", cpus, 1, _MOST_DEVICES)
+    gpus = _whole_number("gpus", gpus, 0, _MOST_DEVICES)
+    if address is None:
+        claim_resources(cpus, gpus, warn)
+    else:
+        check_address(address)
+    if gpus and not isinstance(agent.model, NetModel):
+        raise UsageError("only a net runs on a GPU. Leave out --gpus.")
+    if luck and not agent.model.traits.points:
+        raise UsageError(
+            f"luck is counted in points, but {agent.model.traits.name} only ranks moves. "
+            "Leave out --luck, or use a trained model."
+        )
+
+    exact = ExactModel(variant) if regret or isinstance(agent.model, ExactModel) else None
+    if exact:
+        exact.solution(quiet=quiet, threads=cpus)  # while Ctrl-C still acts at once
+    shared_bytes = room_to_share(agent.model)
+    shared_bytes += room_to_share(exact) if exact and exact != agent.model else 0
+
+    from chancezero.launch.evaluating.tasks import Evaluation  # imports Ray
+
+    with (
+        deferred_signals() as stop,
+        Display(sys.stderr, quiet=quiet) as display,
+        open_ray(address, cpus, gpus, say=display.say, shared_bytes=shared_bytes, stop=stop) as ray,
+    ):
+        start = time.monotonic()
+        gpu, workers = bool(gpus), gpus or ray.resources.cpus
+        against = exact if regret else None
+        evaluation = Evaluation(
+            variant,
+            agent,
+            seed,
+            games,
+            workers,
+            gpu=gpu,
+            with_luck=luck,
+            regret=against,
+            say=display.say,
+        )
+
+        def follow(fraction: float, text: str) -> None:
+            cores = sum(node.cpus for node in ray.nodes())  # nodes come and go
+            evaluation.workers = gpus or cpus or max(1, cores)
+            display.show(fraction, text)
+
+        scores = evaluation.finish(stop, follow if ray.remote else display.show)
+        seconds = time.monotonic() - start
+    assert scores is not None  # a request to stop has been raised by now
+    summary = summarise(variant, scores.results)
+    return {
+        "game": variant.name,
+        "rules": variant.rules.changes(),
+        "agent": search,
+        "options": flatten(agent.search),
+        "model": model_name(agent.search, model),
+        "seed": seed,
+        **summary,
+        "seconds": seconds,
+        "seconds_per_move": scores.seconds / summary["moves"],
+        "best_game": _best_game(variant, seed, scores, best_moves),
+    }
+
+
+def _best_game(variant: Variant, seed: int, scores: Scores, with_moves: bool) -> dict[str, Any]:
+    game, index = engine_game(variant), int(scores.best["index"])
+    states, _ = game.replay(seed, index, scores.best_actions)
+    best = {
+        "index": index,
+        "score": float(scores.best["score"]),
+        "moves": len(scores.best_actions),
+        "board": game.format_state(states[-1].tobytes()),
+    }
+    if with_moves:
+        best["actions"] = list(map(all_actions(game).__getitem__, scores.best_actions.tolist()))
+    return best
+
+
+def _whole_number(name: str, value: float, least: int, most: int) -> int:
+    if not isinstance(value, Real) or not least <= value <= most or value != int(value):
+        raise UsageError(f"{name} is {value!r}. Give a whole number from {least} to {most:,}.")
+    return int(value)

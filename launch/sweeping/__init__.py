@@ -1,0 +1,1 @@
+"""What `sweep` and `report` do."""

@@ -1,0 +1,356 @@
+"""From a grid's points to cells with names. Every mistake shows here, before a game is played."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from chancezero.agents import Agent, model_name, search_type
+from chancezero.configs.loading import as_overrides, blaming, flatten, parse_options, spell
+from chancezero.configs.schema import Config
+from chancezero.errors import RunError, UsageError, unknown_name
+from chancezero.evaluation.backlog import least_games
+from chancezero.evaluation.play import play
+from chancezero.evaluation.sweeps import labels
+from chancezero.evaluation.sweeps.folder import Cell, SweepFolder
+from chancezero.evaluation.sweeps.grid import Grid, Point, check_size
+from chancezero.evaluation.sweeps.sources import Source, digest_of, find_sources, source_at
+from chancezero.exact.model import ExactModel
+from chancezero.games import engine_game
+from chancezero.launch.agent_choice import prepare_agent
+from chancezero.launch.sweeping.trainings import Training, Trainings
+from chancezero.models import (
+    BUILTIN_MODELS,
+    MODEL_FILE,
+    NetModel,
+    TrainedModel,
+    load_model,
+    net_traits,
+    open_model,
+)
+from chancezero.ntuple.evaluating import room_to_share
+from chancezero.ntuple.model import TableModel
+from chancezero.rules import Rules, Variant
+from chancezero.searches.base import Search
+
+_TOTALS = ("positions", "games", "seconds")
+
+
+@dataclass(frozen=True)
+class Playable:
+    """A cell whose model has been opened and checked, and then let go: a sweep has too many to
+    hold."""
+
+    cell: Cell
+    point: Point
+    model: str | Path | None
+    luck: bool
+    suits_gpu: bool
+    least: dict[bool, int]  # games a task, by whether it has a GPU
+    table_bytes: int
+    exact: ExactModel | None  # that it plays with, or measures regret against
+    config: dict[str, Any] | None  # that trained the model
+
+    def placed(self, gpus: int) -> Playable:
+        """With its device, and the key of its games. A GPU rounds differently, so plays others."""
+        cell, device = self.cell, "cuda" if gpus and self.suits_gpu else "cpu"
+        model = cell.model_digest or self.model
+        # Stored sweeps that have no `tree` keep their keys.
+        options = dict(each for each in cell.options.items() if each != ("tree", "default"))
+        played = [cell.game, cell.rules, cell.agent, options, model, cell.seed, device]
+        text = json.dumps([*played, self.luck, self.point.cell.regret], sort_keys=True)
+        key = hashlib.sha256(text.encode()).hexdigest()[:20]
+        return replace(self, cell=replace(cell, device=device, key=key))
+
+    def shared_bytes(self) -> int:
+        """Solves the game, if it needs that."""
+        return self.table_bytes + (room_to_share(self.exact) if self.exact else 0)
+
+    def load(self) -> partial[Any]:
+        cell, point = self.cell, self.point
+        variant, agent = prepare_agent(cell.game, point.search, point.settings, self.model)
+        if digest_of(agent.model) != cell.model_digest:
+            raise RunError(f"{cell.model} has changed since the sweep began. Run the sweep again.")
+        gpu, regret = cell.device == "cuda", self.exact if point.cell.regret else None
+        return partial(play, variant, agent, cell.seed, gpu=gpu, with_luck=self.luck, regret=regret)
+
+
+@dataclass
+class Entrant:
+    """One run or model under one search: a cell, or the cells of a curve."""
+
+    point: Point
+    source: Source
+    variant: Variant
+    search: Search
+    playables: list[Playable]  # none until its training has ended
+    training: Training | None = None
+    recipe: str | None = None  # of a run: what its repeats share
+    seed: int | None = None  # of its training
+    label: str = ""
+    family: str = ""
+    error: str | None = None
+
+    @property
+    def contest(self) -> str:
+        return json.dumps(asdict(self.variant))
+
+    @property
+    def agent(self) -> tuple[str, ...]:
+        """The search's name, and each option or setting that the sweep gives it, but the rules."""
+        options = flatten(self.search)
+        given = dict(each.partition("=")[::2] for each in self.point.settings)
+        return (
+            self.search.name,
+            *(f"{key}={spell(value)}" for key, value in options.items() if key in given),
+            *(f"{key}={text}" for key, text in given.items() if key.startswith("ntuple.")),
+        )
+
+
+class SweepPlan:
+    def __init__(self, grid: Grid, folder: SweepFolder, name: str) -> None:
+        settings = grid.settings
+        self._seed = settings.seed
+        wandb = replace(settings.wandb, group=settings.wandb.group or name)
+        self.trainings = Trainings(folder.runs, wandb, asdict(settings.resources))
+        sources: dict[int, list[Source]] = {}
+        cells = 0
+        for at, point in enumerate(grid.points):
+            with _blaming(point):
+                sources[at] = _sources(point)
+            check_size(cells := cells + (sum(len(each.models) for each in sources[at]) or 1))
+
+        self.entrants: list[Entrant] = []
+        for at, point in enumerate(grid.points):
+            with _blaming(point):
+                self.entrants += [self._existing(point, source) for source in sources[at]]
+                self.entrants += [self._to_train(point)] if point.recipe else []
+        self.run_labels = _run_labels(list(self.trainings))
+        self.entrants = _named(self.entrants, self.run_labels)
+        known = dict.fromkeys(entrant.label for entrant in self.entrants)
+        if settings.baseline is not None and settings.baseline not in known:
+            raise UsageError(f"baseline: {unknown_name('label', settings.baseline, known)}")
+
+    def open_finished(self) -> list[Training]:
+        """Opens the runs that have ended. Gives the others, in the order in which they train."""
+        unfinished = []
+        for training in self.trainings:
+            if training.finished():
+                self.open_trained(training)
+            else:
+                unfinished.append(training)
+        return unfinished
+
+    def open_trained(self, training: Training) -> None:
+        for entrant in self.entrants:
+            if entrant.training is training:
+                try:
+                    source = source_at(training.folder, entrant.point.cell.snapshots)
+                    entrant.playables = self._playables(entrant.point, entrant.variant.name, source)
+                except UsageError as error:
+                    entrant.error = str(error)
+
+    def fail(self, training: Training, error: str) -> None:
+        for entrant in self.entrants:
+            if entrant.training is training:
+                entrant.error = error
+
+    def cells(self, gpus: int) -> list[tuple[Cell, Playable | None]]:
+        """In the order of the grid. One whose model is still to be trained cannot be played."""
+        cells: list[tuple[Cell, Playable | None]] = []
+        for entrant in self.entrants:
+            names: dict[str, Any] = {"label": entrant.label, "family": entrant.family}
+            for playable in entrant.playables:
+                placed = playable.placed(gpus)
+                cells.append((replace(placed.cell, **names), placed))
+            if not entrant.playables:
+                cell = self._cell(entrant.point, entrant.variant, entrant.search, entrant.source)
+                cells.append((replace(cell, **names, error=entrant.error), None))
+        return cells
+
+    def _existing(self, point: Point, source: Source) -> Entrant:
+        game = point.cell.game or _game_of(source.models[-1])
+        playables = self._playables(point, game, source)
+        last = playables[-1]
+        search = search_type(point.search)(**last.cell.options)
+        entrant = Entrant(point, source, last.cell.variant, search, playables)
+        is_run = source.curve or (isinstance(last.model, Path) and last.model.is_dir())
+        if last.config and is_run:
+            entrant.recipe, entrant.seed = labels.recipe_of(last.config), last.config.get("seed")
+        return entrant
+
+    def _to_train(self, point: Point) -> Entrant:
+        training = self.trainings.add(point)
+        config, asked = training.config, point.cell.game
+        if asked and engine_game(asked).name != config.game:
+            raise UsageError(f"game is {asked}, but train.game is {config.game}. Leave one out.")
+        rules = [
+            each.removeprefix("rules.") for each in point.settings if each.startswith("rules.")
+        ]
+        trained = as_overrides(config.rules.changes())
+        variant = Variant(config.game, parse_options(Rules, [*trained, *rules], "rules"))
+        options = [each for each in point.settings if "." not in each.partition("=")[0]]
+        search = parse_options(search_type(point.search), options, point.search)
+        table = config.algorithm.name == "ntuple"
+        search.check(engine_game(variant), TableModel.traits if table else net_traits(config.net))
+        if not table and any(each.startswith("ntuple.") for each in point.settings):
+            raise UsageError(
+                f"ntuple.downgrade_from is for an n-tuple table, and {point.recipe} trains a net. "
+                "Leave it out."
+            )
+        if point.cell.regret:
+            ExactModel(variant)  # refuses a game that has no solution
+        if config.net.imported:  # the sweep's own file names that class
+            named = as_overrides({"net.name": config.net.name})
+            point = replace(point, settings=(*named, *point.settings))
+        source = Source(str(training.folder), (training.folder,), point.cell.snapshots)
+        return Entrant(point, source, variant, search, [], training, training.recipe, config.seed)
+
+    def _playables(self, point: Point, game: str, source: Source) -> list[Playable]:
+        playables = []
+        for model in source.models:
+            variant, agent = prepare_agent(game, point.search, point.settings, model)
+            made = agent.model.training if isinstance(agent.model, TrainedModel) else {}
+            config = made.get("config")
+            totals = {name: made[name] for name in _TOTALS if name in made}
+            cell = replace(
+                self._cell(point, variant, agent.search, source),
+                model=source.name if model is None else str(model),
+                model_digest=digest_of(agent.model),
+                training={**({"seed": config.get("seed")} if config else {}), **totals},
+            )
+            perfect = isinstance(agent.model, ExactModel)
+            exact = ExactModel(variant) if perfect or point.cell.regret else None
+            learned = perfect or bool(cell.model_digest)
+            luck = agent.model.traits.points and (
+                learned if point.cell.luck is None else point.cell.luck
+            )
+            least = {gpu: least_games(agent, gpu=gpu) for gpu in (False, True)}
+            room = 0 if perfect else room_to_share(agent.model)
+            playables.append(
+                Playable(cell, point, model, luck, _suits_gpu(agent), least, room, exact, config)
+            )
+        return playables
+
+    def _cell(self, point: Point, variant: Variant, search: Search, source: Source) -> Cell:
+        return Cell(
+            label="",
+            family="",
+            game=variant.name,
+            rules=variant.rules.changes(),
+            agent=search.name,
+            options=flatten(search),
+            model=source.name,
+            seed=self._seed,
+            games=point.cell.games,
+            run=source.name,
+            curve=source.curve,
+        )
+
+
+@contextmanager
+def _blaming(point: Point) -> Iterator[None]:
+    """Names the entry, and words `eval`'s advice as a sweep takes it."""
+    with blaming(point.place):
+        try:
+            yield
+        except UsageError as error:
+            text = str(error).replace("Use --game ", "Use game=")
+            raise UsageError(text.replace("Add --model ", "Add model=MODEL ")) from None
+
+
+def _sources(point: Point) -> list[Source]:
+    if point.recipe:
+        if point.cell.model is not None:
+            raise UsageError(
+                "`model` and `train` both say what plays. Leave one out, or set it to null here."
+            )
+        return []
+    if point.cell.model is None:
+        return [Source(model_name(search_type(point.search), None), (None,))]
+    return find_sources(point.cell.model, point.cell.snapshots)
+
+
+def _game_of(model: str | Path | None) -> str:
+    if not isinstance(model, Path):
+        if model is not None and model not in BUILTIN_MODELS:
+            open_model(model, Config().game)  # a misspelled name is the first thing to say
+        raise UsageError("this cell has no game. Add one, as in game=2048.")
+    return load_model(model / MODEL_FILE if model.is_dir() else model).game
+
+
+def _suits_gpu(agent: Agent) -> bool:
+    """A search that takes a game at a time makes batches so small that the engine's own kernels,
+    on every core, are the faster."""
+    model = agent.model
+    return isinstance(model, NetModel) and (agent.search.batches_games or not model.net.native)
+
+
+def _run_labels(trainings: list[Training]) -> dict[Path, str]:
+    """What sets each recipe apart from the others: its config's name, and its overrides."""
+    described = [
+        [
+            Path(each.source).stem,
+            *(o for o in each.overrides if not o.startswith(("seed=", "wandb."))),
+        ]
+        for each in trainings
+    ]
+    return {
+        each.folder: labels.printable(" ".join(own) or Path(each.source).stem)
+        for each, own in zip(trainings, labels.differences(described), strict=True)
+    }
+
+
+def _named(entrants: list[Entrant], run_labels: dict[Path, str]) -> list[Entrant]:
+    """Gives the entrants of one row one label, and every row of a contest another."""
+
+    def agent(each: Entrant) -> tuple[object, ...]:
+        ntuple = [part for part in each.agent if part.startswith("ntuple.")]
+        return (each.contest, each.search, *ntuple, each.point.cell.label, each.source.curve)
+
+    # Of entries that name the same cell, the one with the most games stands.
+    same = labels.grouped(entrants, lambda each: (*agent(each), each.source.models))
+    entrants = [max(group, key=lambda each: each.point.cell.games) for group in same]
+    rows = [
+        row
+        for runs in labels.grouped(entrants, lambda e: (*agent(e), e.recipe or id(e)))
+        for row in labels.repeats(
+            runs, lambda e: e.seed, lambda e: e.point.place, lambda e: e.point.cell.model
+        )
+    ]
+    for contest in labels.grouped(rows, lambda row: row[0].contest):
+        for namesakes in labels.grouped(contest, lambda row: row[0].point.cell.label):
+            _label(namesakes, run_labels)
+        for row, label in zip(
+            contest, labels.distinct([row[0].label for row in contest]), strict=True
+        ):
+            for entrant in row:
+                entrant.label = label
+    for entrant in entrants:
+        if entrant.training and (given := entrant.point.cell.label):
+            own = {each.recipe for each in entrants if each.point.cell.label == given}
+            if len(own) == 1:
+                run_labels[entrant.training.folder] = labels.printable(given)
+    return entrants
+
+
+def _label(rows: list[list[Entrant]], run_labels: dict[Path, str]) -> None:
+    """The rows have the same `label`, or none. To a label is added what tells them apart."""
+    described = []
+    for row in rows:
+        names = [run_labels[e.training.folder] if e.training else e.source.name or "" for e in row]
+        model = labels.shared_name(names)
+        described.append([*row[0].agent, *([f"with {model}"] if model else [])])
+    given = rows[0][0].point.cell.label
+    for row, parts in zip(rows, labels.differences(described) if given else described, strict=True):
+        start = [given] if given else []
+        family = [f"{p.partition('=')[0]}=*" if p in row[0].agent[1:] else p for p in parts]
+        for entrant in row:
+            entrant.label = labels.printable(" ".join(start + parts))
+            entrant.family = labels.printable(" ".join(start + family))

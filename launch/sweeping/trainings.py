@@ -1,0 +1,92 @@
+"""The training runs of a sweep: their configs, their folders, and training them."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from chancezero.configs.loading import as_overrides, load_config
+from chancezero.configs.schema import Config, WandbConfig
+from chancezero.errors import RunError, UsageError
+from chancezero.evaluation.sweeps.grid import TRAIN, Point
+from chancezero.evaluation.sweeps.labels import recipe_of
+from chancezero.launch.training.job import run_training
+from chancezero.launch.training.run_folder import RunFolder
+from chancezero.learner.checkpoints import newest_checkpoint
+
+
+@dataclass(frozen=True)
+class Training:
+    source: str
+    overrides: tuple[str, ...]
+    config: Config
+    folder: Path
+
+    @cached_property
+    def recipe(self) -> str:
+        return recipe_of(asdict(self.config))
+
+    def finished(self) -> bool:
+        with suppress(UsageError):  # training will say what is wrong
+            checkpoint = newest_checkpoint(RunFolder(self.folder).checkpoints, lambda _: None)
+            return bool(checkpoint and checkpoint.finished)
+        return False
+
+    def run(self, address: str | None) -> None:
+        try:
+            run_training(self.source, self.overrides, self.folder, address=address)
+        except RunError as error:
+            if isinstance(error.__cause__, RunError):
+                raise error.__cause__ from None  # without its advice, since the sweep resumes it
+            raise
+
+
+class Trainings:
+    """Gives each config and seed one run folder under `folder`, the same one every time."""
+
+    def __init__(self, folder: Path, wandb: WandbConfig, resources: dict[str, int | None]) -> None:
+        self._folder = folder
+        # The sweep plays the final games itself.
+        inherited = {
+            "wandb": asdict(replace(wandb, name=None)),
+            "resources": {name: count for name, count in resources.items() if count is not None},
+            "eval": {"final_games": 0},
+        }
+        self._inherited = as_overrides(inherited)
+        self._trainings: dict[tuple[str, int], Training] = {}
+
+    def __iter__(self) -> Iterator[Training]:
+        """Every recipe's first seed, then every second one, so that a machine's drift favours
+        none."""
+        seeds = list(dict.fromkeys(seed for _, seed in self._trainings))
+        return iter(sorted(self._trainings.values(), key=lambda t: seeds.index(t.config.seed)))
+
+    def add(self, point: Point) -> Training:
+        assert point.recipe is not None
+        game = as_overrides({"game": point.cell.game} if point.cell.game else {})
+        overrides = (*self._inherited, *game, *point.training)
+        config = load_config(point.recipe, overrides)
+        if not any(asdict(config.stop).values()):
+            raise UsageError(f"this training would never stop. Set {TRAIN}stop.minutes.")
+        key = (recipe_of(asdict(config)), config.seed)
+        if key not in self._trainings:
+            stem = re.sub(r"[^\w.-]", "-", Path(point.recipe).stem)[:60]
+            name = f"{stem}-{hashlib.sha256(key[0].encode()).hexdigest()[:8]}-seed{config.seed}"
+            folder = self._existing.get(key, self._folder / name)
+            self._trainings[key] = Training(point.recipe, overrides, config, folder)
+        return self._trainings[key]
+
+    @cached_property
+    def _existing(self) -> dict[tuple[str, int], Path]:
+        """By config and not by name, so that a release with more keys finds its runs again."""
+        found = {}
+        for path in sorted(self._folder.glob("*/config.yaml")):
+            with suppress(UsageError):
+                config = load_config(path)
+                found[recipe_of(asdict(config)), config.seed] = path.parent
+        return found

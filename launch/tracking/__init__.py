@@ -1,0 +1,1 @@
+"""A run's metrics: their file, and their copy in Weights & Biases."""

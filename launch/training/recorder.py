@@ -1,0 +1,137 @@
+"""Turning a run's progress into metrics rows, W&B and lines on the terminal."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from statistics import fmean
+
+import numpy as np
+
+from chancezero.arrays import Metrics, Results, with_prefix
+from chancezero.configs.schema import Config
+from chancezero.evaluation.statistics import score_metrics
+from chancezero.launch.hosting.overview import Overview
+from chancezero.launch.terminal import Display, clock
+from chancezero.launch.tracking.metrics_log import MetricsLog
+from chancezero.launch.tracking.tracker import Tracker
+from chancezero.launch.training.budget import progress, seconds_left
+from chancezero.launch.training.trainer import Trainer
+from chancezero.launch.training.yardstick import Yardstick
+from chancezero.learner.checkpoints import Totals
+
+_GAMES_IN_SHOWN_SCORE = 500
+_MOST_GAMES_KEPT_A_STEP = 100_000  # a table on 2x2 plays millions, and a sample says as much
+_STEPS_IN_SHOWN_SPEED = 5
+
+
+class Recorder:
+    """Gathers the next row. `totals` is the driver's, which keeps it up to date."""
+
+    def __init__(
+        self,
+        config: Config,
+        totals: Totals,
+        log: MetricsLog,
+        tracker: Tracker,
+        display: Display,
+        publish: Callable[[Overview, float], None],
+    ) -> None:
+        """`publish` is told of each step, with the positions a second."""
+        self._publish = publish
+        self._overview: Overview | None = None
+        self._said: list[str] = []
+        self._config = config
+        self._totals = totals
+        self._log = log
+        self._tracker = tracker
+        self._display = display
+        self._yardstick = Yardstick(log.kept_rows())
+        self.has_news = False  # for `add_training`
+        self._row: Metrics = {}
+        self._gathered = replace(totals)
+        self._results: list[Results] = []
+        self._recent_scores: deque[float] = deque(maxlen=_GAMES_IN_SHOWN_SCORE)
+        self._recent_totals = deque([replace(totals)], maxlen=_STEPS_IN_SHOWN_SPEED + 1)
+
+    @property
+    def rows(self) -> int:
+        return self._log.rows
+
+    @property
+    def preparing(self) -> bool:
+        """Whether the last step was one of those before self-play."""
+        return bool(self._overview and self._overview.activity)
+
+    def add_step(self, results: Results, overview: Overview) -> None:
+        stride = 1 + len(results) // _MOST_GAMES_KEPT_A_STEP
+        self._results.append(results[::stride].copy())  # a view would pin Ray's object store
+        self._recent_scores.extend(results["score"][-_GAMES_IN_SHOWN_SCORE:].tolist())
+        self._recent_totals.append(replace(self._totals))
+        self._overview = overview
+        self.has_news |= self.preparing or self._totals.positions > self._gathered.positions
+        self._publish(overview, self._speed())
+        self._display.show(
+            progress(self._config.stop, self._totals), self._status(), self._overview_lines()
+        )
+
+    def add_evaluation(self, prefix: str, results: Results, trained: Totals) -> str:
+        """`trained` is how far the model was; the row's own counts may be further. Returns what
+        there is to say of it beside a teacher."""
+        metrics = score_metrics(self._config.variant, results)
+        metrics |= {"positions": trained.positions, "seconds": trained.seconds}
+        self._row |= with_prefix(prefix, metrics)
+        self._row |= self._yardstick.measure(metrics["mean"], trained)
+        return self._yardstick.remark(metrics["mean"])
+
+    def add_training(self, trainer: Trainer) -> None:
+        """Adds all that happened since the last call, if anything did."""
+        positions = self._totals.positions - self._gathered.positions
+        seconds = self._totals.seconds - self._gathered.seconds
+        if not self.has_news:
+            return
+        self.has_news = False
+        self._row |= {
+            **trainer.take_metrics(seconds),
+            "speed/moves_per_second": positions / seconds,
+        }
+        if len(results := np.concatenate(self._results)):
+            self._row |= with_prefix("self_play", score_metrics(self._config.variant, results))
+        self._yardstick.note(self._row)
+        self._results.clear()
+        self._gathered = replace(self._totals)
+
+    def write_row(self) -> None:
+        if not self._row:
+            return
+        row, self._row = {**asdict(self._totals), **self._row, **self._yardstick.known}, {}
+        self._log.append(row)
+        self._tracker.announce_row()
+
+    def say_status(self) -> None:
+        """The live lines' stand-in, where there are none. Of the overview, it says what is new."""
+        if not self._display.live:
+            before, self._said = self._said, self._overview_lines()
+            for line in self._said:
+                if line not in before:
+                    self._display.say(line)
+            self._display.say(f"{progress(self._config.stop, self._totals):4.0%} {self._status()}")
+
+    def _overview_lines(self) -> list[str]:
+        if (overview := self._overview) is None:
+            return []
+        return overview.node_lines() + [f"bottleneck: {overview.bottleneck}"] * bool(
+            overview.bottleneck
+        )
+
+    def _speed(self) -> float:
+        totals, earlier = self._totals, self._recent_totals[0]
+        return (totals.positions - earlier.positions) / (totals.seconds - earlier.seconds)
+
+    def _status(self) -> str:
+        totals, speed = self._totals, self._speed()
+        left = seconds_left(self._config.stop, totals)
+        score = f"{fmean(self._recent_scores):,.0f}" if self._recent_scores else "-"
+        time = f"{clock(totals.seconds)} so far" if left is None else f"{clock(left)} left"
+        if self._overview and self._overview.activity:
+            return f"{time} | {self._overview.activity}"
+        return f"{time} | {totals.games:,} games | score {score} | {speed:,.0f} moves/s"

@@ -1,0 +1,207 @@
+"""A run's folder: its files, its lock, and what a resume may change."""
+
+import fcntl
+import json
+import os
+import secrets
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, replace
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from chancezero.configs.loading import flatten, spell, to_yaml
+from chancezero.configs.schema import Config
+from chancezero.errors import UsageError
+from chancezero.files import TEMPORARY_SUFFIX, write_atomically
+from chancezero.launch.tracking.metrics_log import METRICS_FILE, read_rows
+from chancezero.learner.checkpoints import (
+    Checkpoint,
+    newest_checkpoint,
+    numbered_files,
+    numbered_path,
+)
+from chancezero.models import MODEL_FILE
+
+# The saved weights and replay rows mean something only under these, and the rules.
+FIXED_KEYS = (
+    *("game", "seed", "algorithm.name"),
+    *("net.name", "net.widths", "net.quantiles"),
+    *("ntuple.patterns", "ntuple.stages", "ntuple.initial_value"),
+)
+_RECORD_VERSION = 1
+_LOCK_FILE = ".lock"
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.config = path / "config.yaml"
+        self.record = path / "run.json"
+        self.metrics = path / METRICS_FILE
+        self.model = path / MODEL_FILE
+        self.checkpoints = path / "checkpoints"
+        self.snapshots = path / "snapshots"
+        self.teacher = path / "teacher"
+        self.logs = path / "logs"
+        self._is_new = not os.path.lexists(path)
+
+    @classmethod
+    def new(cls, name: str) -> "RunFolder":
+        """A folder under runs/ that no other run has, even one started in the same second."""
+        stem = f"{name}-{time.strftime('%Y%m%d-%H%M%S')}"
+        numbers = count(2)
+        path = Path("runs", stem)
+        with _writing(path.parent):
+            path.parent.mkdir(exist_ok=True)
+            while True:
+                try:
+                    folder = cls(path)
+                    path.mkdir()
+                    return folder
+                except FileExistsError:
+                    path = path.with_name(f"{stem}-{next(numbers)}")
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Makes the folder if need be. The system frees the lock however the process ends."""
+        with _writing(self.path):
+            self._refuse_foreign_files()
+            self.path.mkdir(parents=True, exist_ok=True)
+            if not os.access(self.path, os.W_OK):
+                raise UsageError(f"cannot write in {self.path}. Choose another --run folder.")
+            lock = (self.path / _LOCK_FILE).open("ab")
+        with lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise UsageError(
+                    f"another trainer is running in {self.path}. Stop it, or choose another --run."
+                ) from None
+            except OSError as error:
+                raise UsageError(
+                    f"cannot lock {self.path}: {error.strerror}. Choose a --run folder on a file "
+                    "system that supports flock."
+                ) from None
+            try:
+                yield
+            finally:
+                self._remove_if_unused()
+
+    def resume_point(self, config: Config, warn: Callable[[str], None]) -> Checkpoint | None:
+        """The checkpoint to go on from, if there is one. Changes nothing."""
+        if self.record.exists():
+            self.read_record()
+        if self.metrics.exists():
+            read_rows(self.metrics)
+        checkpoint = newest_checkpoint(self.checkpoints, warn)
+        if checkpoint is None:
+            if self.model.exists():
+                raise UsageError(
+                    f"{self.path} has a model but no checkpoint to resume from, and starting "
+                    "again would overwrite the model. Choose another --run folder."
+                )
+            return None
+        for key, (old, new) in changed_keys(checkpoint, config).items():
+            if key == "ntuple.patterns" and _same_patterns(config, checkpoint.config):
+                continue
+            if key in FIXED_KEYS or key.startswith("rules."):
+                raise UsageError(
+                    f"{self.path} was trained with {key}={old}, and cannot resume with {new}. "
+                    f"Add '{key}={old}', or choose another --run folder."
+                )
+        return checkpoint
+
+    def begin(self, config: Config, positions: int, launch: dict[str, Any]) -> None:
+        """Records this start, and clears what was written after the checkpoint at `positions`."""
+        record = self.read_record() if self.record.exists() else _new_record()
+        record["launches"].append(launch)
+        with _writing(self.path):  # first, since half a checkpoint may be what fills the disk
+            for folder in (self.path, self.checkpoints, self.snapshots):
+                for path in folder.glob(f".*{TEMPORARY_SUFFIX}"):
+                    path.unlink()
+        write_atomically(self.record, json.dumps(record, indent=2).encode() + b"\n")
+        write_atomically(self.config, to_yaml(config).encode())
+        with _writing(self.path):
+            for folder in (self.checkpoints, self.snapshots, self.logs):
+                folder.mkdir(exist_ok=True)
+            for path in numbered_files(self.snapshots):
+                if path > numbered_path(self.snapshots, positions):
+                    path.unlink()
+            for path in numbered_files(self.checkpoints):
+                if path > numbered_path(self.checkpoints, positions):
+                    path.replace(path.with_suffix(".damaged"))
+
+    def read_record(self) -> dict[str, Any]:
+        try:
+            record: dict[str, Any] = json.loads(self.record.read_bytes())
+            version, _, _ = record["format_version"], record["id"], record["launches"][-1]
+        except (FileNotFoundError, NotADirectoryError):
+            raise UsageError(f"{self.path} is not a run folder: it has no run.json.") from None
+        except (OSError, ValueError, LookupError, TypeError) as error:
+            raise UsageError(f"cannot read {self.record} ({error!r}). Restore that file.") from None
+        if version != _RECORD_VERSION:
+            raise UsageError(f"{self.record} has format version {version}. Upgrade chancezero.")
+        return record
+
+    def tracked_run(self, config: Config) -> tuple[str, dict[str, Any]]:
+        """The id and the config under which W&B shows the run."""
+        record = self.read_record()
+        return record["id"], {**asdict(config), "launch": record["launches"][-1]}
+
+    def _remove_if_unused(self) -> None:
+        """A start that fails early, as on a wrong address, leaves no empty folder."""
+        with suppress(OSError):
+            if self._is_new and [path.name for path in self.path.iterdir()] == [_LOCK_FILE]:
+                (self.path / _LOCK_FILE).unlink()
+                self.path.rmdir()
+
+    def _refuse_foreign_files(self) -> None:
+        if self.record.exists():
+            return
+        for path in (self.config, self.metrics, self.model, self.checkpoints, self.snapshots):
+            if path.exists():
+                raise UsageError(
+                    f"{self.path} is not a run folder, and training would overwrite its "
+                    f"{path.name}. Choose another --run folder."
+                )
+
+
+def changed_keys(checkpoint: Checkpoint, config: Config) -> dict[str, tuple[str, str]]:
+    """The old and new value of each key that differs, as they are typed."""
+    old, new = flatten(checkpoint.config), flatten(config)
+    return {
+        key: (spell(old[key]), spell(value))
+        for key, value in new.items()
+        if old.get(key, value) != value
+    }
+
+
+def _same_patterns(config: Config, saved: Any) -> bool:
+    """However the two are spelled."""
+    if config.algorithm.name != "ntuple":
+        return True
+    before = replace(config.ntuple, patterns=saved["ntuple"]["patterns"])
+    return before.layout(config.game) == config.ntuple.layout(config.game)
+
+
+def _new_record() -> dict[str, Any]:
+    # `wandb agent` chooses its runs' ids.
+    sweep_id = os.environ.get("WANDB_RUN_ID") if "WANDB_SWEEP_ID" in os.environ else None
+    return {
+        "format_version": _RECORD_VERSION,
+        "id": sweep_id or secrets.token_hex(6),
+        "launches": [],
+    }
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UsageError(
+            f"cannot write in {path}: {error.strerror}. Choose another --run folder."
+        ) from None

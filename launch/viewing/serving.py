@@ -1,0 +1,95 @@
+"""`ui`: opens the agents that the command line names, then serves the page."""
+
+import os
+import threading
+import webbrowser
+from collections.abc import Sequence
+from importlib.util import find_spec
+
+from chancezero.errors import UsageError
+from chancezero.files import user_path
+from chancezero.games import engine_game
+from chancezero.launch.viewing.advisers import prepare_adviser
+from chancezero.models import BUILTIN_MODELS, MODEL_FILE, load_model
+from chancezero.viewer.advice import Adviser
+from chancezero.viewer.web.menu import QUICK_SECONDS, Menu
+
+_MAIN_GAMES = ("2048", "take-it-easy")
+_MOST_SECONDS = 60
+_LAST_PORT = 65535
+
+
+def run_page(
+    game: str | None,
+    search: str | None,
+    settings: Sequence[str],
+    models: Sequence[str],
+    *,
+    seconds: float,
+    port: int | None,
+    browser: bool,
+) -> None:
+    if missing := [name for name in ("fastapi", "uvicorn") if find_spec(name) is None]:
+        raise UsageError(
+            f"the page needs {' and '.join(missing)}, from the extra `ui`. "
+            'In chancezero\'s checkout, run: pip install ".[ui]"'
+        )
+    if not 0 < seconds <= _MOST_SECONDS:
+        raise UsageError(f"--seconds is {seconds:g}. Give more than 0, up to {_MOST_SECONDS}.")
+    if port is not None and not 0 <= port <= _LAST_PORT:
+        raise UsageError(f"--port is {port}. Give 1 to {_LAST_PORT}, or 0 for any free one.")
+    menu, listed = prepare_menu(game, search, settings, models)
+
+    from chancezero.viewer.web.answers import Answers
+    from chancezero.viewer.web.server import HOST, listen, make_app, serve
+
+    with listen(port) as listener:
+        app = make_app(Answers(menu, listed, seconds))
+        menu.warm_up()
+        address = f"http://{HOST}:{listener.getsockname()[1]}/"
+        print(f"The page is at {address} until Ctrl-C.", flush=True)
+        if browser:  # in a thread, since some browsers return only when they are closed
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        serve(app, listener)
+
+
+def prepare_menu(
+    game: str | None, search: str | None, settings: Sequence[str], models: Sequence[str]
+) -> tuple[Menu, list[str]]:
+    """The agents to offer, and the games to link to, the first to be shown first."""
+    chosen = [] if game is None else [engine_game(game).name]
+    sources: Sequence[str | None] = models or ([None] if search or settings else [])
+    named = [
+        (adviser, model)
+        for model in sources
+        for adviser in _advisers(_game_in(model) or chosen or _MAIN_GAMES, search, settings, model)
+    ]
+    menu = Menu(named)
+    listed = [*chosen, *(adviser.variant.name for adviser, _ in named), *_MAIN_GAMES]
+    for each in listed:
+        menu.require(each)
+    return menu, list(dict.fromkeys(listed))
+
+
+def _game_in(model: str | None) -> list[str]:
+    """A model's file names its game. What is no file is left for `open_model` to judge."""
+    if model is None or model in BUILTIN_MODELS:
+        return []
+    files = [user_path(model) / MODEL_FILE, user_path(model)]
+    # Path's own test raises on a name that is too long.
+    return [load_model(file).game for file in files if os.path.isfile(file)]  # noqa: PTH113
+
+
+def _advisers(
+    games: Sequence[str], search: str | None, settings: Sequence[str], model: str | None
+) -> list[Adviser]:
+    """For each of the games that the agent can play. It must be able to play one."""
+    advisers, errors = [], []
+    for game in games:
+        try:
+            advisers.append(prepare_adviser(game, search, settings, model, seconds=QUICK_SECONDS))
+        except UsageError as error:
+            errors.append(error)
+    if not advisers:
+        raise errors[0]
+    return advisers

@@ -1,0 +1,119 @@
+from collections import Counter
+
+import pytest
+
+from chancezero.configs.loading import load_config
+from chancezero.configs.schema import ResourcesConfig
+from chancezero.errors import UsageError
+from chancezero.launch.clusters.connection import Node
+from chancezero.launch.hosting.overview import Overview, Waits
+from chancezero.launch.hosting.placement import place, tables_node, usable_nodes
+from chancezero.launch.training.plan import make_cluster_plan
+
+
+def node(name, cpus, gpus=0, memory=64 << 30):
+    return Node(name, name, "", cpus, gpus, memory, has_driver=name == "head")
+
+
+def posts(nodes, *overrides, present=None):
+    return place(load_config("2048-alphazero", list(overrides)), nodes, present)
+
+
+def count(posts, role):
+    return Counter(post.node.name for post in posts if post.role == role)
+
+
+def test_one_inference_actor_for_each_gpu_or_node_without_one():
+    placed = posts([node("head", 8), node("a", 32, 4), node("b", 16, 2)])
+    assert count(placed, "learner") == count(placed, "replay") == {"a": 1}
+    assert count(placed, "inference") == {"a": 3, "b": 2, "head": 1}
+    assert count(placed, "self-play").keys() == {"a", "b", "head"}
+    for post in placed:
+        assert bool(post.gpus) == (post.role in ("learner", "inference") and post.node.gpus > 0)
+
+
+@pytest.mark.parametrize(
+    ("gpus", "choice", "own", "on_gpus"),
+    [(1, "auto", False, 1), (2, "auto", True, 1), (2, "shared", False, 2), (1, "own", True, 0)],
+)
+def test_the_learner_shares_a_gpu_or_has_its_own(gpus, choice, own, on_gpus):
+    learner, *rest = posts([node("head", 16, gpus)], f"resources.learner_gpu={choice}")
+    shares = [post.gpus for post in rest if post.role == "inference"]
+    assert (learner.gpus == 1) == own
+    assert (len(shares), sum(map(bool, shares))) == (max(1, on_gpus), on_gpus)
+    # Ray may pack them in any order, and must not put two inference actors on one GPU.
+    assert all(share > 0.5 and (own or share + learner.gpus <= 1) for share in shares if share)
+
+
+@pytest.mark.parametrize("actors", [1, 3, 7])
+@pytest.mark.parametrize("gpus", [1, 2, 3])
+def test_local_inference_fits_the_gpus(actors, gpus):
+    settings = [
+        "inference.mode=local",
+        f"self_play.actors={actors}",
+        "resources.learner_gpu=shared",
+    ]
+    placed = posts([node("head", 16, gpus)], *settings)
+    (share,) = {post.gpus for post in placed if post.role != "replay"}
+    assert not count(placed, "inference")
+    assert int(1 / share) * gpus >= actors + 1
+
+
+def test_a_given_number_of_actors_is_spread_by_size():
+    nodes = [node("head", 6), node("a", 12), node("b", 6)]
+    assert count(posts(nodes, "self_play.actors=8"), "self-play") == {"head": 2, "a": 4, "b": 2}
+    alone = posts(nodes, "self_play.actors=1")
+    assert count(alone, "self-play") == count(alone, "inference") == {"a": 1}
+
+
+def test_a_node_that_joins_disturbs_no_other_and_draws_the_learner_only_with_a_gpu():
+    before = posts([node("head", 4)])
+    assert set(before) < set(posts([node("head", 4), node("a", 64)], present="head"))
+    assert count(posts([node("head", 4), node("a", 4, 1)], present="head"), "learner") == {"a": 1}
+
+
+def test_the_limits_cut_the_nodes_down():
+    nodes = [node("head", 0), node("a", 8), node("b", 8, 2), node("c", 8)]
+
+    def within(cpus, gpus):
+        return [(n.name, n.cpus, n.gpus) for n in usable_nodes(nodes, ResourcesConfig(cpus, gpus))]
+
+    assert within(None, None) == [("b", 8, 2), ("a", 8, 0), ("c", 8, 0)]
+    assert within(10, 1) == [("b", 8, 1), ("a", 2, 0)]
+    assert within(10, 0) == [("a", 8, 0), ("b", 2, 0)]
+    assert posts([]) == []
+
+
+def test_a_table_takes_the_node_with_most_cores():
+    assert tables_node([node("head", 4), node("a", 8), node("b", 2, 1)]).name == "a"
+
+
+def test_memory_is_checked_on_each_node():
+    config = load_config("2048-alphazero")
+    plan = make_cluster_plan(config, [node("head", 4), node("a", 4)])
+    assert plan.describe() == "2 nodes, 8 cores, no GPU, 2 self-play actors"
+    with pytest.raises(UsageError, match=r"memory on a, .* Lower self_play\.games"):
+        make_cluster_plan(config, [node("head", 4), node("a", 4, memory=1 << 20)])
+
+
+@pytest.mark.parametrize(
+    ("waits", "role"),
+    [
+        (Waits(0.05, 0.02, 0.7), "self-play"),
+        (Waits(0.7, 0.01, 0.4), "inference"),
+        (Waits(0.5, 0.2, 0.02), "learner"),
+        (Waits(0.1, 0.6, 0.6), "replay"),
+    ],
+)
+def test_the_bottleneck_is_the_role_that_the_others_wait_for(waits, role):
+    assert waits.bottleneck() == role
+
+
+def test_the_overview_has_a_line_a_node_up_to_a_few():
+    placed = posts([node("head", 8, 1), node("a", 6)], "self_play.actors=2")
+    lines = Overview(placed, frozenset(placed[:-1])).node_lines()
+    assert lines[0].startswith("head: learner (GPU), replay, inference (GPU), ")
+    assert lines[-1].endswith("self-play (starting)")
+    placed = posts([node(str(number), 6) for number in range(20)])
+    lines = Overview(placed, frozenset(placed)).node_lines()
+    assert lines[-2:] == ["6: inference, 2 x self-play", "and 13 more nodes"]

@@ -1,0 +1,181 @@
+"""`chancezero sweep`, with real Ray."""
+
+import json
+import os
+import signal
+from contextlib import suppress
+from pathlib import Path
+
+import filelock
+import pandas as pd
+import pytest
+from support.command import CHANCEZERO, Command
+from support.sweeps import GAME, make_run, plan_of, played
+from support.wandb_offline import read_offline_run
+
+from chancezero.evaluation.backlog import Backlog
+from chancezero.evaluation.play import play
+from chancezero.evaluation.sweeps.export import write_tables
+from chancezero.evaluation.sweeps.folder import SweepFolder
+from chancezero.evaluation.sweeps.results import collect
+from chancezero.hardware import Resources
+from chancezero.launch.agent_choice import prepare_agent
+from chancezero.launch.cli import main
+from chancezero.launch.clusters.ray_start import embedded_ray
+from chancezero.launch.evaluating import task_pool
+from chancezero.launch.sweeping import plan as plan_module
+from chancezero.launch.sweeping.trainings import Training
+
+QUIET = "wandb.mode=disabled"
+SMALL = f"game: {GAME}\nagent: [random, uct sims=8]\ngames: 30\n"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _ray():
+    with embedded_ray(Resources(2, 0)):
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def sweep(text, *overrides):
+    Path("sweep.yaml").write_text(text)
+    return main(["sweep", "sweep.yaml", *overrides, "--run", "out"])
+
+
+def untimed(path):
+    table = pd.read_csv(path)
+    return table[[column for column in table if "seconds" not in column]]
+
+
+def test_after_a_kill_only_what_is_missing_is_played_and_the_numbers_are_the_same(capsys):
+    text = "game: 2048-3x3\nagent: [random, uct sims=20]\n"
+    slow = SweepFolder(Path("out")).store(plan_of(text).cells(0)[1][0])
+    words = [*CHANCEZERO, "sweep", "sweep.yaml", QUIET, "games=1e5", "resources.cpus=1"]
+    with Command([*words, "agent=uct sims=20", "--run", "out"], Path.cwd()) as command:
+        command.wait_for(lambda: slow.missing(3) == [])
+        command.signal(signal.SIGKILL)
+        command.finish()
+    stored, before = len(slow.read(10**5)), slow.path.read_bytes()
+    text += f"games: {stored + 50}"
+    assert sweep(text, QUIET) == 0
+    assert f"{stored + 100:,} games to play, {stored:,} stored" in capsys.readouterr().err
+    calm = played(text)
+    write_tables(calm[0], collect([calm]))
+    assert slow.path.read_bytes().startswith(before)
+    for name in ("results.csv", "games.csv", "comparisons.csv"):
+        pd.testing.assert_frame_equal(untimed(f"out/{name}"), untimed(f"sweep/{name}"))
+
+
+def test_more_games_and_cells_reuse_the_rest_and_a_changed_model_plays_again(capsys):
+    make_run("a", 1, snapshots=1)
+    more = [QUIET, "games=40", "agent=[greedy,mcts sims=2]"]
+    assert sweep("agent: greedy\nmodel: a\ngames: 30", QUIET) == 0
+    assert sweep("model: a", *more) == 0
+    assert "50 games to play, 30 stored" in capsys.readouterr().err
+    first = pd.read_csv("out/results.csv")["mean"].tolist()
+    make_run("a", 2, snapshots=1)
+    assert sweep("model: a", *more) == 0
+    said = capsys.readouterr().err
+    assert "a has changed" in said
+    assert "80 games to play." in said
+    assert pd.read_csv("out/results.csv")["mean"].tolist() != first
+
+
+def test_a_cell_that_fails_is_reported_and_the_others_finish(capsys, monkeypatch):
+    def faulty(game, agent, *arguments, **options):
+        if agent.search.name == "random":
+            raise ZeroDivisionError("no luck")
+        return play(game, agent, *arguments, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(plan_module, "play", faulty)
+        assert sweep(SMALL, QUIET) == 1
+    output, errors = capsys.readouterr()
+    assert "uct sims=8" in output
+    assert "1 of 2 cells failed:\n  random: " in errors
+    cells = pd.read_csv("out/results.csv")
+    assert cells["games"].tolist() == [0, 30]
+    assert "no luck" in cells["error"][0]
+    assert sweep(SMALL, QUIET) == 0
+    assert pd.read_csv("out/results.csv")["error"].isna().all()
+
+
+def test_two_sweeps_cannot_share_a_folder(capsys):
+    Path("out").mkdir()
+    with filelock.FileLock("out/.lock"):
+        assert sweep(SMALL, QUIET) == 2
+    assert "another sweep is running" in capsys.readouterr().err
+
+
+def test_wandb_gets_the_tables_and_their_charts():
+    make_run("a", 1)
+    assert sweep("agent: greedy\nmodel: a/snapshots\ngames: 5", "wandb.project=mine") == 0
+    run = read_offline_run(Path("out"))
+    (logged,) = run.rows
+    assert (run.project, run.finished, logged["results"]["nrows"]) == ("mine", True, 3)
+    charts = ("mean", "seconds_per_move", "evaluations_per_move", "curves")
+    assert {f"{GAME}/{chart}_table" for chart in charts} <= logged.keys()
+    (path,) = Path("out").glob(f"wandb/offline-*/files/{logged['ranking']['path']}")
+    table = json.loads(path.read_text())
+    row = dict(zip(table["columns"], table["data"][0], strict=True))
+    assert row["mean"] == pytest.approx(pd.read_csv("out/ranking.csv")["mean"][0])
+
+
+def test_a_sweep_trains_each_seed_once_and_goes_on_past_a_run_that_fails(capsys, monkeypatch):
+    text = f"""
+        game: {GAME}
+        agent: greedy
+        train: {{config: 2048-ntuple, seed: [1, 2], stop.games: 3000, resources.cpus: 1}}
+        cells:
+          - label: trained
+          - {{label: impossible, train: {{seed: 1, stop.games: 1}}}}
+    """
+    _, impossible, _ = plan_of(text).trainings
+    Path("out/runs", impossible.folder.name, "snapshots").mkdir(parents=True)  # not a run's own
+    assert sweep(text, QUIET) == 1
+    output, errors = capsys.readouterr()
+    assert "impossible: training failed" in errors
+    assert errors.index("trained: 100 games") < errors.index("Run 3 of 3: trained, seed 2")
+    assert output.count(f"{GAME}, seed 0") == 2  # a ranking after each seed
+    (row,) = pd.read_csv("out/ranking.csv").to_dict("records")
+    assert (row["label"], row["runs"]) == ("trained", 2)
+    assert row["mean"] > 50  # random play makes under 30
+    models = {path: path.stat().st_mtime_ns for path in Path("out").glob("runs/*/model.*")}
+    assert sweep(text, QUIET) == 1
+    assert "0 games to play" in capsys.readouterr().err
+    assert [path.stat().st_mtime_ns for path in models] == [*models.values()] != []
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Training, "run", interrupt)
+    assert sweep(text, QUIET, "train.seed=[1,2,3]") == 130
+    folder = SweepFolder(Path("out"))
+    (ranking,) = collect([(folder, folder.read_record())]).rankings
+    assert [len(row.finals) for row in ranking.rows] == [2]
+
+
+def test_a_task_whose_worker_hangs_is_played_by_another(tmp_path, monkeypatch):
+    monkeypatch.setattr(task_pool, "OVERDUE_SECONDS", 0.5)
+    game, agent = prepare_agent(GAME, "random", [], None)
+    mark = tmp_path / "hung"
+
+    def player(indices):
+        if 20 in indices and not mark.exists():
+            mark.write_text(str(os.getpid()))
+            os.kill(os.getpid(), signal.SIGSTOP)
+        return play(game, agent, 0, indices)
+
+    pool = task_pool.TaskPool([task_pool.Job(lambda: player, Backlog([range(40)]))], None, None)
+    arrived = []
+    try:
+        for _ in range(600):
+            arrived += [i for _, scores in pool.poll(0.1) for i in scores.results["index"]]
+    finally:
+        with suppress(ProcessLookupError):
+            os.kill(int(mark.read_text()), signal.SIGKILL)
+    assert sorted(arrived) == list(range(40))

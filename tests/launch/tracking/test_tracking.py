@@ -1,0 +1,336 @@
+"""The real W&B client, offline or against a fake server on loopback."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+import pytest
+from PIL import Image
+from support.wandb_offline import read_offline_run
+from support.wandb_server import API_KEY, FakeWandb
+
+from chancezero.configs.schema import WandbConfig
+from chancezero.errors import RunError, UsageError
+from chancezero.launch.terminal import command_line
+from chancezero.launch.tracking import tracker, uploader
+from chancezero.launch.tracking.metrics_log import MetricsLog
+from chancezero.launch.tracking.tracker import Tracker, check_wandb, sync
+
+RUN_ID = "run1"
+RUN_CONFIG = {"game": "2048", "net": {"widths": [64, 32]}}
+
+
+@pytest.fixture(autouse=True)
+def server(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Iterator[FakeWandb]:
+    """The only server that W&B knows, for a user who is not logged in."""
+    for name in [name for name in os.environ if name.startswith(("WANDB_", "XDG_", "NETRC"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.setenv("WANDB__FILE_STREAM_TRANSMIT_INTERVAL", "1")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(tracker, "CLOSE_SECONDS", 60.0)  # for busy machines
+    with FakeWandb() as fake:
+        monkeypatch.setenv("WANDB_BASE_URL", fake.url)
+        yield fake
+
+
+@pytest.fixture
+def _logged_in(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setenv("WANDB_API_KEY", API_KEY)
+
+
+@pytest.fixture
+def folder(tmp_path: Path) -> Path:
+    folder = tmp_path / "my run"
+    folder.mkdir()
+    (folder / "model.safetensors").write_bytes(b"weights")
+    return folder
+
+
+class Training:
+    """Uses a tracker as the driver does."""
+
+    def __init__(self, folder: Path, keep_rows: int = 0, **settings: Any) -> None:
+        self.said: list[str] = []
+        self.model = folder / "model.safetensors"
+        self.metrics = MetricsLog(folder / "metrics.jsonl", keep_rows)
+        self.tracker = Tracker(
+            WandbConfig(**settings), folder, RUN_ID, RUN_CONFIG, self.said.append
+        )
+
+    def log(self, *positions: int, **values: Any) -> None:
+        for count in positions:
+            row = {"positions": count, "games": count // 10, "seconds": count / 10, **values}
+            self.metrics.append(row)
+            start = time.monotonic()
+            self.tracker.announce_row()
+            assert time.monotonic() - start < 1
+
+    def log_until(self, condition: Callable[[], object]) -> None:
+        def log_and_check() -> object:
+            self.log(100 * self.metrics.rows)
+            return condition()
+
+        wait_until(log_and_check)
+
+    def close(self) -> None:
+        self.metrics.close()
+        self.tracker.close(self.model)
+
+
+def wait_until(condition: Callable[[], object]) -> None:
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+def served_positions(server: FakeWandb) -> list[int]:
+    return [row["positions"] for run in server.runs.values() for row in run.rows]
+
+
+def wandb_processes(folder: Path, parent: int | None = None) -> list[psutil.Process]:
+    """The descendants of `parent`, or of this process, that work for the run in `folder`."""
+    found = []
+    for process in psutil.Process(parent).children(recursive=True):
+        with suppress(psutil.Error):
+            if str(folder) in process.environ().get("WANDB_CACHE_DIR", ""):
+                found.append(process)
+    return found
+
+
+def all_ended(processes: list[psutil.Process]) -> bool:
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            if process.status() != psutil.STATUS_ZOMBIE:
+                return False
+    return True
+
+
+def test_without_a_login_a_resumed_run_is_whole_offline(
+    folder: Path, server: FakeWandb, capfd: pytest.CaptureFixture[str]
+) -> None:
+    first = Training(folder)
+    first.log(100, 150)
+    first.close()
+    (folder / "media").mkdir()
+    Image.new("P", (4, 4)).save(folder / "media" / "best-game.gif")
+    training = Training(folder, keep_rows=1, project="p", entity="e", group="g", tags=["a", "b"])
+    training.log(200, loss=0.5, scores={"counts": [3, 1], "edges": [0, 10, 20]})
+    training.log(200, loss=float("nan"), scores={"counts": [1], "edges": [0, float("inf")]})
+    training.close()
+
+    run = read_offline_run(folder)
+    assert (run.id, run.name, run.project, run.entity) == (RUN_ID, "my run", "p", "e")
+    assert (run.group, run.tags, run.config) == ("g", ["a", "b"], RUN_CONFIG)
+    assert [row["positions"] for row in run.rows] == [100, 200, 200]
+    assert run.rows[1]["loss"] == 0.5
+    assert run.rows[1]["scores"] == {"_type": "histogram", "values": [3, 1], "bins": [0, 10, 20]}
+    assert not {"loss", "scores"} & run.rows[2].keys()
+    (shown,) = [row["media/best-game"] for row in run.rows if "media/best-game" in row]
+    assert shown["size"] == (folder / "media" / "best-game.gif").stat().st_size
+    assert run.x_axes["*"] == "positions"
+    assert run.artifacts == {"model-run1": {"model.safetensors": len(b"weights")}}
+    assert run.finished
+    assert training.said == [
+        f"W&B is offline. Upload this run at any time with: {command_line('sync', folder)}"
+    ]
+    assert server.requests == 0
+    assert capfd.readouterr() == ("", "")
+    assert list(folder.parent.iterdir()) == [folder]  # nothing in the home or working folder
+
+
+@pytest.mark.parametrize(("mode", "variable"), [("disabled", "online"), ("auto", "disabled")])
+def test_disabled_starts_nothing(
+    folder: Path, monkeypatch: pytest.MonkeyPatch, mode: str, variable: str
+) -> None:
+    monkeypatch.setenv("WANDB_MODE", variable)
+    training = Training(folder, mode=mode)
+    training.log(100)
+    training.close()
+    assert not (folder / "wandb").exists()
+    assert training.said == []
+
+
+TRAINER = """
+import signal, sys, time
+from pathlib import Path
+from chancezero.configs.schema import WandbConfig
+from chancezero.launch.terminal import command_line
+from chancezero.launch.tracking.tracker import Tracker
+
+for number in signal.SIGINT, signal.SIGTERM:
+    signal.signal(number, lambda *_: None)
+tracker = Tracker(WandbConfig(), Path(sys.argv[1]), "run1", {"game": "old"}, print)
+assert "wandb" not in sys.modules
+print("ready", flush=True)
+while True:
+    tracker.announce_row()
+    time.sleep(0.05)
+"""
+
+
+@pytest.mark.usefixtures("_logged_in")
+def test_signals_kill_9_and_an_online_resume(folder: Path, server: FakeWandb) -> None:
+    earlier = Training(folder, mode="disabled")
+    earlier.log(100, 200)
+    command = [sys.executable, "-c", TRAINER, str(folder)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as trainer:
+        try:
+            wait_until(lambda: served_positions(server) == [100, 200])
+            processes = wandb_processes(folder, trainer.pid)
+            assert len(processes) >= 2
+            os.killpg(trainer.pid, signal.SIGINT)
+            os.killpg(trainer.pid, signal.SIGTERM)
+            earlier.log(300)
+            wait_until(lambda: served_positions(server) == [100, 200, 300])
+            assert not all_ended(processes[:1])
+            # The service must exit even with a request outstanding.
+            server.errors["/"], requests = 503, server.requests
+            earlier.log(400)
+            wait_until(lambda: server.requests > requests)
+        finally:
+            trainer.kill()
+    earlier.close()
+    wait_until(lambda: all_ended(processes))
+    server.errors.clear()
+
+    resumed = Training(folder, keep_rows=1)
+    resumed.log(210, 300, 410, 410)
+    resumed.close()
+    assert resumed.said == [f"W&B run: {server.url}/team/chancezero/runs/{RUN_ID}"]
+    assert served_positions(server) == [100, 200, 300, 410, 410]
+    assert list(server.runs) == [RUN_ID]
+    assert server.runs[RUN_ID].config["game"] == {"value": "2048"}
+    assert server.runs[RUN_ID].finished
+    assert server.files["model.safetensors"] == b"weights"
+    assert server.committed_artifacts == 1
+
+
+@pytest.mark.usefixtures("_logged_in")
+def test_sync_sends_only_what_is_missing(
+    folder: Path, server: FakeWandb, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setenv("WANDB_MODE", "offline")
+    monkeypatch.setattr(tracker, "logged_in", lambda: True)  # saves three imports of wandb
+
+    def train_and_sync(keep_rows: int, *positions: int) -> None:
+        training = Training(folder, keep_rows, mode="disabled")
+        training.log(*positions)
+        training.close()
+        sync(WandbConfig(mode="disabled"), folder, RUN_ID, RUN_CONFIG, print)
+
+    train_and_sync(0, 0, 100, 100)
+    assert served_positions(server) == [0, 100, 100]
+    assert server.files["model.safetensors"] == b"weights"
+    train_and_sync(3, 100, 200)
+    assert served_positions(server) == [0, 100, 100, 100, 200]
+    train_and_sync(4, 150)  # ends short of what W&B has
+    assert served_positions(server) == [0, 100, 100, 100, 200]
+    assert server.runs[RUN_ID].summary["positions"] == 150
+
+
+@pytest.mark.usefixtures("_logged_in")
+def test_every_row_arrives_after_a_bad_key_and_a_crash(
+    folder: Path, server: FakeWandb, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setattr(tracker, "FIRST_RETRY_SECONDS", 0.0)
+    server.errors["/"] = 401
+    training = Training(folder)
+    training.log_until(lambda: training.said)
+    assert "401" in training.said[0]
+    server.errors.clear()
+    training.log_until(lambda: served_positions(server))
+
+    (service,) = [each for each in wandb_processes(folder) if each.name() == "wandb-core"]
+    service.kill()
+    training.log_until(lambda: len(training.said) == 4)
+    training.close()
+    assert served_positions(server) == list(range(0, 100 * training.metrics.rows, 100))
+    assert [message[:7] for message in training.said] == ["W&B fai", "W&B run"] * 2
+
+
+@pytest.mark.usefixtures("_logged_in")
+def test_close_gives_up_during_an_outage(
+    folder: Path, server: FakeWandb, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setattr(tracker, "CLOSE_SECONDS", 0.5)
+    training = Training(folder)
+    training.log_until(lambda: served_positions(server))
+    server.errors["/"] = 503
+    training.log(1_000_000)
+    processes = wandb_processes(folder)
+    start = time.monotonic()
+    training.close()
+    assert time.monotonic() - start < 3
+    assert training.said[-1].endswith(f"Upload the rest with: {command_line('sync', folder)}")
+    assert processes
+    wait_until(lambda: all_ended(processes))
+
+
+@pytest.mark.usefixtures("_logged_in")
+@pytest.mark.parametrize(
+    ("path", "cause"), [("/file_stream", "refused the metrics"), ("/storage/model", "uploadFiles")]
+)
+def test_close_tells_of_a_refused_upload(
+    folder: Path, server: FakeWandb, path: str, cause: str
+) -> None:
+    server.errors[path] = 403
+    training = Training(folder)
+    training.log(100)
+    training.close()
+    assert training.said[-1].startswith("W&B does not have the whole run")
+    assert cause in training.said[-1]
+
+
+def test_an_unwritable_wandb_folder_stops_nothing(folder: Path) -> None:
+    (folder / "wandb").touch()
+    training = Training(folder)
+    training.log(100, 200)
+    training.close()
+    assert [message[:10] for message in training.said] == ["W&B failed", "W&B does n"]
+
+
+def test_sync_needs_a_login_and_a_server(
+    folder: Path, server: FakeWandb, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    (folder / "metrics.jsonl").write_text('{"positions": 1}\n')
+    with pytest.raises(UsageError, match="wandb login"):
+        sync(WandbConfig(), folder, RUN_ID, RUN_CONFIG, print)
+    monkeypatch.setenv("WANDB_API_KEY", API_KEY)
+    monkeypatch.setattr(uploader, "CONNECT_SECONDS", 0.5)
+    server.errors["/"] = 503
+    with pytest.raises(RunError, match="upload to W&B failed") as failure:
+        sync(WandbConfig(), folder, RUN_ID, RUN_CONFIG, print)
+    assert "not finished after" not in str(failure.value)
+
+
+@pytest.mark.parametrize(
+    ("config", "cause"),
+    [
+        (WandbConfig(project="team/project"), "wandb.project"),
+        (WandbConfig(project="p" * 129), "wandb.project"),
+        (WandbConfig(tags=["fine", "t" * 65]), "wandb.tags"),
+        (WandbConfig(tags=[""]), "wandb.tags"),
+        (WandbConfig(mode="online"), "not logged in"),
+    ],
+)
+def test_check_refuses(config: WandbConfig, cause: str) -> None:
+    with pytest.raises(UsageError, match=cause):
+        check_wandb(config)
+
+
+def test_check_finds_a_netrc_login_without_the_network(tmp_path: Path, server: FakeWandb) -> None:
+    netrc = tmp_path / ".netrc"
+    netrc.write_text(f"machine {server.url.removeprefix('http://')} login u password {API_KEY}\n")
+    check_wandb(WandbConfig(mode="online", project="p" * 128, tags=["t" * 64]))
+    assert server.requests == 0
+    assert list(tmp_path.iterdir()) == [netrc]

@@ -1,0 +1,58 @@
+import pytest
+
+from chancezero.configs.loading import load_config
+from chancezero.errors import UsageError
+from chancezero.hardware import Resources
+from chancezero.launch.training import plan as plan_module
+from chancezero.launch.training.plan import Plan, make_plan
+
+
+@pytest.fixture(autouse=True)
+def _memory(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(plan_module, "usable_memory", lambda: 32 << 30)
+
+
+def plan_for(cpus: int, gpus: int, *overrides: str) -> Plan:
+    config = load_config("2048-alphazero", ["self_play.actors=null", *overrides])
+    return make_plan(config, Resources(cpus, gpus))
+
+
+@pytest.mark.parametrize("mode", ["shared", "local"])
+@pytest.mark.parametrize("gpus", [0, 1])
+def test_a_plan_fits_the_cores_and_grows_with_them(mode: str, gpus: int) -> None:
+    plans = [plan_for(cpus, gpus, f"inference.mode={mode}") for cpus in (1, 2, 8, 64)]
+    for plan in plans:
+        for count in (plan.self_play_actors, plan.inference_lanes, plan.learner_threads):
+            assert 1 <= count <= plan.cpus
+        assert plan.device == ("cuda" if gpus else "cpu")
+    actors = [plan.self_play_actors for plan in plans]
+    assert actors == sorted(actors)
+    assert actors[0] < actors[-1]
+
+
+def test_the_users_numbers_win() -> None:
+    plan = plan_for(2, 1, "self_play.actors=5", "learner.batch=96")
+    assert (plan.self_play_actors, plan.batch) == (5, 96)
+    assert plan.describe() == "2 cores, 1 GPU, 5 self-play actors"
+
+
+def test_every_gpu_is_taken() -> None:
+    assert plan_for(16, 8).gpus == 8
+
+
+@pytest.mark.parametrize(("ratio", "share"), [("0.5", 1), ("0.05", 0.1), ("null", 1)])
+def test_replay_gets_twice_what_is_sampled(ratio: str, share: float) -> None:
+    assert plan_for(2, 0, f"replay.samples_per_insert={ratio}").share == share
+
+
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        ["replay.capacity=1e10"],
+        ["self_play.games=1e6", "search.sims=[1e5]"],
+        ["learner.batch=1e6", "learner.steps_per_publish=1000"],
+    ],
+)
+def test_a_run_too_large_for_memory_names_the_key_to_lower(overrides: list[str]) -> None:
+    with pytest.raises(UsageError, match=f"GB of memory.*Lower {overrides[0].partition('=')[0]}"):
+        plan_for(2, 0, *overrides)
