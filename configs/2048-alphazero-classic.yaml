@@ -16,7 +16,8 @@ search:
 self_play:
   games: 256
 replay:
-  capacity: 1000000
+  # About a generation. A search this small moves the policy little, so old targets hold it back.
+  capacity: 200000
   samples_per_insert: 2
 learner:
   batch: 256
