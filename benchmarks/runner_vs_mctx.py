@@ -45,7 +45,7 @@ def runner_player(games: int, simulations: int) -> Player:
     def play() -> int:
         before = runner.counters.simulations
         runner.run(model, 100_000 // games)
-        runner.take_played()[0]
+        runner.take_played()
         return runner.counters.simulations - before
 
     return play

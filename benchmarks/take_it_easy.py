@@ -14,8 +14,8 @@ from chancezero.hardware import claim_resources
 from chancezero.launch.clusters.ray_start import embedded_ray
 from chancezero.launch.evaluating.job import prepare_agent
 from chancezero.launch.signals import StopRequest
-from chancezero.launch.terminal import warn
 from chancezero.quantiles import Numbers
+from chancezero.wording import warn
 
 GAME = "take-it-easy"
 TARGET = 200

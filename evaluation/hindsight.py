@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -40,14 +41,24 @@ def draw_luck(
 ) -> Numbers:
     """For each move, the value of the draw that came, less the mean of all that could. Its
     expectation is 0 whatever the model."""
-    gains = np.empty(len(actions))
+    gains, value = np.empty(len(actions)), partial(state_values, game, model)
     for first in range(0, len(actions), _MOVES_AT_ONCE):
         part = slice(first, first + _MOVES_AT_ONCE)
-        states, parents, probabilities = game.successors(before[part], actions[part])
-        came = (states == after[part][parents]).all(1)
-        values = state_values(game, model, states)
-        gains[part] = np.bincount(parents, (came - probabilities) * values)
+        gains[part] = draw_luck_by(game, value, before[part], actions[part], after[part])
     return gains
+
+
+def draw_luck_by(
+    game: _engine.Game,
+    value: Callable[[States], Numbers],
+    before: States,
+    actions: Actions,
+    after: States,
+) -> Numbers:
+    """As `draw_luck`, from one call of `value` on all the states that could have come."""
+    states, parents, probabilities = game.successors(before, actions)
+    came = (states == after[parents]).all(1)
+    return np.asarray(np.bincount(parents, (came - probabilities) * value(states)), np.float64)
 
 
 def luck(game: _engine.Game, model: LoadedModel, games: Sequence[Replayed]) -> Numbers:

@@ -36,11 +36,6 @@ class Scores:
         best: np.void = self.results[self.results["score"].argmax()]
         return best
 
-    @property
-    def evaluations(self) -> int:
-        """The states that the model or a rollout valued."""
-        return int(self.results["evaluations"].sum())
-
     @classmethod
     def joined(cls, parts: Sequence[Scores]) -> Scores:
         """The parts are ranges that do not overlap."""

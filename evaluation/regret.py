@@ -7,12 +7,11 @@ the mean score of perfect play less the agent's, and it has far less spread than
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from chancezero import _engine
-from chancezero.arrays import Arrays, Results
+from chancezero.arrays import Arrays
 from chancezero.evaluation.hindsight import Replayed
 from chancezero.exact.model import ExactModel
 
@@ -35,17 +34,4 @@ def regret_columns(game: _engine.Game, exact: ExactModel, games: Sequence[Replay
         "choices": np.bincount(owners, chosen).astype(np.uint32),
         "optimal_moves": np.bincount(owners, chosen & optimal).astype(np.uint32),
         "perfect": np.full(len(games), exact.solution().value),
-    }
-
-
-def regret_summary(results: Results) -> dict[str, Any]:
-    """JSON values, from results that have those columns. A share of nothing is None."""
-    regrets, perfect = results["regret"], float(results["perfect"][0])
-    mean, choices = float(regrets.mean()), int(results["choices"].sum())
-    return {
-        "mean": mean,
-        "stderr": float(regrets.std(ddof=1) / len(regrets) ** 0.5) if len(regrets) > 1 else None,
-        "optimal_moves": int(results["optimal_moves"].sum()) / choices if choices else None,
-        "perfect_score": perfect,
-        "share_of_perfect": 1 - mean / perfect if perfect else None,
     }

@@ -6,7 +6,6 @@ import numpy as np
 
 from chancezero.arrays import Metrics, Results
 from chancezero.configs.loading import flatten
-from chancezero.evaluation.regret import regret_summary
 from chancezero.games import engine_game
 from chancezero.quantiles import Numbers
 from chancezero.rules import Variant
@@ -47,6 +46,18 @@ def summarise(game: str | Variant, results: Results) -> dict[str, Any]:
 def mean_and_error(values: Numbers) -> dict[str, Any]:
     error = float(values.std(ddof=1) / len(values) ** 0.5) if len(values) > 1 else None
     return {"mean": float(values.mean()), "stderr": error}
+
+
+def regret_summary(results: Results) -> dict[str, Any]:
+    """JSON values, from results that have `regret_columns`. A share of nothing is None."""
+    regret, perfect = mean_and_error(results["regret"]), float(results["perfect"][0])
+    choices = int(results["choices"].sum())
+    return {
+        **regret,
+        "optimal_moves": int(results["optimal_moves"].sum()) / choices if choices else None,
+        "perfect_score": perfect,
+        "share_of_perfect": 1 - regret["mean"] / perfect if perfect else None,
+    }
 
 
 def _calibration(ranks: Numbers) -> dict[str, float]:

@@ -12,6 +12,7 @@ from chancezero.ntuple.config import TablePlay
 from chancezero.ntuple.evaluating import played_as
 from chancezero.pretrained import names_shipped, same_play
 from chancezero.rules import Rules, Variant
+from chancezero.wording import warn
 
 
 @dataclass
@@ -53,6 +54,4 @@ def prepare_agent(
 
 @cache  # a sweep opens a model many times
 def _warn_of_other_rules(name: str, game: str) -> None:
-    from chancezero.launch.terminal import warn
-
     warn(f"{name} was trained under the usual rules of {game}, so its values are off under these.")

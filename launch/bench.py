@@ -20,9 +20,9 @@ from chancezero.errors import UsageError
 from chancezero.games import engine_game
 from chancezero.hardware import Resources, claim_resources, describe_hardware
 from chancezero.launch.clusters.ray_start import embedded_ray
-from chancezero.launch.hosting.actors import backend_of
+from chancezero.launch.hosting.actors import backend_for
 from chancezero.launch.signals import StopRequest, deferred_signals
-from chancezero.launch.terminal import Display, warn
+from chancezero.launch.terminal import Display
 from chancezero.launch.training.plan import Plan, make_plan
 from chancezero.launch.training.self_play_trainer import SelfPlayTrainer
 from chancezero.learner.algorithm import make_algorithm
@@ -31,6 +31,7 @@ from chancezero.nets.evaluators import NetEvaluator, fastest_cpu_backend, make_e
 from chancezero.pending import Deadline, Ready
 from chancezero.replay.buffer import Buffer
 from chancezero.rules import Variant
+from chancezero.wording import warn
 
 _TURNS = 5
 _LABELS = {
@@ -117,7 +118,8 @@ def _self_play(
         loop.start()
         weights = (model or loop.model()).weights
         loop.publish(weights, version=-1)
-        backend = backend_of(config, plan) or fastest_cpu_backend(game, config.net, weights)
+        backend = backend_for(config, bool(plan.gpus))
+        backend = backend or fastest_cpu_backend(game, config.net, weights)
         threads = GROUPS if plan.gpus else plan.cpus
         evaluators = [make_evaluator(game, config.net, backend) for _ in range(threads)]
         loop.play(seconds, 0)  # to warm up

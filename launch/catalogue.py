@@ -3,10 +3,12 @@
 from pathlib import Path
 
 from chancezero.agents import SEARCHES
-from chancezero.configs.loading import builtin_configs, flatten
+from chancezero.configs.loading import flatten
+from chancezero.configs.yaml_files import builtin_configs
 from chancezero.games import game_descriptions
 from chancezero.models import BUILTIN_MODELS, load_model
 from chancezero.pretrained import SHIPPED
+from chancezero.wording import counted
 
 
 def catalogue() -> dict[str, dict[str, str]]:
@@ -44,8 +46,8 @@ def _what_made(file: Path) -> str:
     model = load_model(file)
     made = model.training
     cores, gpus = made["resources"]["cpus"], made["resources"]["gpus"]
-    hardware = f"{cores} core{'s' * (cores > 1)} of {made['hardware']['cpu']}"
-    hardware += f" and {gpus} GPU{'s' * (gpus > 1)}" if gpus else ""
+    hardware = f"{counted(cores, 'core')} of {made['hardware']['cpu']}"
+    hardware += f" and {counted(gpus, 'GPU')}" if gpus else ""
     return (
         f"{model.traits.name}, from {made['positions']:,} moves in {made['seconds'] / 60:,.0f} "
         f"minutes on {hardware}, at commit {str(made['commit'])[:7]}"

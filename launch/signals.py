@@ -7,6 +7,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from types import FrameType
 
+from chancezero.errors import end_for_signal
+
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -18,11 +20,7 @@ class StopRequest:
         return self.signal_number is not None
 
     def take_effect(self) -> None:
-        """Raises as the signal would have, if there was one."""
-        if self.signal_number == signal.SIGINT:
-            raise KeyboardInterrupt
-        if self.signal_number is not None:
-            raise SystemExit(128 + self.signal_number)
+        end_for_signal(self.signal_number)
 
 
 @contextmanager

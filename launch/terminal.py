@@ -75,10 +75,6 @@ def _fitted_line(fraction: float, text: str, width: int) -> RenderableType:
     return Text(text, no_wrap=True, overflow="ellipsis")
 
 
-def warn(text: str) -> None:
-    print(f"warning: {text}", file=sys.stderr, flush=True)
-
-
 def command_line(*arguments: str | Path) -> str:
     """A chancezero command that runs when pasted, even if its environment is not activated."""
     script = Path(sys.executable).with_name("chancezero")

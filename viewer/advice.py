@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from math import isclose
 
 import numpy as np
@@ -15,7 +15,6 @@ from chancezero.loaded import LoadedModel
 from chancezero.records import Action, printable
 from chancezero.rules import Variant
 from chancezero.searches.analysis import Analyses, batch_of
-from chancezero.searches.base import Search
 from chancezero.viewer.live_game import LiveGame
 
 LIKELY = {"low": 0.1, "median": 0.5, "high": 0.9}  # the levels of the quantiles that are shown
@@ -129,10 +128,3 @@ class Adviser:
         move = self.choose(live.state, live.score, seconds, opening=live.states[0], seed=seed)
         live.move(move)
         return move
-
-
-def agent_name(search: Search, model: str | None) -> str:
-    """As in `expectimax depth=2 with heuristic`."""
-    options, defaults = asdict(search), asdict(type(search)())  # type: ignore[call-overload]
-    changed = [f"{key}={value}" for key, value in options.items() if value != defaults[key]]
-    return " ".join([search.name, *changed, *(["with", model] if model else [])])

@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from chancezero.evaluation.hindsight import draw_luck
+from chancezero.arrays import States
+from chancezero.evaluation.hindsight import draw_luck, draw_luck_by
 from chancezero.games import all_actions
+from chancezero.quantiles import Numbers
 from chancezero.records import Action, Record
 from chancezero.searches.analysis import batch_of
 from chancezero.viewer.advice import Adviser
@@ -130,11 +132,11 @@ def _luck(record: Record, adviser: Adviser, part: range, seconds: float | None) 
     actions = np.array([record.actions[index] for index in part], np.uint8)
     if adviser.agent.model.traits.builtin != "score":
         return list(draw_luck(adviser.game, adviser.model, before, actions, after).tolist())
+
     # `score` sees nothing of what is to come, so the search has to value each draw.
-    states, parents, probabilities = adviser.game.successors(before, actions)
-    analyses = adviser.analyse(
-        [each.tobytes() for each in states], [0] * len(states), seconds=seconds
-    )
-    values = np.where(analyses.action < 0, 0, analyses.q[np.arange(len(states)), analyses.action])
-    came = (states == after[parents]).all(1)
-    return list(np.bincount(parents, (came - probabilities) * values).tolist())
+    def searched(states: States) -> Numbers:
+        packed = [each.tobytes() for each in states]
+        found = adviser.analyse(packed, [0] * len(states), seconds=seconds)
+        return np.where(found.action < 0, 0, found.q[np.arange(len(states)), found.action])
+
+    return list(draw_luck_by(adviser.game, searched, before, actions, after).tolist())

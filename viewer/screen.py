@@ -18,6 +18,7 @@ from types import FrameType
 from rich.console import Console
 from rich.text import Text
 
+from chancezero.errors import end_for_signal
 from chancezero.records import Action
 from chancezero.viewer.text_boards import Lines, Marks, fitted_board, hand_of
 
@@ -71,13 +72,7 @@ class Interrupts:
         if self.number is None:
             self.number = number
             if not self.held:
-                self.take_effect()
-
-    def take_effect(self) -> None:
-        if self.number == signal.SIGINT:
-            raise KeyboardInterrupt
-        if self.number is not None:
-            raise SystemExit(128 + self.number)
+                end_for_signal(number)
 
 
 @contextmanager
@@ -93,7 +88,7 @@ def ending_with(farewell: Callable[[], None]) -> Iterator[Interrupts]:
         finally:
             interrupts.held = True
             farewell()
-    interrupts.take_effect()
+    end_for_signal(interrupts.number)
 
 
 @contextmanager

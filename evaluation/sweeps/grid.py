@@ -16,10 +16,11 @@ from typing import TypeAlias
 import yaml
 
 from chancezero.agents import SEARCHES, search_type
-from chancezero.configs.loading import blaming, compose, parse_options, read_mapping, spell
+from chancezero.configs.loading import parse_options, spell, split_override
 from chancezero.configs.schema import Config, WandbConfig
 from chancezero.configs.values import Key, describe, is_null, keys_of, shorten, unquoted
-from chancezero.errors import UsageError, unknown_name
+from chancezero.configs.yaml_files import compose, read_mapping
+from chancezero.errors import UsageError, blaming, unknown_name
 from chancezero.settings import setting
 
 BUILTIN_FOLDER = "sweeps"  # of configs/
@@ -185,9 +186,7 @@ def _read_entry(mapping: yaml.Node, source: str, *, top: bool) -> _Entry:
 def _read_override(override: str) -> _Entry:
     place = f"override {shorten(override)!r}"
     with blaming(place):
-        key, equals, text = override.removeprefix("--").partition("=")
-        if not equals or not (key := key.strip()):
-            raise UsageError("write it as key=value, with no spaces around the `=`.")
+        key, text = split_override(override)
         if key == "cells":
             raise UsageError("an override cannot set `cells`. Change them in the file.")
         node = (compose(text) if text.lstrip()[:1] in tuple("[\"'") else None) or unquoted(text)

@@ -21,7 +21,8 @@ from chancezero.launch.clusters.handshake import Greeting, WrongTokenError, gree
 from chancezero.launch.clusters.keeper import keep, keep_in_background, log_path
 from chancezero.launch.clusters.status import spell_resources
 from chancezero.launch.provenance import code_version
-from chancezero.launch.terminal import command_line, warn
+from chancezero.launch.terminal import command_line
+from chancezero.wording import warn
 
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 _STOP_SECONDS = 40

@@ -6,6 +6,7 @@ from typing import Any
 
 from chancezero.hardware import Resources
 from chancezero.launch.clusters.handshake import Greeting
+from chancezero.wording import counted
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def summarise_cluster(head: str, greeting: Greeting) -> dict[str, Any]:
 def describe_cluster(summary: dict[str, Any]) -> str:
     nodes = summary["nodes"]
     total = spell_resources(Resources(summary["cpus"], summary["gpus"]))
-    lines = [f"The cluster at {summary['address']} has {_count(len(nodes), 'node')}: {total}.", ""]
+    lines = [f"The cluster at {summary['address']} has {counted(len(nodes), 'node')}: {total}.", ""]
     rows = [("node", "address", "cores", "GPUs", "chancezero")] + [
         (_name(node), node["address"], node["cpus"], node["gpus"], node["version"] or "")
         for node in nodes
@@ -55,8 +56,8 @@ def describe_cluster(summary: dict[str, Any]) -> str:
 
 
 def spell_resources(resources: Resources) -> str:
-    gpus = _count(resources.gpus, "GPU") if resources.gpus else "no GPU"
-    return f"{_count(resources.cpus, 'core')} and {gpus}"
+    gpus = counted(resources.gpus, "GPU") if resources.gpus else "no GPU"
+    return f"{counted(resources.cpus, 'core')} and {gpus}"
 
 
 def _roles_on(node: str, roles: list[dict[str, Any]]) -> str:
@@ -76,10 +77,6 @@ def _name(node: dict[str, Any]) -> str:
 def _table(rows: list[Any]) -> list[str]:
     widths = [max(len(str(cell)) for cell in column) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, map(str, row), widths)).rstrip() for row in rows]
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 def _printable(text: str) -> str:

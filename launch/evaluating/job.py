@@ -16,12 +16,14 @@ from chancezero.exact.model import ExactModel
 from chancezero.games import all_actions, engine_game
 from chancezero.hardware import claim_resources
 from chancezero.launch.agent_choice import prepare_agent
-from chancezero.launch.clusters.connection import check_address, open_ray
+from chancezero.launch.clusters.addresses import check_address
+from chancezero.launch.clusters.connection import open_ray
 from chancezero.launch.signals import deferred_signals
-from chancezero.launch.terminal import Display, warn
+from chancezero.launch.terminal import Display
 from chancezero.models import NetModel
 from chancezero.ntuple.evaluating import room_to_share
 from chancezero.rules import Variant
+from chancezero.wording import warn
 
 _MOST_DEVICES = 1_000_000
 

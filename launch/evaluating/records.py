@@ -6,15 +6,16 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from chancezero.agents import SEARCHES, model_name
+from chancezero.agents import agent_name, model_name
 from chancezero.errors import UsageError
 from chancezero.games import engine_game
 from chancezero.launch.agent_choice import prepare_agent
 from chancezero.launch.evaluating.deals import deals_text, load_deals, play_deals
+from chancezero.launch.evaluating.summaries import agent_in
 from chancezero.launch.terminal import Display
 from chancezero.records import Record, save_record
 from chancezero.rules import Rules, Variant
-from chancezero.viewer.advice import Adviser, agent_name
+from chancezero.viewer.advice import Adviser
 
 # The arguments about games that Ray plays from a seed.
 _NOT_WITH_DEALS = ("games", "gpus", "luck", "regret", "best_moves", "address")
@@ -25,8 +26,7 @@ def best_record(summary: dict[str, Any]) -> Record:
     variant, best = Variant(summary["game"], Rules(**summary["rules"])), summary["best_game"]
     names = engine_game(variant).action_names
     actions = [names.index(str(move)) for move in best["actions"]]
-    agent = agent_name(SEARCHES[summary["agent"]](**summary["options"]), summary["model"])
-    return Record.from_seed(variant, summary["seed"], best["index"], actions, agent)
+    return Record.from_seed(variant, summary["seed"], best["index"], actions, agent_in(summary))
 
 
 def keep(record: Record, path: Path) -> None:

@@ -4,9 +4,9 @@ import textwrap
 from itertools import pairwise
 from typing import Any
 
-from chancezero.agents import SEARCHES
+from chancezero.agents import SEARCHES, agent_name
 from chancezero.arrays import Results
-from chancezero.configs.loading import as_overrides, flatten
+from chancezero.configs.loading import as_overrides
 from chancezero.evaluation.hindsight import calibration_moves
 from chancezero.evaluation.statistics import rates_key, summarise
 from chancezero.games import engine_game
@@ -25,15 +25,17 @@ def brief_summary(game: str | Variant, results: Results) -> str:
     return _mean(summary) + (f" ({', '.join(notes)})" if notes else "")
 
 
+def agent_in(summary: dict[str, Any]) -> str:
+    """The name of the one that an evaluation played."""
+    return agent_name(SEARCHES[summary["agent"]](**summary["options"]), summary["model"])
+
+
 def full_summary(summary: dict[str, Any]) -> str:
     """Of what `evaluate` returns."""
     game, best = engine_game(summary["game"]), summary["best_game"]
-    defaults = flatten(SEARCHES[summary["agent"]]())
-    chosen = {key: value for key, value in summary["options"].items() if value != defaults[key]}
-    model = [f"with {summary['model']}"] if summary["model"] else []
     rules = as_overrides({"rules": summary["rules"]})
     fields = {
-        "agent": " ".join([summary["agent"], *(f"{k}={v}" for k, v in chosen.items()), *model]),
+        "agent": agent_in(summary),
         "games": ", ".join(
             [f"{summary['games']:,} of {game.name}", *rules, f"seed {summary['seed']}"]
         ),

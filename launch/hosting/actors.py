@@ -7,7 +7,7 @@ import math
 import os
 import time
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,9 +24,6 @@ from chancezero.nets.config import all_finite
 from chancezero.nets.evaluators import Backend
 from chancezero.pending import Ready
 from chancezero.replay.replay import Replay
-
-if TYPE_CHECKING:
-    from chancezero.launch.training.plan import Plan
 
 
 class Peers(NamedTuple):
@@ -48,10 +45,6 @@ class LearnerState(NamedTuple):
     snapshot: Arrays
     weights: Weights
     version: int
-
-
-def backend_of(config: Config, plan: Plan) -> Backend | None:
-    return backend_for(config, bool(plan.gpus))
 
 
 def backend_for(config: Config, gpu: bool) -> Backend | None:

@@ -16,25 +16,27 @@ from typing import TYPE_CHECKING, Any
 
 import filelock
 
-from chancezero.configs.loading import as_overrides, blaming
+from chancezero.configs.loading import as_overrides
 from chancezero.configs.schema import WandbConfig
-from chancezero.errors import RunError, UsageError
+from chancezero.errors import RunError, UsageError, blaming
 from chancezero.evaluation.backlog import Backlog
 from chancezero.evaluation.report.text import Table, as_text
 from chancezero.evaluation.sweeps.folder import Cell, Record, SweepFolder
 from chancezero.evaluation.sweeps.grid import SweepSettings, read_grid
 from chancezero.evaluation.sweeps.labels import grouped, printable
 from chancezero.hardware import claim_resources
-from chancezero.launch.clusters.connection import Cluster, check_address, open_ray
+from chancezero.launch.clusters.addresses import check_address
+from chancezero.launch.clusters.connection import Cluster, open_ray
 from chancezero.launch.provenance import provenance
 from chancezero.launch.signals import StopRequest, deferred_signals
 from chancezero.launch.sweeping.plan import Playable, SweepPlan
 from chancezero.launch.sweeping.trainings import Training
-from chancezero.launch.terminal import Display, clock, command_line, warn
+from chancezero.launch.terminal import Display, clock, command_line
 from chancezero.launch.tracking.tracker import TABLES_FILE, Tracker, check_wandb, leave_tables, sync
 from chancezero.launch.training.head_start import open_head_start
 from chancezero.launch.training.job import check_training
 from chancezero.launch.training.run_folder import RunFolder
+from chancezero.wording import counted, warn
 
 if TYPE_CHECKING:
     from chancezero.launch.evaluating.task_pool import Job
@@ -212,8 +214,8 @@ class _Sweep:
             )
         missing = sum(job.backlog.games for job in jobs)
         self.display.say(
-            f"{_count(len(playable), 'cell')} in {self.folder.path}: "
-            f"{_count(missing, 'game')} to play" + (f", {stored:,} stored." if stored else ".")
+            f"{counted(len(playable), 'cell')} in {self.folder.path}: "
+            f"{counted(missing, 'game')} to play" + (f", {stored:,} stored." if stored else ".")
         )
         return jobs
 
@@ -263,7 +265,7 @@ class _Sweep:
             self.folder.write_record(self.record)
             self.display.say(f"[{count}] {name} failed, and the others go on.")
         elif not self.display.live:
-            self.display.say(f"[{count}] {name}: {_count(job.backlog.games, 'game')}")
+            self.display.say(f"[{count}] {name}: {counted(job.backlog.games, 'game')}")
 
     def _write_results(self) -> None:
         # These load SciPy, which a mistake in the grid should not wait for.
@@ -289,11 +291,11 @@ def _describe(plan: SweepPlan, unfinished: list[Training], folder: SweepFolder, 
         game = " ".join([cell.game, *as_overrides(cell.rules)])
         model = (cell.model or "") + ("" if playable else " (to train)")
         rows.append([str(number), game, cell.label, model, f"{cell.games:,}", f"{left:,}"])
-    note = f"{_count(len(rows), 'cell')}, and {_count(sum(missing.values()), 'game')} to play."
+    note = f"{counted(len(rows), 'cell')}, and {counted(sum(missing.values()), 'game')} to play."
     if unfinished:
         limits = [each.config.stop.minutes for each in unfinished]
-        minutes = f", in {_count(sum(filter(None, limits)), 'minute')} at most" * all(limits)
-        note += f" {_count(len(unfinished), 'run')} to train first{minutes}."
+        minutes = f", in {counted(sum(filter(None, limits)), 'minute')} at most" * all(limits)
+        note += f" {counted(len(unfinished), 'run')} to train first{minutes}."
     if any(each.source.curve and not each.playables for each in plan.entrants):
         note += " Each of their snapshots will be a cell."
     return as_text(Table.plain(["cell", "game", "label", "model", "games", "to play"], rows, note))
@@ -329,7 +331,3 @@ def _print(table: str) -> None:
     """A label may have letters that the terminal's encoding lacks."""
     encoding = sys.stdout.encoding or "utf-8"
     print(table.encode(encoding, "backslashreplace").decode(encoding), flush=True)
-
-
-def _count(number: float, noun: str) -> str:
-    return f"{round(number, 2):,.12g} {noun}{'s' * (number != 1)}"

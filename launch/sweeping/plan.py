@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from chancezero.agents import Agent, model_name, search_type
-from chancezero.configs.loading import as_overrides, blaming, flatten, parse_options, spell
+from chancezero.configs.loading import as_overrides, flatten, parse_options, spell
 from chancezero.configs.schema import Config
-from chancezero.errors import RunError, UsageError, unknown_name
+from chancezero.errors import RunError, UsageError, blaming, unknown_name
 from chancezero.evaluation.backlog import least_games
 from chancezero.evaluation.play import play
 from chancezero.evaluation.sweeps import labels

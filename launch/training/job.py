@@ -12,16 +12,17 @@ from typing import TYPE_CHECKING, Any
 from chancezero.agents import search_type
 from chancezero.configs.loading import flatten, load_config, parse_options
 from chancezero.configs.schema import Config
-from chancezero.errors import RunError, UsageError
+from chancezero.errors import RunError, UsageError, blaming
 from chancezero.files import user_path
 from chancezero.games import engine_game
 from chancezero.hardware import claim_resources
-from chancezero.launch.clusters.connection import Cluster, check_address, open_ray
+from chancezero.launch.clusters.addresses import check_address
+from chancezero.launch.clusters.connection import Cluster, open_ray
 from chancezero.launch.hosting.overview import Overview
 from chancezero.launch.hosting.placement import tables_node, usable_nodes
 from chancezero.launch.provenance import provenance
 from chancezero.launch.signals import StopRequest, deferred_signals
-from chancezero.launch.terminal import Display, clock, command_line, warn
+from chancezero.launch.terminal import Display, clock, command_line
 from chancezero.launch.tracking.metrics_log import MetricsLog
 from chancezero.launch.tracking.tracker import Tracker, check_wandb
 from chancezero.launch.training.budget import progress
@@ -40,6 +41,7 @@ from chancezero.learner.checkpoints import Checkpoint, Totals
 from chancezero.models import BUILTIN_MODELS, net_traits, open_model
 from chancezero.ntuple.model import TableModel
 from chancezero.searches.base import Search
+from chancezero.wording import warn
 
 if TYPE_CHECKING:
     from chancezero.launch.hosting.survey import Survey
@@ -304,15 +306,13 @@ def _check_users_net(config: Config, model: Path | None) -> None:
 
 def _parse_search(config: Config, key: str, text: str) -> Search:
     name, *options = text.split() or [""]
-    try:
+    with blaming(key):
         search = parse_options(search_type(name), options, name)
         table = config.algorithm.name == "ntuple"
         search.check(
             engine_game(config.variant), TableModel.traits if table else net_traits(config.net)
         )
-        return search
-    except UsageError as error:
-        raise UsageError(f"{key}: {error}") from None
+    return search
 
 
 def _say_farewell(display: Display, config: Config, folder: RunFolder, totals: Totals) -> None:

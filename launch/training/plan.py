@@ -14,7 +14,8 @@ from chancezero.launch.clusters.connection import Node
 from chancezero.launch.hosting.placement import INFERENCE, LEARNER, SELF_PLAY, Post, place
 from chancezero.learner.algorithm import make_algorithm
 from chancezero.learner.ntuple import table_sizes
-from chancezero.ntuple.layout import WEIGHT_BYTES, spell_bytes
+from chancezero.ntuple.layout import WEIGHT_BYTES
+from chancezero.wording import counted, spell_bytes
 
 _BATCH_PER_THREAD = 1024
 _GPU_BATCH = 4096  # a smaller step takes a GPU just as long
@@ -45,10 +46,10 @@ class Plan:
         return "cuda" if self.gpus else "cpu"
 
     def describe(self) -> str:
-        hardware = f"{self.gpus} GPU{'s' * (self.gpus > 1)}" if self.gpus else "no GPU"
-        actors = f"{self.self_play_actors} self-play actor{'s' * (self.self_play_actors > 1)}"
+        hardware = counted(self.gpus, "GPU") if self.gpus else "no GPU"
+        actors = counted(self.self_play_actors, "self-play actor")
         nodes = f"{self.nodes} nodes, " * (self.nodes > 1)
-        return f"{nodes}{self.cpus} core{'s' * (self.cpus > 1)}, {hardware}, {actors}"
+        return f"{nodes}{counted(self.cpus, 'core')}, {hardware}, {actors}"
 
     def applied_to(self, config: Config) -> Config:
         return replace(
@@ -68,7 +69,7 @@ class TablePlan:
 
     def describe(self) -> str:
         size = spell_bytes(self.table_bytes)
-        return f"{self.cpus} core{'s' * (self.cpus > 1)}, a table of {size}"
+        return f"{counted(self.cpus, 'core')}, a table of {size}"
 
 
 def make_table_plan(config: Config, cpus: int, memory: int | None = None) -> TablePlan:

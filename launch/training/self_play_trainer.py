@@ -227,9 +227,7 @@ class SelfPlayTrainer:
             started[member] = member.role.call("step", seconds, progress, None if known else news)
         self._turns |= started
         crew.wait(started, seconds + _GRACE_SECONDS)
-        crew.wait_until(
-            lambda: False, end.remaining
-        )  # if the calls failed early, or there are none
+        crew.wait_until(lambda: False, end.remaining)  # the calls may fail early, or be none
 
         done = ended(self._turns.values())
         over = {each: call for each, call in self._turns.items() if call in done or each.loss}

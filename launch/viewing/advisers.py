@@ -3,14 +3,14 @@
 import re
 from collections.abc import Sequence
 
-from chancezero.agents import make_agent, model_name, search_type
+from chancezero.agents import agent_name, make_agent, model_name, search_type
 from chancezero.configs.loading import as_overrides, parse_options
 from chancezero.errors import UsageError
 from chancezero.games import engine_game
 from chancezero.launch.agent_choice import prepare_agent
 from chancezero.rules import Rules, Variant
 from chancezero.searches.depth import Expectimax
-from chancezero.viewer.advice import Adviser, agent_name
+from chancezero.viewer.advice import Adviser
 from chancezero.viewer.default_agent import default_model, default_search
 
 HINT_SECONDS = 0.7  # of the default search, so that the whole command takes about one

@@ -1,7 +1,7 @@
 """An agent is a search over a model. Internal."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from chancezero.errors import UsageError, unknown_name
 from chancezero.exact.model import ExactModel
@@ -69,3 +69,10 @@ def make_agent(game: str | Variant, search: Search, model: Model) -> Agent:
     if isinstance(model, ExactModel) and model.variant != as_variant(game):
         model = ExactModel(as_variant(game))  # perfect play under the rules that are played
     return Agent(search, model)
+
+
+def agent_name(search: Search, model: str | None) -> str:
+    """As in `expectimax depth=2 with heuristic`."""
+    options, defaults = asdict(search), asdict(type(search)())  # type: ignore[call-overload]
+    changed = [f"{key}={value}" for key, value in options.items() if value != defaults[key]]
+    return " ".join([search.name, *changed, *(["with", model] if model else [])])

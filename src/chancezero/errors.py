@@ -1,6 +1,8 @@
-"""The two errors that the command line reports without a traceback."""
+"""The errors that the command line reports without a traceback."""
 
-from collections.abc import Iterable
+import signal
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -19,3 +21,20 @@ def unknown_name(kind: str, name: str, choices: Iterable[str]) -> UsageError:
     suggestion = f" Did you mean {nearest[0]!r}?" if nearest else ""
     listing = f" Choose from: {', '.join(known)}." if known else ""
     return UsageError(f"unknown {kind} {name!r}.{suggestion}{listing}")
+
+
+@contextmanager
+def blaming(place: str) -> Iterator[None]:
+    """Starts the message of any UsageError in the block with where the mistake is."""
+    try:
+        yield
+    except UsageError as error:
+        raise UsageError(f"{place}: {error}") from None
+
+
+def end_for_signal(number: int | None) -> None:
+    """Raises as that signal would have, if there was one."""
+    if number == signal.SIGINT:
+        raise KeyboardInterrupt
+    if number is not None:
+        raise SystemExit(128 + number)

@@ -15,7 +15,7 @@ import numpy as np
 from chancezero import _engine
 from chancezero.arrays import Actions
 from chancezero.draws import apply_draw, format_draw
-from chancezero.errors import UsageError, unknown_name
+from chancezero.errors import UsageError, blaming, unknown_name
 from chancezero.files import write_atomically
 from chancezero.games import all_actions, engine_game, legal_actions
 from chancezero.rules import Rules, Variant
@@ -145,10 +145,8 @@ def load_record(path: Path) -> Record:
 
 def parse_record(content: bytes, name: str = "the record") -> Record:
     """A record or a .tie log, replayed under its rules. `name` starts any error's message."""
-    try:
+    with blaming(name):
         return _replayed(_keys_in(content))
-    except UsageError as error:
-        raise UsageError(f"{name}: {error}") from None
 
 
 def _keys_in(content: bytes) -> dict[str, Any]:
@@ -206,10 +204,8 @@ def _replayed(keys: dict[str, Any]) -> Record:
         raise UsageError(f"the start is not a position of {game.name}: {error}") from None
 
     for number, (move, draw) in enumerate(zip(moves, draws, strict=False), 1):
-        try:
+        with blaming(f"move {number} is illegal"):
             actions.append(action_id(game, states[-1], move))
-        except UsageError as error:
-            raise UsageError(f"move {number} is illegal: {error}") from None
         afterstate, reward = game.apply(states[-1], actions[-1])
         draw = "" if draw is None else str(draw)
         if (state := apply_draw(game, afterstate, draw)) is None:

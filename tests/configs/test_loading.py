@@ -9,15 +9,8 @@ import numpy as np
 import pytest
 
 from chancezero.configs import loading
-from chancezero.configs.loading import (
-    MAX_BYTES,
-    as_overrides,
-    builtin_configs,
-    flatten,
-    load_config,
-    parse_options,
-    to_yaml,
-)
+from chancezero.configs.loading import as_overrides, flatten, load_config, parse_options, to_yaml
+from chancezero.configs.yaml_files import MAX_BYTES, builtin_configs
 from chancezero.errors import UsageError
 from chancezero.settings import setting
 

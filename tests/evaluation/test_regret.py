@@ -4,7 +4,8 @@ import pytest
 from chancezero.agents import Agent
 from chancezero.evaluation.hindsight import Replayed
 from chancezero.evaluation.play import play
-from chancezero.evaluation.regret import regret_columns, regret_summary
+from chancezero.evaluation.regret import regret_columns
+from chancezero.evaluation.statistics import regret_summary
 from chancezero.exact.model import ExactModel
 from chancezero.games import engine_game
 from chancezero.models import BuiltinModel

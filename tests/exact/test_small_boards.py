@@ -10,7 +10,7 @@ from chancezero.agents import SEARCHES, Agent, make_agent
 from chancezero.configs.loading import load_config
 from chancezero.errors import UsageError
 from chancezero.evaluation.play import play
-from chancezero.evaluation.regret import regret_summary
+from chancezero.evaluation.statistics import regret_summary
 from chancezero.exact.model import ExactModel
 from chancezero.learner.ntuple import TableLearner
 from chancezero.models import BuiltinModel, open_model

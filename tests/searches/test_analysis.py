@@ -139,11 +139,12 @@ def test_the_evaluations_are_the_states_that_the_model_got(search, monkeypatch):
     score = rules.score_model()
     counting = rules.python_model(lambda batch: states.append(len(batch)) or score(batch))
     monkeypatch.setattr(LoadedModel, "engine", counting)
-    assert play(GAME, Agent(search, FunctionModel(len)), 0, range(2)).evaluations == sum(states)
+    played = play(GAME, Agent(search, FunctionModel(len)), 0, range(2))
+    assert played.results["evaluations"].sum() == sum(states)
 
 
 def test_random_play_needs_no_evaluations_and_a_rollout_counts_as_one():
-    assert play(GAME, Agent(Random(), SCORE), 0, range(5)).evaluations == 0
+    assert play(GAME, Agent(Random(), SCORE), 0, range(5)).results["evaluations"].sum() == 0
     played = play(GAME, Agent(MonteCarlo(3), SCORE), 0, range(1))
     moves = engine_game(GAME).legal_moves(engine_game(GAME).replay(0, 0, played.best_actions)[0])
-    assert played.evaluations == 3 * moves[moves.sum(1) > 1].sum()
+    assert played.results["evaluations"].sum() == 3 * moves[moves.sum(1) > 1].sum()

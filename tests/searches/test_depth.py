@@ -219,4 +219,4 @@ def test_alphabeta_plays_the_games_of_minimax(name):
     )
     games = ["index", "score", "moves", "milestones"]
     assert full.results[games].tolist() == pruned.results[games].tolist()
-    assert pruned.evaluations < full.evaluations
+    assert pruned.results["evaluations"].sum() < full.results["evaluations"].sum()

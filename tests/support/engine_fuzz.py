@@ -107,7 +107,7 @@ def entry_points(game, rng):
         runner.run(score, 20)
         runner.tell(*score(runner.ask()))
         runner.take_trajectories()
-        runner.take_played()[0]
+        runner.take_played()
         runner.unfinished_games()
 
     def run_continued(states, scores, moves):

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from itertools import chain
 
-from chancezero.agents import make_agent, model_for, model_name
+from chancezero.agents import agent_name, make_agent, model_for, model_name
 from chancezero.errors import UsageError
 from chancezero.exact.model import ExactModel
 from chancezero.games import engine_game, game_descriptions
@@ -17,7 +17,7 @@ from chancezero.searches.base import Search
 from chancezero.searches.depth import Expectimax
 from chancezero.searches.rollouts import MonteCarlo
 from chancezero.searches.runner import Greedy
-from chancezero.viewer.advice import Adviser, agent_name
+from chancezero.viewer.advice import Adviser
 from chancezero.viewer.boards import board_of
 from chancezero.viewer.default_agent import default_model, default_search
 

@@ -20,6 +20,7 @@ from chancezero.files import user_path
 from chancezero.large_arrays import PIECE, LargeArray
 from chancezero.rules import Variant
 from chancezero.tensor_files import TensorFormat
+from chancezero.wording import warn
 
 _FORMAT = TensorFormat("solution", version=1)
 
@@ -65,7 +66,7 @@ def _read(path: Path, variant: Variant, *, complain: bool) -> Solution | None:
     except (UsageError, KeyError):
         pass
     if complain:
-        _warn(f"{path} is damaged or unreadable, so {variant.name} is solved again.")
+        warn(f"{path} is damaged or unreadable, so {variant.name} is solved again.")
     return None
 
 
@@ -91,8 +92,4 @@ class _ToBeMapped(LargeArray):
 
 
 def _warn_unkept(cause: str) -> None:
-    _warn(f"{cause} The solution is not kept. Set XDG_CACHE_HOME to a folder with room for it.")
-
-
-def _warn(text: str) -> None:
-    print(f"warning: {text}", file=sys.stderr, flush=True)
+    warn(f"{cause} The solution is not kept. Set XDG_CACHE_HOME to a folder with room for it.")

@@ -73,7 +73,7 @@ class NetConfig:
 class Features(NamedTuple):
     """The input of an `mlp` or a `relations` net, and the engine's model over it."""
 
-    count: int
+    size: int
     active: int
     encode: Callable[[States, Flags | None], Moves]
     model: Callable[[Sequence[Floats], float], _engine.Model]
@@ -145,7 +145,7 @@ def _mlp_shapes(game: _engine.Game, net: NetConfig) -> _Shapes:
     layers = [(inputs + 1, outputs) for inputs, outputs in pairwise(net.widths)]
     heads = {"value_head": 1, "policy_head": 1, "quantile_head": net.quantiles}
     return {
-        **_numbered("trunk", [(features_of(game, net).count, net.widths[0]), *layers]),
+        **_numbered("trunk", [(features_of(game, net).size, net.widths[0]), *layers]),
         **{name: (net.widths[-1] + 1, size) for name, size in heads.items() if size},
     }
 

@@ -36,7 +36,7 @@ class Mlp(Net):
         super().__init__(game, config)
         widths = config.widths
         self._features = features = features_of(game, config)
-        embedding = torch.randn(features.count, widths[0]) * 0.5 / features.active**0.5
+        embedding = torch.randn(features.size, widths[0]) * 0.5 / features.active**0.5
         layers = [new_layer(inputs, outputs) for inputs, outputs in pairwise(widths)]
         self.trunk = nn.ParameterList([embedding, *layers])
         self.value_head = new_layer(widths[-1], 1, gain=0.1)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from chancezero.errors import UsageError
+from chancezero.errors import UsageError, blaming
 from chancezero.ntuple.layout import Layout, side_of
 from chancezero.ntuple.patterns import SET_NAMES, default_patterns, parse_patterns
 from chancezero.settings import Setting, setting
@@ -76,11 +76,9 @@ class NtupleConfig(TablePlay):
     def layout(self, game: str) -> Layout:
         """Raises UsageError if the table does not fit the game."""
         side = side_of(game)
-        try:
+        with blaming("ntuple.patterns"):
             text = default_patterns(side) if self.patterns is None else self.patterns
             patterns = parse_patterns(text, side)
-        except UsageError as error:
-            raise UsageError(f"ntuple.patterns: {error}") from None
         layout = Layout(patterns, self.stages, self.initial_value)
         layout.check()
         return layout

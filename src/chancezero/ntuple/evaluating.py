@@ -7,8 +7,8 @@ from chancezero.exact.model import ExactModel
 from chancezero.hardware import free_memory
 from chancezero.models import Model
 from chancezero.ntuple.config import TablePlay
-from chancezero.ntuple.layout import spell_bytes
 from chancezero.ntuple.model import TableModel
+from chancezero.wording import spell_bytes
 
 
 def played_as(model: Model, play: TablePlay) -> TableModel:

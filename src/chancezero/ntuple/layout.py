@@ -6,6 +6,7 @@ from itertools import pairwise
 from chancezero._engine import TableShape
 from chancezero.errors import UsageError
 from chancezero.ntuple.patterns import Pattern
+from chancezero.wording import spell_bytes
 
 WEIGHT_BYTES = 4
 _TILES = 16  # that a cell tells apart
@@ -50,7 +51,3 @@ def side_of(game: str) -> int:
             "Choose one of those games, or another algorithm.name."
         )
     return TableShape.sides[game]
-
-
-def spell_bytes(count: int) -> str:
-    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:,.0f} MB"

@@ -8,7 +8,7 @@ import pytest
 from support.sweeps import GAME, labels_of, make_run, plan_of
 
 from chancezero.agents import SEARCHES
-from chancezero.configs.loading import builtin_configs
+from chancezero.configs.yaml_files import builtin_configs
 from chancezero.errors import RunError
 from chancezero.evaluation.sweeps.folder import SweepFolder
 from chancezero.evaluation.sweeps.grid import read_grid
