@@ -1,5 +1,7 @@
 """The inference and learner roles alone on a GPU. It needs no Ray, W&B or OmegaConf.
 
+    .venv/bin/python benchmarks/gpu.py [--net NAME] [--widths N ...] [--leaves N ...]
+
 Inference answers callers who each ask for `--leaves` states at a time, one caller a lane. The
 learner trains on the same rows again and again, and hands its weights over after each request. Both
 include the host's work. The states are from games of the heuristic.

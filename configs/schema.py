@@ -168,7 +168,7 @@ class LearnerConfig:
     target_steps: int | None = setting(
         None,
         "`quantile`: steps between two updates of the net that gives the targets; null is 1 for "
-        "`mlp` and `lines`, and 200 for others.",
+        "`mlp`, `relations` and `lines`, and 200 for others.",
         at_least=1,
     )
     adam_beta2: float = setting(
