@@ -197,7 +197,10 @@ class TeacherConfig:
 
     def __post_init__(self) -> None:
         if self.model is not None and not self.wanted:
-            raise UsageError("teacher.model needs a search to play it. Add teacher.agent=greedy.")
+            raise UsageError(
+                "teacher.model needs a search to play it. Add teacher.agent=greedy, or "
+                "teacher.model=null for no teacher."
+            )
 
 
 @dataclass

@@ -27,13 +27,14 @@ class Player:
         games: int = 16,
         seed: int = 0,
         share: float = 1,
+        restart_share: float = 0,
     ) -> None:
         self.pushes: list[Rows] = []
         self.leaves_asked = 0
         self._model = engine_game(game).score_model()
         self.role = SelfPlay(
             game,
-            SelfPlayConfig(games=games, chunk=4),
+            SelfPlayConfig(games=games, chunk=4, restart_share=restart_share),
             search,
             np.random.SeedSequence(seed),
             evaluate=self.evaluate,
@@ -174,3 +175,11 @@ def test_continue_games_takes_as_many_as_fit_and_plays_them_on(slots: int) -> No
     assert as_set(taken) & as_set(games) == as_set(select(games, slice(slots)))
     later.play(3)
     assert (np.sort(later.role.unfinished_games()["moves"]) > np.sort(taken["moves"])).all()
+
+
+@pytest.mark.parametrize("share", [0, 0.9])
+def test_a_restarted_game_counts_the_moves_before_its_start(share):
+    reports = Player("2048-2x2", restart_share=share).play(40)
+    counted = sum(report.results["moves"].sum() for report in reports)
+    ratio = counted / sum(report.positions for report in reports)
+    assert ratio > 2 if share else 0.5 < ratio <= 1

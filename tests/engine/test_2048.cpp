@@ -7,6 +7,7 @@
 #include <set>
 #include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "games/2048/game.hpp"
@@ -136,7 +137,11 @@ void check_symmetries() {
   const auto features = [](const Board& board) {
     std::array<Feature, Sized::kActiveFeatures> result{};
     Sized().encode({board}, result);
-    return result;
+    std::array<Feature, Sized::Relations::kActive> relations{};
+    Sized::Relations::encode(Sized(), typename Sized::Afterstate{board}, relations);
+    REQUIRE(std::ranges::is_sorted(relations));
+    REQUIRE(relations.back() < Sized::Relations::kCount);
+    return std::pair(result, relations);
   };
   for (const Board& board : random_boards(Size, 3000)) {
     CAPTURE(twenty48::format_board(board, Size));

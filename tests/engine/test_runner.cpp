@@ -12,6 +12,7 @@
 
 #include "expectimax.hpp"
 #include "games/2048/game.hpp"
+#include "search/restarts.hpp"
 #include "search/runner.hpp"
 #include "support.hpp"
 
@@ -182,6 +183,21 @@ TEST_CASE("runner: an answer of the wrong size is refused") {
   CHECK_THROWS_AS(runner.tell(one_row, one_row), std::invalid_argument);
   CHECK_THROWS_AS(runner.tell(two_rows, one_row), std::invalid_argument);
   CHECK(runner.counters().leaves == 0);
+}
+
+TEST_CASE("restarts: a bookmark gives each position alike, for its share of the games, once") {
+  constexpr int kGames = 8000;
+  Bookmark<Tiny> bookmark;
+  Rng rng(1);
+  std::array<int, 4> counts{};
+  for (int played = 0; played < kGames; ++played) {
+    for (std::uint32_t moves = 0; moves < counts.size(); ++moves) {
+      bookmark.offer({.state{}, .score = 0, .moves = moves}, rng);
+    }
+    if (const auto place = bookmark.take(0.8F, rng)) ++counts.at(place->moves);
+    REQUIRE(!bookmark.take(1, rng));
+  }
+  for (const int count : counts) CHECK(plausible(count, kGames, 0.2));
 }
 
 TEST_CASE("runner: values that overflow still give legal moves") {

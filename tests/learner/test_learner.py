@@ -84,8 +84,12 @@ def test_the_seed_decides_the_net() -> None:
 @pytest.mark.parametrize("requests", [0, 3])
 @pytest.mark.parametrize(
     "setup",
-    [(GAME, SMALL_NET), ("take-it-easy", NetConfig("lines", [16, 16]))],
-    ids=["adam", "muon"],
+    [
+        (GAME, SMALL_NET),
+        ("take-it-easy", NetConfig("lines", [16, 16])),
+        (GAME, NetConfig("relations", [32, 16])),
+    ],
+    ids=["adam", "muon", "relations"],
 )
 def test_a_restored_learner_goes_on_identically(requests, device, setup):
     original = Student(1, device, *setup).train(requests)
@@ -95,6 +99,12 @@ def test_a_restored_learner_goes_on_identically(requests, device, setup):
     restored.role.restore(snapshot)
     restored.train(2, progress=0.5)
     np.testing.assert_equal(restored.role.snapshot(), original.role.snapshot())
+
+
+@pytest.mark.parametrize(("name", "muon"), [("mlp", []), ("relations", ["trunk.1", "trunk.2"])])
+def test_muon_trains_the_hidden_layers_of_relations_and_none_of_an_mlp(name, muon):
+    snapshot = Student(net=NetConfig(name, [32, 16, 16])).train(1).role.snapshot()
+    assert [key.split("/")[1] for key in snapshot if key.endswith("/momentum")] == muon
 
 
 def test_the_rate_warms_up_and_then_falls_to_zero_at_the_stop() -> None:
@@ -155,6 +165,7 @@ def test_targets_come_from_a_copy_that_is_updated_every_so_many_steps():
     [
         ("2048", SMALL_NET),
         ("2048", SMALL_CONV),
+        ("2048", NetConfig("relations", [32, 16])),
         ("2048", NetConfig("dense", [32, 16])),
         ("2048", NetConfig("mlp", [32, 16], quantiles=4)),
         ("take-it-easy", NetConfig("lines", [16, 16])),

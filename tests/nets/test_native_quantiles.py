@@ -12,7 +12,9 @@ from chancezero.nets.modules import weights_of
 from chancezero.nets.native_quantiles import NativeQuantiles
 
 
-@pytest.mark.parametrize(("game", "name"), [("2048", "mlp"), ("take-it-easy", "lines")])
+@pytest.mark.parametrize(
+    ("game", "name"), [("2048", "mlp"), ("2048", "relations"), ("take-it-easy", "lines")]
+)
 @pytest.mark.parametrize("moves", [3, 17])
 def test_they_are_those_of_pytorch_in_any_batch(game, name, moves):
     config = NetConfig(name, [32, 32, 32], quantiles=20)

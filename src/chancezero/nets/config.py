@@ -6,7 +6,6 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
@@ -70,7 +69,8 @@ class NetConfig:
         return self.name not in NETS
 
 
-class Features(NamedTuple):
+@dataclass(frozen=True)
+class Features:
     """The input of an `mlp` or a `relations` net, and the engine's model over it."""
 
     size: int

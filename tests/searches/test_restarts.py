@@ -1,0 +1,53 @@
+"""Training games that begin at a position of the game before."""
+
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from support.roles import CLASSIC
+
+from chancezero import _engine
+from chancezero.games import engine_game
+
+GAMES = 600
+
+
+def played(name, share, classic=False):
+    """One slot's results, and its trajectory of whole games."""
+    game, options = engine_game(name), _engine.SearchOptions(classic=classic)
+    runner = game.runner(
+        options, seed=1, slots=1, games=GAMES, whole_games=True, restart_share=share
+    )
+    runner.run(game.score_model(), 10**9)
+    return runner.take_played()[0], runner.take_trajectories()
+
+
+def games_in(trajectory):
+    return np.split(trajectory[0], 1 + np.flatnonzero(trajectory["last"][0])[:-1])
+
+
+@pytest.mark.parametrize("name", ["2048-3x3", "take-it-easy"])
+@pytest.mark.parametrize("share", [0, 0.3])
+def test_that_share_go_on_from_the_game_before_with_its_score_so_far(name, share):
+    results, trajectory = played(name, share)
+    restarts = 0
+    for (before, earlier), (result, game) in pairwise(
+        zip(results, games_in(trajectory), strict=True)
+    ):
+        carried = result["score"] - game["reward"].sum()
+        if not (skipped := int(result["moves"]) - len(game)):
+            assert carried == 0
+            continue
+        rest = earlier[skipped - int(before["moves"]) :]
+        np.testing.assert_array_equal(game["state"][0], rest["state"][0])
+        assert carried == before["score"] - rest["reward"].sum()
+        restarts += 1
+    assert restarts / GAMES == pytest.approx(share, rel=0.25)
+
+
+def test_a_restarted_games_classic_target_is_its_own_points_to_come():
+    results, trajectory = played("2048-3x3", 0.5, classic=True)
+    own = np.array([game["reward"].sum() for game in games_in(trajectory)])
+    firsts = CLASSIC.rows(trajectory)["value"][np.roll(trajectory["last"][0], 1)]
+    np.testing.assert_allclose(np.expm1(firsts * _engine.LOG_SCALE), own, rtol=1e-4)
+    assert (own < results["score"]).mean() > 0.4
