@@ -3,3 +3,5 @@
 game: "2048"
 stop:
   minutes: 10
+net:
+  name: relations

@@ -36,6 +36,12 @@ def builtin_configs(folder: str = "") -> dict[str, str]:
     return summaries
 
 
+def former_config(source: str) -> str | None:
+    """The file of a built-in config's earlier version, if that had another net or table."""
+    file = _builtin_files("former").get(source)
+    return None if file is None or Path(source).is_file() else str(file)
+
+
 def compose(text: str) -> yaml.Node | None:
     """The structure of a YAML document, with every scalar still text."""
     try:

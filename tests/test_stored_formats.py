@@ -3,19 +3,22 @@
 import json
 import re
 import tarfile
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 import pytest
+from fixtures import make
 from support.command import CHANCEZERO, Trained, rows_in, succeed
 
 from chancezero.configs.loading import load_config
+from chancezero.errors import UsageError
 from chancezero.evaluation.sweeps.folder import SweepFolder
 from chancezero.evaluation.teacher_games import files_in
 from chancezero.exact.cache import cached
 from chancezero.games import engine_game
 from chancezero.launch.training.run_folder import RunFolder
-from chancezero.learner.checkpoints import newest_checkpoint
+from chancezero.learner.checkpoints import Checkpoint, Totals, newest_checkpoint, save_checkpoint
 from chancezero.loaded import LoadedModel
 from chancezero.models import load_model
 from chancezero.records import load_record
@@ -91,6 +94,58 @@ def test_a_run_goes_on_from_its_checkpoint(tmp_path, name):
         for key, weight in old.weights.items():
             np.testing.assert_allclose(new.weights[key], weight, atol=1e-4)
     assert len(RunFolder(run).read_record()["launches"]) == 2
+
+
+def test_a_run_goes_on_by_the_command_that_began_it(tmp_path):
+    run = unpack("training-v1.tar.xz", tmp_path) / "folders/alphazero-mlp"
+    before = newest_checkpoint(run / "checkpoints", pytest.fail)
+    stop = before.totals.positions + 500
+    words = f"{make.RUNS[run.name]} {make.COMMON} stop.positions={stop}".split()
+    quick = ["eval.games=0", "eval.final_games=0"]
+    after = Trained.read(
+        run, succeed([*CHANCEZERO, "train", *words, *quick, "--run", run], tmp_path)
+    )
+    assert after.checkpoint.totals.positions >= stop
+    assert load_model(run / "model.safetensors").net.name == "mlp"
+    assert load_config(words[0]).net.name != "mlp"
+
+
+def begun(path, config):
+    folder = RunFolder(path)
+    folder.begin(config, 0, {})
+    save_checkpoint(folder.checkpoints, Checkpoint(asdict(config), Totals(9), 0, False, {}), 1)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("recipe", "released"),
+    [
+        ("2048-alphazero", "net.name=mlp net.widths=192,32,32 net.quantiles=0"),
+        ("2048-quantile", "net.name=mlp net.widths=192,32,32 net.quantiles=16"),
+        ("2048-ntuple", "ntuple.patterns=null ntuple.stages=[] ntuple.initial_value=0"),
+        ("take-it-easy-alphazero", "net.name=lines net.widths=32,32,32 net.quantiles=0"),
+        ("take-it-easy-quantile", "net.name=lines net.widths=32,32,32 net.quantiles=32"),
+    ],
+)
+def test_a_recipe_resumes_the_runs_of_each_of_its_versions(tmp_path, recipe, released):
+    """If this fails, configs/former/ lacks the recipe as it was."""
+    old = begun(tmp_path, load_config(recipe, [*released.split(), "seed=3"]))
+    config = load_config(old.recipe_version(recipe, ["seed=3"]), ["seed=3"])
+    assert old.resume_point(config, pytest.fail).totals.positions == 9
+    with pytest.raises(UsageError, match="seed=3"):
+        old.resume_point(load_config(old.recipe_version(recipe, [])), pytest.fail)
+
+    (checkpoint,) = old.checkpoints.iterdir()
+    checkpoint.unlink()
+    assert old.recipe_version(recipe, ["seed=3"]) == recipe  # it starts anew
+    assert begun(tmp_path, load_config(recipe)).recipe_version(recipe, []) == recipe
+
+
+def test_a_users_file_named_like_a_recipe_has_no_former_version(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    folder = begun(tmp_path, load_config("2048-alphazero", ["net.name=mlp"]))
+    Path("2048-alphazero").write_text("net: {name: dense}")
+    assert folder.recipe_version("2048-alphazero", []) == "2048-alphazero"
 
 
 def test_a_sweep_goes_on_from_its_games(tmp_path):

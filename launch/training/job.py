@@ -68,6 +68,8 @@ def run_training(
     quiet: bool = False,
     address: str | None = None,
 ) -> TrainingResult:
+    if run is not None:
+        source = RunFolder(user_path(run)).recipe_version(source, overrides)
     config = load_config(source, overrides)
     address = None if address is None else check_address(address)
     searches, plan = check_training(config, address)

@@ -2,18 +2,20 @@
 
 import fcntl
 import json
+import math
 import os
 import secrets
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from chancezero.configs.loading import flatten, spell, to_yaml
+from chancezero.configs.loading import flatten, load_config, spell, to_yaml
 from chancezero.configs.schema import Config
+from chancezero.configs.yaml_files import former_config
 from chancezero.errors import UsageError
 from chancezero.files import TEMPORARY_SUFFIX, write_atomically
 from chancezero.launch.tracking.metrics_log import METRICS_FILE, read_rows
@@ -89,6 +91,21 @@ class RunFolder:
                 yield
             finally:
                 self._remove_if_unused()
+
+    def recipe_version(self, source: str, overrides: Sequence[str]) -> str:
+        """`source`, or its former version if the run's fixed keys are nearer to that. It goes by
+        config.yaml, since a table's checkpoint takes seconds to open."""
+
+        def misfits(version: str) -> float:
+            with suppress(UsageError, OSError):
+                if numbered_files(self.checkpoints):
+                    old = flatten(load_config(self.config))
+                    new = flatten(load_config(version, overrides))
+                    return sum(old[key] != new[key] for key in FIXED_KEYS)
+            return math.inf
+
+        former = former_config(source)
+        return min(source, former, key=misfits) if former else source
 
     def resume_point(self, config: Config, warn: Callable[[str], None]) -> Checkpoint | None:
         """The checkpoint to go on from, if there is one. Changes nothing."""

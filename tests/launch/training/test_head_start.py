@@ -43,7 +43,7 @@ def refusal(files, monkeypatch, capsys, settings, run):
     monkeypatch.chdir(files)
     monkeypatch.setattr(job, "open_ray", lambda *_, **__: pytest.fail("Ray was started"))
     before = files_in(files)
-    assert main(["train", "2048-alphazero", *TINY, *settings, "--run", run]) == 2
+    assert main(["train", "2048-alphazero", *TINY, "net.name=mlp", *settings, "--run", run]) == 2
     assert files_in(files) == before
     return capsys.readouterr().err
 
@@ -58,6 +58,7 @@ def refusal(files, monkeypatch, capsys, settings, run):
         (["start_from=fours"], "other rules: 'rules.four_probability=0.5', not"),
         (["start_from=net", "net.widths=16"], "another shape: 'net.widths=[32, 16]', not"),
         (["start_from=net", "net.name=dense", "inference.cpu_backend=auto"], "'net.name=mlp'"),
+        (["start_from=net", "net.name=relations"], "another shape: 'net.name=mlp', not"),
         (["start_from=net", "algorithm.name=quantile", "net.quantiles=4"], "'net.quantiles=0'"),
         (["start_from=table"], "teacher.agent=greedy teacher.model=table"),
         (["start_from=net", TABLE], "an AlphaZero net, which algorithm.name=ntuple does not"),

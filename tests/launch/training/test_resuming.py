@@ -153,7 +153,10 @@ def test_the_net_optimizer_and_replay_go_on_after_kill_9(
     assert after["learner/steps"] > before["learner/steps"] > 0
     for name, weight in under_prefix("learner/net", before).items():
         np.testing.assert_allclose(after[f"learner/net/{name}"], weight, atol=1e-6)
-        assert after[f"learner/optimizer/{name}/step"] == after["learner/steps"]
+        if name == "trunk.1":  # the one that Muon trains
+            assert after[f"learner/optimizer/{name}/momentum"].any()
+        else:
+            assert after[f"learner/optimizer/{name}/step"] == after["learner/steps"]
     for name, column in under_prefix("replay/rows", before).items():
         np.testing.assert_array_equal(after[f"replay/rows/{name}"][: len(column)], column)
     assert len(after["replay/rows/state"]) > len(before["replay/rows/state"]) > 0
