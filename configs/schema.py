@@ -175,7 +175,13 @@ class LearnerConfig:
         0.999, "How slowly Adam forgets the size of past gradients.", at_least=0, at_most=0.99999
     )
     steps_per_publish: int = setting(
-        12, "Steps between two updates of self-play's weights.", at_least=1, at_most=1024
+        12, "New batches between two updates of self-play's weights.", at_least=1, at_most=1024
+    )
+    repeats: int = setting(
+        0,
+        "Further steps on recent batches for each new one. They pay where targets are dear.",
+        at_least=0,
+        at_most=64,
     )
 
 

@@ -1,6 +1,6 @@
 """The learner role: trains the net on batches from replay and publishes its weights."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
@@ -33,6 +33,7 @@ _WARM_UP_STEPS = 100
 # A net whose value is the mean of its quantiles runs away if its targets follow it at once: their
 # loss pulls no harder at the end of a game, however wrong, than at any other move.
 _TARGET_STEPS = 200
+_RECENT_BATCHES = 32  # whose targets are fresh enough to be trained on again
 _MOST_STUDY_THREADS = 16
 
 
@@ -81,6 +82,8 @@ class Learner:
         self._steps = 0
         self._studied = 0  # of a teacher's rows
         self._rate = 0.0
+        self._recent: deque[Named] = deque(maxlen=_RECENT_BATCHES)
+        self._rng = np.random.default_rng(seed)
         self._batches: Pending[Rows] | None = None
         self._history: defaultdict[str, list[float]] = defaultdict(list)
 
@@ -147,6 +150,7 @@ class Learner:
     def restore(self, snapshot: Arrays) -> None:
         load_weights(self._net, under_prefix("net", snapshot))
         self._stepper = self._new_stepper()
+        self._recent.clear()
         self._steps = self._next_target = int(snapshot["steps"])
         self._studied = int(snapshot.get("studied", 0))
         for name, state in self._stepper.states().items():
@@ -163,7 +167,7 @@ class Learner:
         # Freed early, a batch's memory could be used again while a GPU still reads it.
         in_use = []
         with torch.cuda.stream(self._stream) if self._stream else nullcontext():
-            for batch in self._batches_of(rows):
+            for batch in self._with_repeats(self._batches_of(rows)):
                 in_use.append(batch)
                 self._steps += 1
                 warmth = min(1, self._steps / _WARM_UP_STEPS)
@@ -172,6 +176,15 @@ class Learner:
             # Of the last step only, since reading a scalar waits for a GPU to finish them all.
             for name, value in report.items():
                 self._history[name].append(value.item())
+
+    def _with_repeats(self, batches: Iterator[Named]) -> Iterator[Named]:
+        """Each comes after some earlier ones, so that a request's last step is on new examples."""
+        for batch in batches:
+            if self._config.repeats:
+                self._recent.append(batch)
+                for index in self._rng.integers(len(self._recent), size=self._config.repeats):
+                    yield self._recent[index]
+            yield batch
 
     def _batches_of(self, rows: Rows) -> Iterator[Named]:
         steps = self._config.steps_per_publish

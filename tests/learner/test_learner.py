@@ -66,6 +66,25 @@ def test_both_losses_fall(device: str) -> None:
     assert after["policy_loss"] < before["policy_loss"]
 
 
+@pytest.mark.parametrize("device", DEVICES)
+def test_repeats_add_steps_but_no_targets(device: str) -> None:
+    made = []
+
+    class Counting(type(ALPHAZERO)):
+        def examples(self, target, rows):
+            made.append(len(rows["q"]))
+            return super().examples(target, rows)
+
+    repeating = Student(device=device, algorithm=Counting(ALPHAZERO.config), repeats=3).train(9)
+    repeating.role.take_metrics()
+    plain = Student(device=device).train(9)
+    plain.role.take_metrics()
+    more, fewer = (student.train(1).role.take_metrics() for student in (repeating, plain))
+    assert made == [16] * 10 * STEPS
+    assert (more["steps"], fewer["steps"]) == (40 * STEPS, 10 * STEPS)
+    assert more["value_loss"] < fewer["value_loss"]
+
+
 def test_each_request_publishes_a_copy_of_the_weights() -> None:
     student = Student().train(3)
     assert [version for _, version in student.published] == [STEPS, 2 * STEPS, 3 * STEPS]
