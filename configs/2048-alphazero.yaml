@@ -5,3 +5,8 @@ stop:
   minutes: 10
 net:
   name: relations
+self_play:
+  games: 8192  # more make Ray's calls cheaper, but stay longer in step with each other
+  restart_share: 0.6
+learner:
+  learning_rate: 0.003

@@ -24,6 +24,7 @@ learner:
   learning_rate: 0.004
   adam_beta2: 0.99
   steps_per_publish: 8
+  repeats: 3
 eval:
   every_minutes: 2
   games: 1000

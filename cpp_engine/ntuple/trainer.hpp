@@ -65,11 +65,13 @@ class alignas(128) Player {
           }
           move(learning, slot, report);
         } else {
-          if (slot.started) {
+          if (slot.started && !slot.bookmark.restarted()) {
             // Another thread may have ended the lesson's last game just now.
             if (games_left.fetch_sub(1, std::memory_order_relaxed) <= 0) return report;
-            finish(learning, slot, report);
+            slot.result.milestones = game_.milestones(slot.state);
+            report.results.push_back(slot.result);
           }
+          slot.learner.end_game(learning, report.errors);
           begin(learning, slot, lesson.restart_share);
         }
         if (++next_ == slots_.size()) next_ = 0;
@@ -95,6 +97,7 @@ class alignas(128) Player {
 
   void begin(const Learning& learning, Slot& slot, float restart_share) {
     slot.started = true;
+    slot.result = {};
     const auto place = slot.bookmark.take(restart_share, rng_);
     if (place) {
       slot.result.score = place->score;
@@ -122,12 +125,6 @@ class alignas(128) Player {
     ++slot.result.moves;
     ++report.positions;
     enter(learning, slot, game_.draw(afterstate, rng_));
-  }
-
-  void finish(const Learning& learning, Slot& slot, Report& report) {
-    slot.learner.end_game(learning, report.errors);
-    slot.result.milestones = game_.milestones(slot.state);
-    report.results.push_back(std::exchange(slot.result, {}));
   }
 
   void enter(const Learning& learning, Slot& slot, const G::State& state) {

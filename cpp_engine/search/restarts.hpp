@@ -1,5 +1,5 @@
 // Training games that begin at a position of the game before, so that the late stages, which few
-// games reach, get their share of the moves. Matsuzaki (2017) restarts from a game's middle.
+// games reach, get their share of the moves.
 #pragma once
 
 #include <cstdint>
@@ -27,13 +27,17 @@ class Bookmark {
 
   // At the game's end: where the next one begins, for that share of the games.
   std::optional<Place> take(float share, Rng& rng) {
-    if (std::exchange(offered_, 0) == 0 || rng.uniform() >= share) return std::nullopt;
-    return kept_;
+    restarted_ = std::exchange(offered_, 0) > 0 && rng.uniform() < share;
+    return restarted_ ? std::optional(kept_) : std::nullopt;
   }
+
+  // Such a game has had a second life, so its score is left out of the results.
+  [[nodiscard]] bool restarted() const { return restarted_; }
 
  private:
   Place kept_{};
   int offered_ = 0;
+  bool restarted_ = false;
 };
 
 }  // namespace chancezero

@@ -69,7 +69,7 @@ struct Workload {
   int slots = 1;  // games in flight
   int chunk = 0;  // positions in a trajectory; 0 records none
   bool keep_actions = false;
-  float restart_share = 0;  // of the games, which then depend on the slot's game before
+  float restart_share = 0;   // of the games, which then depend on the slot's game before
   bool whole_games = false;  // each game is recorded once it is over, in place of chunks
 };
 
@@ -237,9 +237,8 @@ class Runner {
   void start_game(Slot& slot) {
     slot.episode = Episode<G>(game_, workload_.seed, workload_.first_game + started_++,
                               workload_.keep_actions);
-    if (const auto place = slot.bookmark.take(workload_.restart_share, slot.episode.search_rng())) {
-      slot.episode.jump(game_, place->state, place->score, place->moves);
-    }
+    const auto place = slot.bookmark.take(workload_.restart_share, slot.episode.search_rng());
+    if (place) slot.episode.jump(game_, place->state, place->score, place->moves);
     start_move(slot);
   }
 
@@ -297,7 +296,7 @@ class Runner {
       start_move(slot);
       return true;
     }
-    played_.add(slot.episode);
+    if (!slot.bookmark.restarted()) played_.add(slot.episode);
     if (started_ == workload_.games) return false;
     start_game(slot);
     return true;
