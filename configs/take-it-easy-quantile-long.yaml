@@ -1,4 +1,4 @@
-# The quantile net for Take It Easy, wider and deeper, for hours on a CPU.
+# The quantile net for Take It Easy, wider, for hours on a CPU.
 game: take-it-easy
 stop:
   minutes: 120
@@ -8,7 +8,7 @@ algorithm:
   quantile_share: 0.125  # play needs only the mean, and the rest is dear
 net:
   name: lines
-  widths: [48, 48, 48, 48]
+  widths: [48, 48, 48]
   quantiles: 32
 search:
   full_share: 0

@@ -178,8 +178,8 @@ def test_continue_games_takes_as_many_as_fit_and_plays_them_on(slots: int) -> No
 
 
 @pytest.mark.parametrize("share", [0, 0.9])
-def test_a_restarted_game_counts_the_moves_before_its_start(share):
+def test_the_results_leave_out_restarted_games(share):
     reports = Player("2048-2x2", restart_share=share).play(40)
     counted = sum(report.results["moves"].sum() for report in reports)
     ratio = counted / sum(report.positions for report in reports)
-    assert ratio > 2 if share else 0.5 < ratio <= 1
+    assert 0 < ratio < 0.5 if share else 0.5 < ratio <= 1

@@ -75,14 +75,11 @@ def test_larger_boards_learn(game: str, least: int) -> None:
     assert learner.take_metrics()["td_error"] is None
 
 
-def test_restarts_spare_the_openings_and_keep_their_points():
+def test_restarted_games_train_but_are_not_scored():
     learner = learner_of(Variant("2048-3x3"), replace(PAIRS, restart_share=0.9))
     positions, results = learner.train(60, 0.1, games=500)
     assert len(results) == 500
-    assert results["moves"].sum() > 2 * positions
-    # Making a tile 2^k earns (k - 1) * 2^k points from 2s, and 2^k fewer from 4s.
-    largest = np.log2(results["milestones"] + 1)
-    assert (results["score"] >= (largest - 2) * 2**largest).all()
+    assert positions > 2 * results["moves"].sum()
 
 
 def test_training_plays_by_the_rules() -> None:

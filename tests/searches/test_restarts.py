@@ -28,21 +28,18 @@ def games_in(trajectory):
 
 @pytest.mark.parametrize("name", ["2048-3x3", "take-it-easy"])
 @pytest.mark.parametrize("share", [0, 0.3])
-def test_that_share_go_on_from_the_game_before_with_its_score_so_far(name, share):
+def test_that_share_go_on_from_the_game_before_and_are_not_scored(name, share):
     results, trajectory = played(name, share)
-    restarts = 0
-    for (before, earlier), (result, game) in pairwise(
-        zip(results, games_in(trajectory), strict=True)
-    ):
-        carried = result["score"] - game["reward"].sum()
-        if not (skipped := int(result["moves"]) - len(game)):
-            assert carried == 0
-            continue
-        rest = earlier[skipped - int(before["moves"]) :]
-        np.testing.assert_array_equal(game["state"][0], rest["state"][0])
-        assert carried == before["score"] - rest["reward"].sum()
-        restarts += 1
-    assert restarts / GAMES == pytest.approx(share, rel=0.25)
+    games = games_in(trajectory)
+    scored = set(results["index"])
+    assert len(games) == GAMES
+    assert 1 - len(scored) / GAMES == pytest.approx(share, rel=0.25)
+    for result in results:
+        game = games[result["index"]]
+        assert (result["moves"], result["score"]) == (len(game), game["reward"].sum())
+    for index, (earlier, game) in enumerate(pairwise(games), 1):
+        if index not in scored:
+            assert (earlier["state"] == game["state"][0]).all(1).any()
 
 
 def test_a_restarted_games_classic_target_is_its_own_points_to_come():
@@ -50,4 +47,4 @@ def test_a_restarted_games_classic_target_is_its_own_points_to_come():
     own = np.array([game["reward"].sum() for game in games_in(trajectory)])
     firsts = CLASSIC.rows(trajectory)["value"][np.roll(trajectory["last"][0], 1)]
     np.testing.assert_allclose(np.expm1(firsts * _engine.LOG_SCALE), own, rtol=1e-4)
-    assert (own < results["score"]).mean() > 0.4
+    assert len(results) < 0.6 * GAMES
