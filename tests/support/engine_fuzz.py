@@ -100,10 +100,9 @@ def entry_points(game, rng):
         options = _engine.SearchOptions(**dict(zip(names, values, strict=True)))
         game.runner(options, seed=0, slots=2).run(score, 20)
 
-    def run_workload(options, seed, slots, first_game, games, chunk):
-        runner = game.runner(
-            options, seed=seed, slots=slots, first_game=first_game, games=games, chunk=chunk
-        )
+    def run_workload(options, *values):
+        names = ["seed", "slots", "first_game", "games", "chunk", "restart_share", "whole_games"]
+        runner = game.runner(options, **dict(zip(names, values, strict=True)))
         runner.run(score, 20)
         runner.tell(*score(runner.ask()))
         runner.take_trajectories()
@@ -130,16 +129,24 @@ def entry_points(game, rng):
         shapes = [(game.token_rows, 16), (33, 16), (17, 16), (17, 16)]
         lines = [rng.normal(0, 0.1, shape).astype(np.float32) for shape in shapes]
         scores = np.zeros((len(states), 3 * game.tokens), np.float32)
-        calls = [
+        calls += [
             (game.encode_tokens, states, prior > 0),
             (game.claims, states),
             (game.shortlist, states, np.arange(len(states)), scores, 2, 1.0),
             (lambda *net: game.lines_model(*net)(states), lines, 1.0),
             (game.lines_model(lines, 1.0), states, prior > 0),
         ]
+    if game.relations:
+        related = [rng.normal(0, 0.1, (game.relations, 32)).astype(np.float32), *weights[1:]]
+        calls += [
+            (game.encode_relations, states, prior > 0),
+            (lambda *net: game.relations_model(*net)(states), related, 1.0),
+        ]
+    if game.side:
+        calls += [(game.cells, states)]
     if _engine.solvable.get(game.name) == 2:
         starts, entries, _ = _engine.solve(game, 1, 1000, id)
-        calls = [
+        calls += [
             (_engine.solve, game, 2, 1000, id),
             (lambda *table: _engine.exact_model(game, *table)(states), starts, entries),
             (_engine.exact_model(game, starts, entries), states),
@@ -174,7 +181,8 @@ def entry_points(game, rng):
         (run_net, weights),
         (run_continued, states, np.ones(len(states)), np.ones(len(states), np.uint32)),
         (run_options, _engine.Choice.BEST_PRIOR, 4, 2, 0.5, 0.3, 0.25, 0.1, 1.0, 1.0, 2),
-        (run_workload, options, 0, 2, 2**64 - 2, 4, 3),
+        (run_workload, options, 0, 2, 2**64 - 2, 4, 3, 0.5, False),
+        (run_workload, _engine.SearchOptions(simulations=8, classic=True), 0, 2, 0, 4, 3, 0, True),
     ]
 
 
