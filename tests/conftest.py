@@ -1,10 +1,19 @@
 """What every test gets: a scratch home, and a W&B that stays on this machine."""
 
 import os
+import signal
 from collections.abc import Iterator
 
 import pytest
 from support.processes import MarkedProcesses
+
+
+def pytest_configure() -> None:
+    """`&` and `nohup` ignore these signals, and the commands under test would inherit that."""
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            usual = signal.default_int_handler if number == signal.SIGINT else signal.SIG_DFL
+            signal.signal(number, usual)
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -35,6 +35,7 @@ TINY = [
     "self_play.actors=1",
     "self_play.games=64",
     "self_play.chunk=4",
+    "self_play.restart_share=0",  # so that every move belongs to a game that is logged
     "inference.mode=shared",
     "inference.cpu_backend=native",
     "replay.capacity=500_000",
