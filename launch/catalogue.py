@@ -48,7 +48,8 @@ def _what_made(file: Path) -> str:
     cores, gpus = made["resources"]["cpus"], made["resources"]["gpus"]
     hardware = f"{counted(cores, 'core')} of {made['hardware']['cpu']}"
     hardware += f" and {counted(gpus, 'GPU')}" if gpus else ""
+    minutes = counted(round(made["seconds"] / 60), "minute")
     return (
-        f"{model.traits.name}, from {made['positions']:,} moves in {made['seconds'] / 60:,.0f} "
-        f"minutes on {hardware}, at commit {str(made['commit'])[:7]}"
+        f"{model.traits.name}, from {made['positions']:,} moves in {minutes} on {hardware}, "
+        f"at commit {str(made['commit'])[:7]}"
     )

@@ -2,6 +2,7 @@
 #include <pybind11/native_enum.h>
 #include <pybind11/pybind11.h>
 
+#include <cmath>
 #include <vector>
 
 #include "bindings/registry.hpp"
@@ -49,7 +50,8 @@ void bind_search_types(const py::module_& module) {
   module.attr("MAX_SIMULATIONS") = SearchOptions::kMaxSimulations;
   module.attr("MAX_ENDGAME") = SearchOptions::kMaxEndgame;
   module.attr("LOG_SCALE") = kLogScale;
-  module.attr("EXPLORATION") = defaults.tree.exploration;
+  // Rounded, since it is shown as a default, and the float 0.1 prints as 0.10000000149011612.
+  module.attr("EXPLORATION") = std::round(defaults.tree.exploration * 1e6) / 1e6;
 
   py::class_<Counters>(module, "Counters")
       .def_readonly("positions", &Counters::positions)
