@@ -178,7 +178,7 @@ def test_targets_come_from_a_copy_that_is_updated_every_so_many_steps():
     assert biases[0] != after_200
 
 
-@needs_gpu
+@pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize(
     ("game", "net"),
     [
@@ -192,7 +192,7 @@ def test_targets_come_from_a_copy_that_is_updated_every_so_many_steps():
         ("take-it-easy", NetConfig("dense", [32, 16], quantiles=4)),
     ],
 )
-def test_a_gpu_learns_what_a_cpu_does(game, net):
+def test_each_device_learns_what_another_learner_does_on_a_cpu(game, net, device):
     """With every move tried and the targets held still, only the draws and rounding differ."""
     algorithm = (
         Quantile(AlgorithmConfig("quantile", shortlist=None)) if net.quantiles else ALPHAZERO
@@ -200,13 +200,15 @@ def test_a_gpu_learns_what_a_cpu_does(game, net):
     algorithm = CLASSIC if net.of_states else algorithm
     rules, states = engine_game(game), some_rows(game, 16 * STEPS)["state"]
     values = []
-    for device, requests in (("cpu", 0), ("cpu", 8), ("cuda", 8)):
-        student = Student(0, device, game, net, algorithm, target_steps=STEPS)
+    for where, requests in (("cpu", 0), ("cpu", 8), (device, 8)):
+        student = Student(0, where, game, net, algorithm, target_steps=STEPS)
+        if net.quantiles:
+            del student.rows["q"]  # which would mark them as a teacher's
         student.rows["value"] = np.linspace(0.5, 0.8, len(states), dtype=np.float32)
         student.rows["action"] = rules.legal_moves(states).argmax(1).astype(np.uint8)
         evaluator = make_evaluator(rules, net, "float32")
         evaluator.load(student.train(requests).role.weights()[0])
         q = evaluator(states)[0]
         values.append(np.log1p(q) if net.of_states else q)  # the scale that each net learns on
-    untrained, cpu, gpu = values
-    assert np.abs(gpu - cpu).mean() < 0.1 * np.abs(cpu - untrained).mean()
+    untrained, cpu, other = values
+    assert np.abs(other - cpu).mean() < 0.1 * np.abs(cpu - untrained).mean()
