@@ -3,7 +3,10 @@ add_library(engine STATIC nets/kernels.cpp nets/mlp.cpp ntuple/kernels.cpp ntupl
 target_include_directories(engine PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 find_package(Threads REQUIRED)
 target_link_libraries(engine PUBLIC Threads::Threads)
-set_source_files_properties(nets/kernels.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
+# g++ 13 would leave a lone chain of multiply-adds unfused, so that the last row of a batch would
+# round differently from the others.
+set_property(SOURCE nets/kernels.cpp PROPERTY COMPILE_OPTIONS
+             -ffp-contract=fast $<$<CXX_COMPILER_ID:GNU>:--param=avoid-fma-max-bits=0>)
 
 # Gives each registered game a translation unit of its own in `target`, made from `template`.
 function(instantiate_games target template)
