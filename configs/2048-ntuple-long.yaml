@@ -1,4 +1,4 @@
-# A larger n-tuple table for 2048, for an hour. It takes about 3 GB of memory.
+# An n-tuple table for 2048, for an hour. Restarts give the late stages more of the moves.
 game: "2048"
 stop:
   minutes: 60
@@ -6,9 +6,8 @@ algorithm:
   name: ntuple
   td_lambda: 0.5
 ntuple:
-  patterns: 8x6/quads
   restart_share: 0.8
-  downgrade_from: 16384
+  downgrade_from: 8192
 eval:
   every_minutes: 15
   final_agent: greedy
