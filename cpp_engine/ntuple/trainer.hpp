@@ -60,9 +60,7 @@ class alignas(128) Player {
         if (games_left.load(std::memory_order_relaxed) <= 0) return report;
         Slot& slot = slots_[next_];
         if (slot.moves.legal != 0) {
-          if (lesson.restart_share > 0) {
-            slot.bookmark.offer({slot.state, slot.result.score, slot.result.moves}, rng_);
-          }
+          mark(slot, lesson.restart_share);
           move(learning, slot, report);
         } else {
           if (slot.started && !slot.bookmark.restarted()) {
@@ -104,6 +102,12 @@ class alignas(128) Player {
       slot.result.moves = place->moves;
     }
     enter(learning, slot, place ? place->state : game_.start(rng_));
+  }
+
+  void mark(Slot& slot, float restart_share) {
+    if (restart_share > 0) {
+      slot.bookmark.offer({slot.state, slot.result.score, slot.result.moves}, rng_);
+    }
   }
 
   void move(const Learning& learning, Slot& slot, Report& report) {
