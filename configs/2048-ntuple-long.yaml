@@ -1,4 +1,4 @@
-# An n-tuple table for 2048, for an hour. Restarts give the late stages more of the moves.
+# An n-tuple table for 2048, for an hour, with fewer pauses to save it.
 game: "2048"
 stop:
   minutes: 60
@@ -6,7 +6,6 @@ algorithm:
   name: ntuple
   td_lambda: 0.5
 ntuple:
-  restart_share: 0.8
   downgrade_from: 8192
 eval:
   every_minutes: 15
