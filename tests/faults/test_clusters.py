@@ -20,6 +20,7 @@ from support.nodes import PORT, SUBNET, Network, join_cluster, start_cluster
 from support.processes import wait_until
 
 import chancezero
+from chancezero import _engine
 
 EVAL = [*CHANCEZERO, "eval", "--game", "2048-2x2", "--agent", "greedy", "--model", "score"]
 ENDLESS_EVAL = [*EVAL, "--games=100000000", "--address=auto"]
@@ -86,6 +87,12 @@ def other_version(machine):
     shutil.copytree(Path(chancezero.__file__).parent, package)
     with (package / "errors.py").open("a") as source:
         print("# changed", file=source)
+    shutil.copy(_engine.__file__, package)
+    # An editable install's import hook would come before PYTHONPATH.
+    (package.parent / "sitecustomize.py").write_text(
+        "import sys\n"
+        "sys.meta_path[:] = [f for f in sys.meta_path if 'chancezero' not in f.__module__]"
+    )
     return {"PYTHONPATH": str(package.parent)}
 
 
