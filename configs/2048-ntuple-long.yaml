@@ -6,7 +6,7 @@ algorithm:
   name: ntuple
   td_lambda: 0.5
 ntuple:
-  downgrade_from: 8192
+  relative_from: 128
 eval:
   every_minutes: 15
   final_agent: greedy

@@ -7,8 +7,7 @@ algorithm:
   name: ntuple
   td_lambda: 0.5
 ntuple:
-  # Five minutes teach a table to make 8192, but not 16384. Raise this for a table that can.
-  downgrade_from: 8192
+  relative_from: 128
 # Saving a table takes seconds, and the games that train it already show how well it plays.
 eval:
   every_minutes: 3

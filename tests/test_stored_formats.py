@@ -14,6 +14,7 @@ from support.command import CHANCEZERO, Trained, rows_in, succeed
 from chancezero.configs.loading import load_config
 from chancezero.errors import UsageError
 from chancezero.evaluation.sweeps.folder import SweepFolder
+from chancezero.evaluation.sweeps.sources import digest_of
 from chancezero.evaluation.teacher_games import files_in
 from chancezero.exact.cache import cached
 from chancezero.games import engine_game
@@ -30,6 +31,10 @@ MODELS = [
     *(f"folders/{name}/model.safetensors" for name in RUNS),
     *(f"models/{name}.safetensors" for name in ("quantile-mlp", "alphazero-dense", "users-net")),
 ]
+
+FIRST_TABLE = (
+    "ntuple.patterns=null ntuple.stages=[] ntuple.initial_value=0 ntuple.relative_from=null"
+)
 
 
 def unpack(archive, folder):
@@ -110,6 +115,27 @@ def test_a_run_goes_on_by_the_command_that_began_it(tmp_path):
     assert load_config(words[0]).net.name != "mlp"
 
 
+def test_a_table_that_is_not_relative_does_not_resume_as_one(stored):
+    folder = RunFolder(stored / "folders/ntuple")
+    with pytest.raises(UsageError, match=r"trained with ntuple\.relative_from=null"):
+        folder.resume_point(load_config(folder.config, ["ntuple.relative_from=128"]), pytest.fail)
+
+
+def test_a_recipe_starts_from_a_table_of_its_former_version(stored, tmp_path):
+    recipe, *words = f"{make.RUNS['ntuple']} {make.COMMON} eval.games=0 eval.final_games=0".split()
+    words.append(f"start_from={stored / 'folders/ntuple'}")
+    succeed([*CHANCEZERO, "train", recipe, *words, "--run", "run"], tmp_path)
+    assert load_model(tmp_path / "run/model.safetensors").layout.relative_from is None
+    assert load_config(recipe).ntuple.relative_from is not None
+
+
+def test_a_table_keeps_the_digest_by_which_sweeps_know_it(stored):
+    assert (
+        digest_of(load_model(stored / "folders/ntuple/model.safetensors"))
+        == "4816576e1a4ed042bd54c954683e7009"
+    )
+
+
 def begun(path, config):
     folder = RunFolder(path)
     folder.begin(config, 0, {})
@@ -122,7 +148,8 @@ def begun(path, config):
     [
         ("2048-alphazero", "net.name=mlp net.widths=192,32,32 net.quantiles=0"),
         ("2048-quantile", "net.name=mlp net.widths=192,32,32 net.quantiles=16"),
-        ("2048-ntuple", "ntuple.patterns=null ntuple.stages=[] ntuple.initial_value=0"),
+        ("2048-ntuple", FIRST_TABLE),
+        ("2048-ntuple-long", FIRST_TABLE),
         ("take-it-easy-alphazero", "net.name=lines net.widths=32,32,32 net.quantiles=0"),
         ("take-it-easy-quantile", "net.name=lines net.widths=32,32,32 net.quantiles=32"),
     ],

@@ -103,8 +103,10 @@ void bind_ntuple(const py::module_& module) {
            py::arg("coherence") = py::none(), py::arg("restart_share") = 0);
 
   py::class_<Shape> type(module, "TableShape");
-  type.def(py::init<int, const std::vector<std::vector<int>>&, std::vector<std::uint32_t>, float>(),
-           py::arg("side"), py::arg("patterns"), py::arg("stages"), py::arg("initial_value"));
+  type.def(py::init<int, const std::vector<std::vector<int>>&, std::vector<std::uint32_t>, float,
+                    std::uint32_t>(),
+           py::arg("side"), py::arg("patterns"), py::arg("stages"), py::arg("initial_value"),
+           py::arg("relative_from") = 0);
   type.def_property_readonly("weights", &Shape::weights);
   py::dict sides;
   bind_side<4>(type, sides);

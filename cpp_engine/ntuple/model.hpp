@@ -86,7 +86,8 @@ class TableModel : public Model<twenty48::Game<Side>> {
     for_each_move(game_, state, [&](Action action, const auto& move) {
       located.legal |= 1U << action;
       located.rewards[action] = move.reward;
-      locate_(patterns, move.afterstate.board, weights, &located.indices[action * patterns.size()]);
+      locate_(patterns, shape_.view(move.afterstate.board), weights,
+              &located.indices[action * patterns.size()]);
     });
   }
 

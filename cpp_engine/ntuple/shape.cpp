@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <numeric>
 #include <stdexcept>
@@ -53,13 +54,17 @@ Pattern make_pattern(int side, const std::vector<int>& cells, std::uint32_t firs
 }  // namespace
 
 Shape::Shape(int side, const std::vector<std::vector<int>>& patterns,
-             std::vector<std::uint32_t> stages, float initial_value)
-    : side_(side), stages_(std::move(stages)), initial_value_(initial_value) {
+             std::vector<std::uint32_t> stages, float initial_value, std::uint32_t relative_from)
+    : side_(side),
+      stages_(std::move(stages)),
+      initial_value_(initial_value),
+      first_relative_(std::bit_width(relative_from / 2)) {
   require(side >= 2 && side <= twenty48::kStride, "a board has a side of 2, 3 or 4");
   require(!patterns.empty() && patterns.size() <= kMaxPatterns,
           "a table has 1 to " + std::to_string(kMaxPatterns) + " patterns");
   require(std::ranges::is_sorted(stages_), "the stages must rise");
   require(std::isfinite(initial_value), "the initial value must be finite");
+  require(relative_from != 1 && std::popcount(relative_from) <= 1, "relative_from must be a tile");
   for (const std::vector<int>& cells : patterns) {
     require(!cells.empty() && cells.size() <= kMaxCells,
             "a pattern has 1 to " + std::to_string(kMaxCells) + " cells");

@@ -138,7 +138,7 @@ class alignas(128) Player {
     const float* weights = learning.shape.stage(learning.weights.data(), slot.stage).weights;
     const std::span<const Pattern> patterns = learning.shape.patterns();
     for_each_action(slot.moves.legal, [&](Action action) {
-      locate_(patterns, slot.moves.boards[action], weights,
+      locate_(patterns, learning.shape.view(slot.moves.boards[action]), weights,
               &slot.indices[action * patterns.size()]);
     });
   }

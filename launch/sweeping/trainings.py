@@ -15,6 +15,7 @@ from chancezero.configs.schema import Config, WandbConfig
 from chancezero.errors import RunError, UsageError
 from chancezero.evaluation.sweeps.grid import TRAIN, Point
 from chancezero.evaluation.sweeps.labels import recipe_of
+from chancezero.launch.training.head_start import version_for_table
 from chancezero.launch.training.job import run_training
 from chancezero.launch.training.run_folder import RunFolder
 from chancezero.learner.checkpoints import newest_checkpoint
@@ -70,7 +71,7 @@ class Trainings:
         assert point.recipe is not None
         game = as_overrides({"game": point.cell.game} if point.cell.game else {})
         overrides = (*self._inherited, *game, *point.training)
-        config = load_config(point.recipe, overrides)
+        config = load_config(version_for_table(point.recipe, overrides), overrides)
         if not any(asdict(config.stop).values()):
             raise UsageError(f"this training would never stop. Set {TRAIN}stop.minutes.")
         key = (recipe_of(asdict(config)), config.seed)

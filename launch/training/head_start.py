@@ -1,7 +1,7 @@
 """What a run begins with, a model or a teacher, opened and checked before Ray starts."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -10,8 +10,9 @@ import numpy as np
 
 from chancezero.agents import Agent, make_agent
 from chancezero.arrays import with_prefix
-from chancezero.configs.loading import spell
+from chancezero.configs.loading import load_config, spell
 from chancezero.configs.schema import Config
+from chancezero.configs.yaml_files import former_config
 from chancezero.errors import UsageError
 from chancezero.evaluation.teacher_games import GamesFile, Origin, files_in, unplayed
 from chancezero.files import user_path
@@ -71,6 +72,22 @@ def open_head_start(
         if start.teacher.agent:
             start.shared_bytes = room_to_share(start.teacher.agent.model)
     return start
+
+
+def version_for_table(source: str, overrides: Sequence[str]) -> str:
+    """`source`, or its former version if only that fits the table that it starts from."""
+
+    def misfits(version: str) -> bool:
+        try:
+            config = load_config(version, overrides)
+            if config.algorithm.name == "ntuple" and config.start_from is not None:
+                _starting_snapshot(config, config.start_from)
+        except UsageError:
+            return True
+        return False
+
+    former = former_config(source)
+    return min(source, former, key=misfits) if former else source
 
 
 def seed_for(config: Config, purpose: str) -> int:

@@ -26,7 +26,7 @@ from chancezero.launch.terminal import Display, clock, command_line
 from chancezero.launch.tracking.metrics_log import MetricsLog
 from chancezero.launch.tracking.tracker import Tracker, check_wandb
 from chancezero.launch.training.budget import progress
-from chancezero.launch.training.head_start import HeadStart, open_head_start
+from chancezero.launch.training.head_start import HeadStart, open_head_start, version_for_table
 from chancezero.launch.training.plan import (
     Plan,
     TablePlan,
@@ -70,7 +70,7 @@ def run_training(
 ) -> TrainingResult:
     if run is not None:
         source = RunFolder(user_path(run)).recipe_version(source, overrides)
-    config = load_config(source, overrides)
+    config = load_config(version_for_table(source, overrides), overrides)
     address = None if address is None else check_address(address)
     searches, plan = check_training(config, address)
     folder = RunFolder.new(Path(source).stem) if run is None else RunFolder(user_path(run))

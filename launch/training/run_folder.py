@@ -31,8 +31,10 @@ from chancezero.models import MODEL_FILE
 FIXED_KEYS = (
     *("game", "seed", "algorithm.name"),
     *("net.name", "net.widths", "net.quantiles"),
-    *("ntuple.patterns", "ntuple.stages", "ntuple.initial_value"),
+    *("ntuple.patterns", "ntuple.stages", "ntuple.initial_value", "ntuple.relative_from"),
 )
+# What a checkpoint that lacks a fixed key was trained with.
+_BEFORE_THE_KEY: dict[str, object] = {"ntuple.relative_from": None}
 _RECORD_VERSION = 1
 _LOCK_FILE = ".lock"
 
@@ -188,7 +190,7 @@ class RunFolder:
 
 def changed_keys(checkpoint: Checkpoint, config: Config) -> dict[str, tuple[str, str]]:
     """The old and new value of each key that differs, as they are typed."""
-    old, new = flatten(checkpoint.config), flatten(config)
+    old, new = _BEFORE_THE_KEY | flatten(checkpoint.config), flatten(config)
     return {
         key: (spell(old[key]), spell(value))
         for key, value in new.items()

@@ -266,6 +266,7 @@ class TableShape:
         patterns: Sequence[Sequence[int]],
         stages: Sequence[int],
         initial_value: float,
+        relative_from: int = 0,
     ) -> None: ...
     @property
     def weights(self) -> int: ...

@@ -8,6 +8,7 @@
 #include <numeric>
 #include <set>
 #include <stdexcept>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -209,6 +210,21 @@ TEST_CASE("downgrading halves the tiles above the largest gap") {
   CHECK(downgraded(gapless, 16) == gapless);
 }
 
+TEST_CASE("large tiles are seen relative to the largest") {
+  const Shape shape(4, kCorner, {}, 0, 128);
+  const auto row = [](const std::string& tiles) {
+    return Full().parse(tiles + "/2 4 0 0/0 0 0 0/0 0 0 0").board;
+  };
+  CHECK(shape.view(row("8192 4096 128 64")) == row("32768 16384 512 64"));
+  CHECK(shape.view(row("16384 8192 256 64")) == row("32768 16384 512 64"));
+  CHECK(shape.view(row("2048 1024 128 64")) == row("32768 16384 2048 64"));
+  CHECK(shape.view(row("512 256 128 64")) == row("8192 4096 2048 64"));
+  for (const char* tiles : {"32768 1024 128 64", "131072 1024 128 64", "64 32 16 8"}) {
+    CHECK(shape.view(row(tiles)) == row(tiles));
+  }
+  CHECK(Shape(4, kCorner, {}, 0).view(row("8192 4096 128 64")) == row("8192 4096 128 64"));
+}
+
 TEST_CASE("the model gives reward plus value, whatever the batch") {
   Table table({{0, 1, 2}, {5, 6}}, 0, {64}, 7);
   Rng rng;
@@ -261,6 +277,8 @@ TEST_CASE("a shape or a trainer that does not fit is refused") {
     CHECK_THROWS_AS(Shape(3, patterns, {}, 0), std::invalid_argument);
   }
   CHECK_THROWS_AS(Shape(5, kCorner, {}, 0), std::invalid_argument);
+  CHECK_THROWS_AS(Shape(4, kCorner, {}, 0, 1), std::invalid_argument);
+  CHECK_THROWS_AS(Shape(4, kCorner, {}, 0, 100), std::invalid_argument);
   const Shape shape(2, kCorner, {}, 0);
   std::vector<float> weights(shape.weights());
   CHECK_THROWS_AS(TableModel<4>({}, shape, weights), std::invalid_argument);

@@ -82,6 +82,7 @@ def test_the_default_fits_every_board(game: str) -> None:
         ("ntuple.stages=16384,8192", "each larger than the one before"),
         ("ntuple.learning_rate=[]", "is empty"),
         ("ntuple.downgrade_from=1000", "no tile"),
+        ("ntuple.relative_from=100", "ntuple.relative_from is 100, which is no tile"),
         ("game=take-it-easy", "not for take-it-easy"),
     ],
 )

@@ -42,8 +42,8 @@ def model_of(learner: TableLearner, game: str, config: NtupleConfig = PAIRS) -> 
     return TableModel(game, config.layout(game), weights)
 
 
-def random_table(downgrade_from: int | None = None) -> TableModel:
-    layout = Layout([[0, 1, 2], [5, 6]], [4096], 100.0)
+def random_table(downgrade_from: int | None = None, relative_from: int | None = None) -> TableModel:
+    layout = Layout([[0, 1, 2], [5, 6]], [4096], 100.0, relative_from)
     weights = np.random.default_rng(0).random(layout.shape("2048").weights, np.float32)
     return TableModel("2048", layout, weights, downgrade_from)
 
@@ -134,8 +134,32 @@ def test_a_large_board_is_played_as_its_downgraded_one() -> None:
     assert q_of(random_table(), large) == q_of(random_table(), f"32768 65536 4096 8{rest}")
 
 
-def test_the_file_describes_the_table(tmp_path: Path) -> None:
-    model = replace(random_table(4096), rules=Rules(win_tile=8192), training={"games": 3})
+def test_a_relative_table_values_a_board_as_its_doubled_one():
+    rest = "/0 2 0 0/0 0 2 0/0 4 0 0"
+    small, large, top = (f"{k * 4096} {k * 1024} {k * 128} 64{rest}" for k in (1, 2, 8))
+    relative = random_table(relative_from=128)
+    assert q_of(relative, small) == q_of(relative, large) == q_of(random_table(), top)
+    assert q_of(random_table(), small) != q_of(random_table(), large)
+
+
+def test_a_relative_table_plays_with_the_weights_that_it_trained():
+    """Below 2048 the relative view only gives the tiles other names."""
+    scores, weights = [], []
+    for config in (PAIRS, replace(PAIRS, relative_from=8)):
+        learner = learner_of(Variant("2048-3x3"), config)
+        learner.train(60, 1.0, games=300)
+        model = model_of(learner, "2048-3x3", config)
+        weights.append(model.weights)
+        scores.append(play("2048-3x3", Agent(Greedy(), model), 0, range(50)).results["score"])
+    np.testing.assert_array_equal(*scores)
+    assert not np.array_equal(*weights)
+
+
+@pytest.mark.parametrize("relative_from", [None, 128])
+def test_the_file_describes_the_table(tmp_path: Path, relative_from: int | None) -> None:
+    model = replace(
+        random_table(4096, relative_from), rules=Rules(win_tile=8192), training={"games": 3}
+    )
     save_model(path := tmp_path / "model.safetensors", model)
     loaded = load_model(path)
     assert replace(loaded, weights=None) == replace(model, weights=None)
@@ -159,6 +183,7 @@ def test_the_file_describes_the_table(tmp_path: Path) -> None:
         {"weights": np.zeros(1 << 19, np.float64)},
         {"layout": Layout([[0, 16]], [], 0)},
         {"layout": Layout([["a"]], [], 0)},
+        {"layout": Layout([[0, 1, 2], [5, 6]], [4096], 0, 100)},
         {"game": "take-it-easy"},
         {"downgrade_from": -1},
     ],

@@ -87,7 +87,9 @@ def test_the_saved_model_is_the_one_evaluated(runs: tuple[Trained, Trained]) -> 
     assert numbered_files(resumed.folder / "snapshots")[-1].read_bytes() == path.read_bytes()
 
 
-@pytest.mark.parametrize("change", ["patterns=pairs", "stages=512", "initial_value=9"])
+@pytest.mark.parametrize(
+    "change", ["patterns=pairs", "stages=512", "initial_value=9", "relative_from=null"]
+)
 def test_the_layout_is_fixed_for_a_run(runs: tuple[Trained, Trained], change: str) -> None:
     config = load_config("2048-ntuple", [*SETTINGS, f"ntuple.{change}"])
     with pytest.raises(UsageError, match="cannot resume"):

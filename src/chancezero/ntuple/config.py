@@ -26,10 +26,7 @@ class TablePlay:
     )
 
     def __post_init__(self) -> None:
-        if (tile := self.downgrade_from) and tile.bit_count() != 1:
-            raise UsageError(
-                f"ntuple.downgrade_from is {tile}, which is no tile. Use a power of two, or null."
-            )
+        _check_tile("downgrade_from", self.downgrade_from)
 
 
 @dataclass
@@ -63,9 +60,16 @@ class NtupleConfig(TablePlay):
         at_least=8,
         at_most=2 * _LARGEST_TILE,
     )
+    relative_from: int | None = setting(
+        None,
+        "Patterns see this tile and larger ones relative to the board's largest; null is never.",
+        at_least=8,
+        at_most=16384,
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        _check_tile("relative_from", self.relative_from)
         if self.learning_rate == []:
             raise UsageError("ntuple.learning_rate is empty. Give one value, or several in order.")
 
@@ -79,6 +83,11 @@ class NtupleConfig(TablePlay):
         with blaming("ntuple.patterns"):
             text = default_patterns(side) if self.patterns is None else self.patterns
             patterns = parse_patterns(text, side)
-        layout = Layout(patterns, self.stages, self.initial_value)
+        layout = Layout(patterns, self.stages, self.initial_value, self.relative_from)
         layout.check()
         return layout
+
+
+def _check_tile(key: str, tile: int | None) -> None:
+    if tile and tile.bit_count() != 1:
+        raise UsageError(f"ntuple.{key} is {tile}, which is no tile. Use a power of two, or null.")

@@ -17,6 +17,7 @@ class Layout:
     patterns: list[Pattern]
     stages: list[int]  # the sum of tiles at which each begins, after the first
     initial_value: float
+    relative_from: int | None = None
 
     def check(self) -> None:
         """The engine's limits, in the words of the config."""
@@ -41,7 +42,8 @@ class Layout:
             )
 
     def shape(self, game: str) -> TableShape:
-        return TableShape(side_of(game), self.patterns, self.stages, self.initial_value)
+        tile = self.relative_from or 0
+        return TableShape(side_of(game), self.patterns, self.stages, self.initial_value, tile)
 
 
 def side_of(game: str) -> int:

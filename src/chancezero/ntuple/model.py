@@ -36,6 +36,8 @@ class TableModel:
     def description(self) -> dict[str, Any]:
         """The metadata that only a table's file has."""
         table = {**asdict(self.layout), "downgrade_from": self.downgrade_from}
+        if self.layout.relative_from is None:
+            del table["relative_from"]  # stored sweeps know a table by a digest of this
         return {"kind": self.kind, "table": table}
 
     @classmethod
