@@ -72,6 +72,17 @@ def flatten(config: Any) -> dict[str, object]:
     return flat
 
 
+def with_defaults(saved: Mapping[str, Any]) -> dict[str, Any]:
+    """A stored config, with the keys that the schema has gained since."""
+
+    def filled(defaults: Any, own: Any) -> Any:
+        if isinstance(defaults, Mapping) and isinstance(own, Mapping):
+            return {**defaults, **{key: filled(defaults.get(key), own[key]) for key in own}}
+        return own
+
+    return cast(dict[str, Any], filled(asdict(Config()), saved))
+
+
 class _Reader:
     """Collects checked values by dotted key. A later source replaces an earlier one's."""
 

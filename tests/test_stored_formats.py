@@ -12,6 +12,7 @@ from fixtures import make
 from support.command import CHANCEZERO, Trained, rows_in, succeed
 
 from chancezero.configs.loading import load_config
+from chancezero.configs.yaml_files import former_config
 from chancezero.errors import UsageError
 from chancezero.evaluation.sweeps.folder import SweepFolder
 from chancezero.evaluation.sweeps.sources import digest_of
@@ -129,6 +130,14 @@ def test_a_recipe_starts_from_a_table_of_its_former_version(stored, tmp_path):
     assert load_config(recipe).ntuple.relative_from is not None
 
 
+def test_a_table_of_the_former_version_to_start_from_does_not_hinder_a_resume(stored, tmp_path):
+    words = f"{make.RUNS['ntuple']} {make.COMMON} eval.games=0 eval.final_games=0 --run run".split()
+    succeed([*CHANCEZERO, "train", *words], tmp_path)
+    start = f"start_from={stored / 'folders/ntuple'}"
+    ended = succeed([*CHANCEZERO, "train", *words, start], tmp_path)
+    assert "start_from has no effect" in ended.errors
+
+
 def test_a_table_keeps_the_digest_by_which_sweeps_know_it(stored):
     assert (
         digest_of(load_model(stored / "folders/ntuple/model.safetensors"))
@@ -166,6 +175,15 @@ def test_a_recipe_resumes_the_runs_of_each_of_its_versions(tmp_path, recipe, rel
     checkpoint.unlink()
     assert old.recipe_version(recipe, ["seed=3"]) == recipe  # it starts anew
     assert begun(tmp_path, load_config(recipe)).recipe_version(recipe, []) == recipe
+
+
+@pytest.mark.parametrize(
+    "version", ["2048-ntuple", former_config("2048-ntuple")], ids=["new", "old"]
+)
+def test_a_run_keeps_its_version_where_overrides_make_both_fit(tmp_path, version):
+    overrides = ["ntuple.relative_from=null"]
+    folder = begun(tmp_path, load_config(version, overrides))
+    assert folder.recipe_version("2048-ntuple", overrides) == version
 
 
 def test_a_users_file_named_like_a_recipe_has_no_former_version(tmp_path, monkeypatch):

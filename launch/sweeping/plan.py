@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from chancezero.agents import Agent, model_name, search_type
-from chancezero.configs.loading import as_overrides, flatten, parse_options, spell
+from chancezero.configs.loading import as_overrides, flatten, parse_options, spell, with_defaults
 from chancezero.configs.schema import Config
 from chancezero.errors import RunError, UsageError, blaming, unknown_name
 from chancezero.evaluation.backlog import least_games
@@ -182,7 +182,8 @@ class SweepPlan:
         entrant = Entrant(point, source, last.cell.variant, search, playables)
         is_run = source.curve or (isinstance(last.model, Path) and last.model.is_dir())
         if last.config and is_run:
-            entrant.recipe, entrant.seed = labels.recipe_of(last.config), last.config.get("seed")
+            entrant.recipe = labels.recipe_of(with_defaults(last.config))
+            entrant.seed = last.config.get("seed")
         return entrant
 
     def _to_train(self, point: Point) -> Entrant:

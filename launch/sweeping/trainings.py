@@ -12,6 +12,7 @@ from pathlib import Path
 
 from chancezero.configs.loading import as_overrides, load_config
 from chancezero.configs.schema import Config, WandbConfig
+from chancezero.configs.yaml_files import former_config
 from chancezero.errors import RunError, UsageError
 from chancezero.evaluation.sweeps.grid import TRAIN, Point
 from chancezero.evaluation.sweeps.labels import recipe_of
@@ -60,6 +61,7 @@ class Trainings:
         }
         self._inherited = as_overrides(inherited)
         self._trainings: dict[tuple[str, int], Training] = {}
+        self._former: dict[str, str] = {}  # of the recipes that have changed since the sweep began
 
     def __iter__(self) -> Iterator[Training]:
         """Every recipe's first seed, then every second one, so that a machine's drift favours
@@ -71,7 +73,8 @@ class Trainings:
         assert point.recipe is not None
         game = as_overrides({"game": point.cell.game} if point.cell.game else {})
         overrides = (*self._inherited, *game, *point.training)
-        config = load_config(version_for_table(point.recipe, overrides), overrides)
+        version = self._version(point.recipe, overrides)
+        config = load_config(version, overrides)
         if not any(asdict(config.stop).values()):
             raise UsageError(f"this training would never stop. Set {TRAIN}stop.minutes.")
         key = (recipe_of(asdict(config)), config.seed)
@@ -79,8 +82,26 @@ class Trainings:
             stem = re.sub(r"[^\w.-]", "-", Path(point.recipe).stem)[:60]
             name = f"{stem}-{hashlib.sha256(key[0].encode()).hexdigest()[:8]}-seed{config.seed}"
             folder = self._existing.get(key, self._folder / name)
-            self._trainings[key] = Training(point.recipe, overrides, config, folder)
+            self._trainings[key] = Training(version, overrides, config, folder)
         return self._trainings[key]
+
+    def _version(self, source: str, overrides: tuple[str, ...]) -> str:
+        """A sweep that began with a recipe's former version keeps to it in its later rows too, so
+        that they compare."""
+
+        def has_run(version: str) -> bool:
+            with suppress(UsageError):
+                recipe = recipe_of(asdict(load_config(version, overrides)))
+                return any(recipe == each for each, _ in self._existing)
+            return False
+
+        former = former_config(source)
+        if former and self._existing:
+            if has_run(source):
+                return source
+            if has_run(former):
+                self._former[source] = former
+        return self._former.get(source) or version_for_table(source, overrides)
 
     @cached_property
     def _existing(self) -> dict[tuple[str, int], Path]:

@@ -68,12 +68,15 @@ def run_training(
     quiet: bool = False,
     address: str | None = None,
 ) -> TrainingResult:
-    if run is not None:
-        source = RunFolder(user_path(run)).recipe_version(source, overrides)
-    config = load_config(version_for_table(source, overrides), overrides)
+    named = None if run is None else RunFolder(user_path(run))
+    if named and named.has_checkpoint():
+        version = named.recipe_version(source, overrides)
+    else:
+        version = version_for_table(source, overrides)
+    config = load_config(version, overrides)
     address = None if address is None else check_address(address)
     searches, plan = check_training(config, address)
-    folder = RunFolder.new(Path(source).stem) if run is None else RunFolder(user_path(run))
+    folder = named or RunFolder.new(Path(source).stem)
 
     with folder.locked(), ExitStack() as stack:
         checkpoint = folder.resume_point(config, warn)

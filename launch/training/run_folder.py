@@ -95,19 +95,24 @@ class RunFolder:
                 self._remove_if_unused()
 
     def recipe_version(self, source: str, overrides: Sequence[str]) -> str:
-        """`source`, or its former version if the run's fixed keys are nearer to that. It goes by
-        config.yaml, since a table's checkpoint takes seconds to open."""
+        """`source`, or its former version if the run is nearer to that, in fixed keys first. It
+        goes by config.yaml, since a table's checkpoint takes seconds to open."""
 
-        def misfits(version: str) -> float:
+        def misfits(version: str) -> tuple[float, int]:
             with suppress(UsageError, OSError):
-                if numbered_files(self.checkpoints):
-                    old = flatten(load_config(self.config))
-                    new = flatten(load_config(version, overrides))
-                    return sum(old[key] != new[key] for key in FIXED_KEYS)
-            return math.inf
+                old = flatten(load_config(self.config))
+                new = flatten(load_config(version, overrides))
+                changed = {key for key in new if old[key] != new[key]}
+                return len(changed.intersection(FIXED_KEYS)), len(changed)
+            return math.inf, 0
 
         former = former_config(source)
-        return min(source, former, key=misfits) if former else source
+        return min(source, former, key=misfits) if former and self.has_checkpoint() else source
+
+    def has_checkpoint(self) -> bool:
+        with suppress(UsageError, OSError):  # resuming will say what is wrong
+            return bool(numbered_files(self.checkpoints))
+        return False
 
     def resume_point(self, config: Config, warn: Callable[[str], None]) -> Checkpoint | None:
         """The checkpoint to go on from, if there is one. Changes nothing."""

@@ -8,12 +8,14 @@ import pytest
 from support.sweeps import GAME, labels_of, make_run, plan_of
 
 from chancezero.agents import SEARCHES
+from chancezero.configs.loading import load_config
 from chancezero.configs.yaml_files import builtin_configs
 from chancezero.errors import RunError
 from chancezero.evaluation.sweeps.folder import SweepFolder
 from chancezero.evaluation.sweeps.grid import read_grid
 from chancezero.launch.cli import main
 from chancezero.launch.sweeping.plan import SweepPlan
+from chancezero.models import load_model, save_model
 
 ROOT = Path(__file__).parents[3]
 RANDOM = f"game: {GAME}\nagent: random\n"
@@ -108,8 +110,6 @@ def test_a_runs_snapshots_are_a_curve(model):
 def test_only_a_net_that_plays_many_games_at_once_goes_to_a_gpu():
     from support.roles import random_model
 
-    from chancezero.models import save_model
-
     save_model(Path("net"), random_model(GAME))
     text = f"game: {GAME}\nagent: [greedy, uct]\nmodel: [net, score]"
     planned = plan_of(text).cells(1)
@@ -137,6 +137,27 @@ def test_a_run_is_found_by_its_config_whatever_its_folder_is_called():
     folder = make_run("sweep/runs/old-name", 3, "eval.final_games=0", snapshots=1)
     plan = plan_of(f"{TRAIN}  seed: [3, 4]\ngame: {GAME}")
     assert [each.folder == folder for each in plan.trainings] == [True, False]
+
+
+def test_a_sweep_keeps_to_the_version_of_a_recipe_that_it_began_with():
+    former = ["ntuple.relative_from=null", "ntuple.downgrade_from=8192"]
+    text = f"{TRAIN}  ntuple.coherence: [true, false]\n  seed: [3, 4]\ngame: {GAME}"
+    assert [each.config.ntuple.relative_from for each in plan_of(text).trainings] == [128] * 4
+    folder = make_run("sweep/runs/old", 3, "eval.final_games=0", *former, snapshots=1)
+    trainings = list(plan_of(text).trainings)
+    assert [each.folder == folder for each in trainings] == [True, False, False, False]
+    for each in trainings:
+        assert each.config.ntuple.relative_from is None
+        assert load_config(each.source, each.overrides) == each.config
+
+
+def test_runs_share_a_label_though_one_was_saved_before_a_key_was_added():
+    for seed in (1, 2):
+        path = make_run(f"runs/a-{seed}", seed, "ntuple.relative_from=null") / "model.safetensors"
+    model = load_model(path)
+    del model.training["config"]["ntuple"]["relative_from"]
+    save_model(path, model)
+    assert labels_of("agent: greedy\nmodel: runs/*") == ["greedy with runs/a-*"] * 2
 
 
 @pytest.mark.parametrize("name", ["2048-baselines", "take-it-easy-baselines"])
