@@ -118,7 +118,6 @@ class SweepPlan:
         settings = grid.settings
         self._seed = settings.seed
         wandb = replace(settings.wandb, group=settings.wandb.group or name)
-        self.trainings = Trainings(folder.runs, wandb, asdict(settings.resources))
         sources: dict[int, list[Source]] = {}
         cells = 0
         for at, point in enumerate(grid.points):
@@ -126,6 +125,7 @@ class SweepPlan:
                 sources[at] = _sources(point)
             check_size(cells := cells + (sum(len(each.models) for each in sources[at]) or 1))
 
+        self.trainings = Trainings(folder.runs, wandb, asdict(settings.resources), grid.points)
         self.entrants: list[Entrant] = []
         for at, point in enumerate(grid.points):
             with _blaming(point):

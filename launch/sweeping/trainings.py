@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -51,7 +51,13 @@ class Training:
 class Trainings:
     """Gives each config and seed one run folder under `folder`, the same one every time."""
 
-    def __init__(self, folder: Path, wandb: WandbConfig, resources: dict[str, int | None]) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        wandb: WandbConfig,
+        resources: dict[str, int | None],
+        points: Sequence[Point],
+    ) -> None:
         self._folder = folder
         # The sweep plays the final games itself.
         inherited = {
@@ -61,7 +67,11 @@ class Trainings:
         }
         self._inherited = as_overrides(inherited)
         self._trainings: dict[tuple[str, int], Training] = {}
-        self._former: dict[str, str] = {}  # of the recipes that have changed since the sweep began
+        self._older = {
+            point.recipe
+            for point in points
+            if point.recipe and self._shows_an_older_sweep(point.recipe, self._overrides(point))
+        }
 
     def __iter__(self) -> Iterator[Training]:
         """Every recipe's first seed, then every second one, so that a machine's drift favours
@@ -71,9 +81,9 @@ class Trainings:
 
     def add(self, point: Point) -> Training:
         assert point.recipe is not None
-        game = as_overrides({"game": point.cell.game} if point.cell.game else {})
-        overrides = (*self._inherited, *game, *point.training)
-        version = self._version(point.recipe, overrides)
+        overrides = self._overrides(point)
+        older = point.recipe in self._older and not self._has_run(point.recipe, overrides)
+        version = version_for_table(point.recipe, overrides, prefer_former=older)
         config = load_config(version, overrides)
         if not any(asdict(config.stop).values()):
             raise UsageError(f"this training would never stop. Set {TRAIN}stop.minutes.")
@@ -85,23 +95,27 @@ class Trainings:
             self._trainings[key] = Training(version, overrides, config, folder)
         return self._trainings[key]
 
-    def _version(self, source: str, overrides: tuple[str, ...]) -> str:
-        """A sweep that began with a recipe's former version keeps to it in its later rows too, so
-        that they compare."""
+    def _overrides(self, point: Point) -> tuple[str, ...]:
+        game = as_overrides({"game": point.cell.game} if point.cell.game else {})
+        return (*self._inherited, *game, *point.training)
 
-        def has_run(version: str) -> bool:
-            with suppress(UsageError):
+    def _shows_an_older_sweep(self, source: str, overrides: tuple[str, ...]) -> bool:
+        """Whether this row has run only in the recipe's former version, with no table that made
+        it. The sweep's other rows then keep to that version, so that they compare."""
+        former = former_config(source)
+        return (
+            former is not None
+            and self._has_run(former, overrides)
+            and not self._has_run(source, overrides)
+            and version_for_table(source, overrides) == source
+        )
+
+    def _has_run(self, version: str, overrides: tuple[str, ...]) -> bool:
+        with suppress(UsageError):
+            if self._existing:
                 recipe = recipe_of(asdict(load_config(version, overrides)))
                 return any(recipe == each for each, _ in self._existing)
-            return False
-
-        former = former_config(source)
-        if former and self._existing:
-            if has_run(source):
-                return source
-            if has_run(former):
-                self._former[source] = former
-        return self._former.get(source) or version_for_table(source, overrides)
+        return False
 
     @cached_property
     def _existing(self) -> dict[tuple[str, int], Path]:

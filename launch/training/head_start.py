@@ -74,8 +74,9 @@ def open_head_start(
     return start
 
 
-def version_for_table(source: str, overrides: Sequence[str]) -> str:
-    """`source`, or its former version if only that fits the table that it starts from."""
+def version_for_table(source: str, overrides: Sequence[str], *, prefer_former: bool = False) -> str:
+    """`source` or its former version, as preferred, unless only the other fits the table that it
+    starts from."""
 
     def misfits(version: str) -> bool:
         try:
@@ -87,7 +88,9 @@ def version_for_table(source: str, overrides: Sequence[str]) -> str:
         return False
 
     former = former_config(source)
-    return min(source, former, key=misfits) if former else source
+    if former is None:
+        return source
+    return min((former, source) if prefer_former else (source, former), key=misfits)
 
 
 def seed_for(config: Config, purpose: str) -> int:
