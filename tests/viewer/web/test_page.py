@@ -55,6 +55,8 @@ def page(context, address):
     """Fails the test if a script fails, or if anything is asked of another address."""
     page, problems = context.new_page(), []
     page.set_default_timeout(PATIENCE)
+    # A page's first route takes hold only after a delay, so it must not be a test's own.
+    page.route("**/unused", lambda route: route.abort())
     page.on("pageerror", lambda error: problems.append(error.stack))
     page.on("request", lambda sent: address in sent.url or problems.append(sent.url))
     yield page
