@@ -19,6 +19,7 @@ from chancezero.pending import Deadline
 
 _RETRIES = 5  # of a task whose worker or node dies
 _LOOK_SECONDS = 1.0  # between looks at the cluster
+_GRACE_SECONDS = 1.0  # for a failed job's other tasks, which tend to fail at the same moment
 _SHARED_BYTES = 1 << 30  # of models in the object store at once, unless two are larger than that
 
 # A task is overdue after this many times its expected length, and at least `OVERDUE_SECONDS`.
@@ -102,7 +103,7 @@ class TaskPool:
             except (RunError, UsageError) as error:
                 self._fail(task.job, error)
                 continue
-            self._end(task)
+            self._end([task])
             task.job.backlog.note(len(task.indices), task_seconds)
             arrived.append((task.job, scores))
         self._fill()
@@ -111,20 +112,22 @@ class TaskPool:
     def cancel(self) -> None:
         for waiting in self._waiting.values():
             waiting.clear()
-        for task in list(self._tasks):
-            self._end(task)
+        self._end(list(self._tasks))
         self._players.clear()
 
-    def _end(self, task: _Task) -> None:
-        self._tasks.remove(task)
-        for reference in task.attempts:
-            ray.cancel(reference, force=True)
+    def _end(self, tasks: list[_Task], grace: float = 0) -> None:
+        """Ray aborts the driver if a cancel meets the task's reply ("Tried to complete task that
+        was not pending"). So only attempts that still run after `grace` seconds are cancelled."""
+        for task in tasks:
+            self._tasks.remove(task)
+        if references := [reference for task in tasks for reference in task.attempts]:
+            for reference in ray.wait(references, num_returns=len(references), timeout=grace)[1]:
+                ray.cancel(reference, force=True)
 
     def _fail(self, job: Job, error: RunError | UsageError) -> None:
         job.error = error
         job.backlog.drop()
-        for task in [task for task in self._tasks if task.job is job]:
-            self._end(task)
+        self._end([task for task in self._tasks if task.job is job], _GRACE_SECONDS)
 
     def _fill(self) -> None:
         if time.monotonic() >= self._next_look:

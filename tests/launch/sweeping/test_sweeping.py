@@ -179,3 +179,18 @@ def test_a_task_whose_worker_hangs_is_played_by_another(tmp_path, monkeypatch):
         with suppress(ProcessLookupError):
             os.kill(int(mark.read_text()), signal.SIGKILL)
     assert sorted(arrived) == list(range(40))
+
+
+def test_tasks_that_fail_together_are_not_cancelled_as_they_end(monkeypatch):
+    """A cancel at that moment can abort the process."""
+    cancelled = []
+    monkeypatch.setattr(task_pool, "_GRACE_SECONDS", 60)
+    monkeypatch.setattr(task_pool.ray, "cancel", lambda task, **_: cancelled.append(task))
+
+    def player(indices):
+        raise ZeroDivisionError(indices)
+
+    job = task_pool.Job(lambda: player, Backlog([range(40)]))
+    assert task_pool.TaskPool([job], None, None).poll(60) == []
+    assert "ZeroDivisionError" in str(job.error)
+    assert cancelled == []
