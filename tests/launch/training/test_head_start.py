@@ -11,7 +11,7 @@ from support.sweeps import make_run
 from support.teachers import save_games
 
 from chancezero.launch.cli import main
-from chancezero.launch.training import job
+from chancezero.launch.training import launching
 from chancezero.launch.training.yardstick import Yardstick
 from chancezero.learner.checkpoints import Totals
 from chancezero.models import save_model
@@ -41,7 +41,7 @@ def files(tmp_path_factory):
 
 def refusal(files, monkeypatch, capsys, settings, run):
     monkeypatch.chdir(files)
-    monkeypatch.setattr(job, "open_ray", lambda *_, **__: pytest.fail("Ray was started"))
+    monkeypatch.setattr(launching, "open_ray", lambda *_, **__: pytest.fail("Ray was started"))
     before = files_in(files)
     assert main(["train", "2048-alphazero", *TINY, "net.name=mlp", *settings, "--run", run]) == 2
     assert files_in(files) == before
