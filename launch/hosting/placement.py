@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from chancezero.actors.self_play import GROUPS
-from chancezero.configs.schema import Config, ResourcesConfig
+from chancezero.configs.schema import Config
 from chancezero.launch.clusters.connection import Node
 from chancezero.learner.algorithm import make_algorithm
 
@@ -33,19 +33,6 @@ class Post:
     def __str__(self) -> str:
         name = f"the {self.role}" if self.role in (LEARNER, TABLE_LEARNER) else self.role
         return f"{name} on {self.node.name}"
-
-
-def usable_nodes(nodes: Sequence[Node], limits: ResourcesConfig) -> list[Node]:
-    """Those with cores, cut down to the limits. Nodes with GPUs are taken first."""
-    cpus = math.inf if limits.cpus is None else limits.cpus
-    gpus = math.inf if limits.gpus is None else limits.gpus
-    usable = []
-    for node in sorted(nodes, key=lambda node: not min(node.gpus, gpus)):
-        part = replace(node, cpus=int(min(node.cpus, cpus)), gpus=int(min(node.gpus, gpus)))
-        if part.cpus:
-            usable.append(part)
-            cpus, gpus = cpus - part.cpus, gpus - part.gpus
-    return usable
 
 
 def learners_node(nodes: Sequence[Node], present: str | None = None) -> Node:

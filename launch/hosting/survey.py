@@ -1,16 +1,30 @@
 """The driver's talk with Ray's head, in a thread, since a call to a dead head takes a minute."""
 
+import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from chancezero.configs.schema import Config, ResourcesConfig
 from chancezero.errors import RunError, UsageError
 from chancezero.hardware import Resources
 from chancezero.launch.clusters.connection import Cluster, HeadLostError, Node, live_nodes
 from chancezero.launch.clusters.status import RunStatus, spell_resources
-from chancezero.launch.hosting.placement import usable_nodes
 
 _SECONDS = 1.0
+
+
+def usable_nodes(nodes: Sequence[Node], limits: ResourcesConfig) -> list[Node]:
+    """Those with cores, cut down to the limits. Nodes with GPUs are taken first."""
+    cpus = math.inf if limits.cpus is None else limits.cpus
+    gpus = math.inf if limits.gpus is None else limits.gpus
+    usable = []
+    for node in sorted(nodes, key=lambda node: not min(node.gpus, gpus)):
+        part = replace(node, cpus=int(min(node.cpus, cpus)), gpus=int(min(node.gpus, gpus)))
+        if part.cpus:
+            usable.append(part)
+            cpus, gpus = cpus - part.cpus, gpus - part.gpus
+    return usable
 
 
 class Survey:

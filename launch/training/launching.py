@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from chancezero.configs.schema import Config
 from chancezero.errors import UsageError
 from chancezero.hardware import claim_resources
 from chancezero.launch.clusters.connection import Cluster, open_ray
 from chancezero.launch.hosting.overview import Overview
-from chancezero.launch.hosting.placement import tables_node, usable_nodes
+from chancezero.launch.hosting.placement import tables_node
+from chancezero.launch.hosting.survey import Survey, usable_nodes
 from chancezero.launch.provenance import provenance
 from chancezero.launch.signals import StopRequest
 from chancezero.launch.terminal import Display, clock
@@ -32,9 +33,6 @@ from chancezero.launch.training.trainer import SetbackError, Trainer
 from chancezero.learner.checkpoints import Checkpoint, Totals
 from chancezero.searches.base import Search
 from chancezero.wording import warn
-
-if TYPE_CHECKING:
-    from chancezero.launch.hosting.survey import Survey
 
 _ANSWER_SECONDS = 0.1
 
@@ -98,7 +96,6 @@ class Launch:
 
     def _train(self, cluster: Cluster, plan: Plan | TablePlan) -> dict[str, Any] | None:
         # Ray takes most of a second to import, which a mistake in the job should not wait for.
-        from chancezero.launch.hosting.survey import Survey
         from chancezero.launch.training.driver import Driver
 
         config, folder, totals = self.config, self.folder, self.totals
@@ -141,9 +138,7 @@ class Launch:
                 borrows=not self.checkpoint and self.head_start.borrows,
             ).run()
 
-    def _make_trainer(
-        self, plan: Plan | TablePlan, survey: "Survey", workers: int | None
-    ) -> Trainer:
+    def _make_trainer(self, plan: Plan | TablePlan, survey: Survey, workers: int | None) -> Trainer:
         from chancezero.launch.training.prepared_trainer import PreparedTrainer
         from chancezero.launch.training.self_play_trainer import SelfPlayTrainer
         from chancezero.launch.training.table_trainer import TableTrainer

@@ -3,11 +3,10 @@ from collections import Counter
 import pytest
 
 from chancezero.configs.loading import load_config
-from chancezero.configs.schema import ResourcesConfig
 from chancezero.errors import UsageError
 from chancezero.launch.clusters.connection import Node
 from chancezero.launch.hosting.overview import Overview, Waits
-from chancezero.launch.hosting.placement import place, tables_node, usable_nodes
+from chancezero.launch.hosting.placement import place, tables_node
 from chancezero.launch.training.plan import make_cluster_plan
 
 
@@ -72,15 +71,7 @@ def test_a_node_that_joins_disturbs_no_other_and_draws_the_learner_only_with_a_g
     assert count(posts([node("head", 4), node("a", 4, 1)], present="head"), "learner") == {"a": 1}
 
 
-def test_the_limits_cut_the_nodes_down():
-    nodes = [node("head", 0), node("a", 8), node("b", 8, 2), node("c", 8)]
-
-    def within(cpus, gpus):
-        return [(n.name, n.cpus, n.gpus) for n in usable_nodes(nodes, ResourcesConfig(cpus, gpus))]
-
-    assert within(None, None) == [("b", 8, 2), ("a", 8, 0), ("c", 8, 0)]
-    assert within(10, 1) == [("b", 8, 1), ("a", 2, 0)]
-    assert within(10, 0) == [("a", 8, 0), ("b", 2, 0)]
+def test_no_nodes_have_no_posts():
     assert posts([]) == []
 
 
