@@ -24,6 +24,14 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
         item.add_marker(pytest.mark.xdist_group("runs" if shared else item.path.stem))
 
 
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    if item.get_closest_marker("gpu"):
+        import torch
+
+        if not torch.cuda.is_available():
+            pytest.skip("needs a GPU")
+
+
 def _isolate(patch: pytest.MonkeyPatch, folders: pytest.TempPathFactory) -> None:
     for name in list(os.environ):
         if name.startswith(("WANDB_", "XDG_")) or name == "NETRC":

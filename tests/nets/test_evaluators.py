@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from support.roles import SMALL_NET, needs_gpu, random_weights, some_states
+import torch
+from support.roles import SMALL_NET, needs_gpu, noisy_net, random_weights, some_states
 
 from chancezero import _engine
 from chancezero.arrays import States, Weights
@@ -22,6 +23,7 @@ from chancezero.nets.evaluators import (
     fastest_cpu_backend,
     make_evaluator,
 )
+from chancezero.nets.modules import weights_of
 from chancezero.nets.native import native_model
 from chancezero.nets.torch_evaluators import PaddedEvaluator
 
@@ -70,6 +72,41 @@ def test_illegal_moves_get_zeros_even_when_the_game_is_over(backend: Backend) ->
     assert (q != 0).tolist() == (prior != 0).tolist() == legal
     assert prior[0].sum() == pytest.approx(1)
     assert not np.any(evaluator(states[1:]))
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "backend"),
+    [
+        pytest.param(name, kind, backend, marks=needs_gpu if backend == "cuda" else ())
+        for name, kind in [("2048", "relations"), ("take-it-easy", "lines"), ("dice", "mlp")]
+        for backend in ["native", "float32", "cuda"]
+    ],
+)
+@pytest.mark.parametrize("count", [0, 300])
+def test_chosen_moves_get_the_nets_values_quantiles_and_guesses(name, kind, backend, count):
+    game, config = engine_game(name), NetConfig(kind, [32, 32], quantiles=8)
+    net, states = noisy_net(name, config), some_states(name, 300, moves=7)
+    actions = (np.random.default_rng(0).random(len(game.action_names)) + 1) * game.legal_moves(
+        states
+    )
+    actions = actions.argmax(1).astype(np.uint8)
+    columns = {key: torch.tensor(each) for key, each in net.pack_moves(states, actions).items()}
+    inputs, rewards = net.unpack_moves(columns)
+    values, quantiles, guesses = net.requires_grad_(False).distribution(inputs)
+    expected = [
+        rewards + values,
+        rewards[:, None] + quantiles.sort().values,
+        quantiles[:, :0] if guesses is None else guesses,
+    ]
+
+    evaluator = make_evaluator(game, config, backend)
+    evaluator.load(weights_of(net))
+    states.flags.writeable = actions.flags.writeable = False
+    moves = states[:count], actions[:count]
+    found = evaluator.move_values(*moves), *evaluator.move_distributions(*moves)
+    for actual, wanted in zip(found, map(torch.Tensor.numpy, expected), strict=True):
+        error = (FLOAT16 if backend == "cuda" else FLOAT32) * np.abs(wanted).max(initial=0)
+        np.testing.assert_allclose(actual, wanted[:count], atol=error, strict=True)
 
 
 def assert_any_batch_size_works(evaluator: NetEvaluator, error: float) -> None:

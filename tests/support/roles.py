@@ -24,7 +24,7 @@ ALPHAZERO = make_algorithm(AlgorithmConfig(name="alphazero", td_lambda=0.5))
 SMALL_CONV = NetConfig(name="conv", widths=[16, 32, 16])
 CLASSIC = make_algorithm(AlgorithmConfig(name="classic"))
 
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+needs_gpu = pytest.mark.gpu
 
 
 class Late(Generic[T]):

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from chancezero import _engine
-from chancezero.arrays import Flags, Floats, Moves, States, move_table
+from chancezero.arrays import Actions, Arrays, Flags, Floats, Moves, States, move_table, one_hot
 from chancezero.nets.config import NetConfig, prior_sharpness
 from chancezero.nets.native import native_model
 from chancezero.nets.threads import in_threads
@@ -47,6 +47,16 @@ class Net(nn.Module, ABC):
     def encode(self, states: States, wanted: Flags | None = None) -> Moves:
         """The input for each legal move that is wanted, its reward and its place."""
         return self.game.encode_moves(states, wanted)
+
+    def pack_moves(self, states: States, actions: Actions) -> Arrays:
+        """What the host sends the device of one legal move a state: columns with a row a move."""
+        inputs, rewards, _ = self.encode(states, one_hot(actions, len(self.game.action_names)))
+        return {"inputs": inputs, "rewards": rewards}
+
+    def unpack_moves(self, columns: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
+        """The inputs and the rewards of those moves, on the device. A CUDA graph can capture it,
+        and rows of zeros may pad the columns."""
+        return columns["inputs"], columns["rewards"]
 
     @abstractmethod
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:

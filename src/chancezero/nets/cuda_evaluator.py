@@ -10,8 +10,8 @@ import torch
 from numpy.typing import NDArray
 
 from chancezero import _engine
-from chancezero.arrays import Floats, States, Values, Weights
-from chancezero.nets.config import NetConfig
+from chancezero.arrays import Actions, Floats, States, Values, Weights, one_hot
+from chancezero.nets.config import CLAIMS, NetConfig
 from chancezero.nets.conv import Conv
 from chancezero.nets.cuda_graphs import Recorder, new_stream, padded_count
 from chancezero.nets.modules import load_weights, make_net
@@ -42,6 +42,7 @@ class CudaEvaluator:
     def load(self, weights: Weights) -> None:
         with torch.cuda.stream(self._stream):
             load_weights(self._net, weights)
+        self._stream.synchronize()
 
     def __call__(self, states: States) -> Values:
         q, prior = np.empty((2, len(states), self._actions), np.float32)
@@ -50,6 +51,18 @@ class CudaEvaluator:
                 part = slice(first, first + self._most_states)
                 q[part], prior[part] = self._pass(states[part]).swapaxes(0, 1)
         return q, prior
+
+    def move_values(self, states: States, actions: Actions) -> Floats:
+        wanted = one_hot(actions, len(self._net.game.action_names))
+        return self._net.move_values(states, wanted)[wanted]
+
+    def move_distributions(self, states: States, actions: Actions) -> tuple[Floats, Floats]:
+        wanted = one_hot(actions, len(self._net.game.action_names))
+        guesses = self._net.guesses(self._net.encode(states, wanted)[0])
+        quantiles = self._net.move_quantiles(states, wanted)[wanted]
+        if guesses is None:
+            return quantiles, quantiles[:, :0]
+        return quantiles, guesses.reshape(len(states), self._net.game.tokens * CLAIMS)
 
     def _encode(self, states: States) -> tuple[NDArray[Any], ...]:
         """The inputs, rewards and places of the moves, or only the inputs of the states."""

@@ -5,10 +5,13 @@ from __future__ import annotations
 import time
 from typing import Literal, Protocol, TypeAlias
 
+import numpy as np
+
 from chancezero import _engine
-from chancezero.arrays import States, Values, Weights
+from chancezero.arrays import Actions, Floats, States, Values, Weights, one_hot
 from chancezero.nets.config import NetConfig
 from chancezero.nets.native import native_model
+from chancezero.nets.native_quantiles import NativeQuantiles
 
 Backend: TypeAlias = Literal["native", "float32", "bfloat16", "cuda"]
 
@@ -22,6 +25,14 @@ class NetEvaluator(Protocol):
     def load(self, weights: Weights) -> None: ...
     def __call__(self, states: States) -> Values: ...
 
+    def move_values(self, states: States, actions: Actions) -> Floats:
+        """q [moves] of one legal move a state. Not for a net that values states."""
+
+    def move_distributions(self, states: States, actions: Actions) -> tuple[Floats, Floats]:
+        """Of one legal move a state, if the net has quantiles: those of the points to come, the
+        move's own included, [moves, quantiles] ascending; and the guesses [moves, claims], with no
+        columns if the net makes none."""
+
 
 class NativeEvaluator:
     def __init__(self, game: _engine.Game, net: NetConfig) -> None:
@@ -30,9 +41,17 @@ class NativeEvaluator:
 
     def load(self, weights: Weights) -> None:
         self._model = native_model(self._game, self._net, weights)
+        self._quantiles = NativeQuantiles(self._game, self._net, weights)
 
     def __call__(self, states: States) -> Values:
         return self._model(states)
+
+    def move_values(self, states: States, actions: Actions) -> Floats:
+        q, _ = self._model(states, one_hot(actions, len(self._game.action_names)))
+        return q[np.arange(len(actions)), actions]
+
+    def move_distributions(self, states: States, actions: Actions) -> tuple[Floats, Floats]:
+        return self._quantiles.move_distributions(states, actions)
 
 
 def make_evaluator(game: _engine.Game, net: NetConfig, backend: Backend) -> NetEvaluator:

@@ -30,9 +30,7 @@ from chancezero.nets.base import (
 )
 from chancezero.nets.config import CLAIMS, SPREAD_WIDTH, NetConfig
 from chancezero.nets.native import BOARD_SHARE, EMBEDDING_GAIN, LINK_SHARE
-from chancezero.nets.native_quantiles import LINE_UNIT
-
-_GUESS_GAIN = 4.0
+from chancezero.nets.native_quantiles import GUESS_GAIN, LINE_UNIT
 
 
 class Lines(Net):
@@ -85,7 +83,7 @@ class Lines(Net):
 
     def _guesses(self, hidden: Tensor, live: Tensor) -> Tensor:
         scores = self._per_token(hidden, self.claim_head[:, CLAIMS:])
-        return (_GUESS_GAIN * scores * live).flatten(1)
+        return (GUESS_GAIN * scores * live).flatten(1)
 
     def _tokens(self, inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Each is [moves, tokens, n]: the last block's output, the claims' points, and 1 for a

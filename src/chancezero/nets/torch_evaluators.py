@@ -7,8 +7,8 @@ import torch
 from numpy.typing import NDArray
 
 from chancezero import _engine
-from chancezero.arrays import Floats, States, Values, Weights, move_table, softmax
-from chancezero.nets.config import NetConfig
+from chancezero.arrays import Actions, Floats, States, Values, Weights, move_table, one_hot, softmax
+from chancezero.nets.config import CLAIMS, NetConfig
 from chancezero.nets.conv import Conv
 from chancezero.nets.modules import load_weights, make_net
 
@@ -32,6 +32,18 @@ class TorchEvaluator:
         shape, q = (len(states), len(self._game.action_names)), rewards + values
         logits = move_table(shape, places, logits + self._net.sharpness * q, -np.inf)
         return move_table(shape, places, q), softmax(logits)
+
+    def move_values(self, states: States, actions: Actions) -> Floats:
+        wanted = one_hot(actions, len(self._net.game.action_names))
+        return self._net.move_values(states, wanted)[wanted]
+
+    def move_distributions(self, states: States, actions: Actions) -> tuple[Floats, Floats]:
+        wanted = one_hot(actions, len(self._net.game.action_names))
+        guesses = self._net.guesses(self._net.encode(states, wanted)[0])
+        quantiles = self._net.move_quantiles(states, wanted)[wanted]
+        if guesses is None:
+            return quantiles, quantiles[:, :0]
+        return quantiles, guesses.reshape(len(states), self._net.game.tokens * CLAIMS)
 
     def _outputs(self, features: Features) -> Floats:
         """[2, moves]: the values and the logits."""
