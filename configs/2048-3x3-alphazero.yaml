@@ -3,14 +3,15 @@ game: 2048-3x3
 stop:
   minutes: 10
 net:
+  name: mlp
   widths: [256, 128, 64]
 search:
   sims: 32
   # Moves seen count most at first, and the moves not played count more towards the end.
   full_share: [0.002, 0.03]
 self_play:
-  games: 8192
   chunk: 12
+  restart_share: 0
 replay:
   capacity: 131072
 learner:

@@ -1,6 +1,5 @@
 # The published AlphaZero recipe of Sorrow321/RL_2048, as a baseline, sized for a few CPU cores.
 # docs/classic.md gives the published sizes.
-game: "2048"
 stop:
   minutes: 30
 algorithm:
@@ -15,6 +14,7 @@ search:
   noise_alpha: 0.5
 self_play:
   games: 256
+  restart_share: 0
 replay:
   # About a generation. A search this small moves the policy little, so old targets hold it back.
   capacity: 200000

@@ -1,5 +1,4 @@
 # The distribution of the points to come in 2048.
-game: "2048"
 stop:
   minutes: 10
 algorithm:
@@ -7,14 +6,16 @@ algorithm:
   draws: 2
   quantile_share: 0.25
 net:
+  name: mlp
   quantiles: 16
 search:
   full_share: 0
 self_play:
-  games: 8192
   chunk: 1
+  restart_share: 0
 replay:
   capacity: 65536
 learner:
   batch: 512
+  learning_rate: 0.002
   steps_per_publish: 16

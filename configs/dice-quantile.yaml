@@ -5,6 +5,7 @@ stop:
 algorithm:
   name: quantile
 net:
+  name: mlp
   widths: [64, 64]
   quantiles: 32
 search:
@@ -13,9 +14,9 @@ search:
 self_play:
   games: 512
   chunk: 1
+  restart_share: 0
 learner:
   batch: 128
-  learning_rate: 0.003
 eval:
   final_agent: greedy
   final_games: 10000

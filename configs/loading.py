@@ -3,29 +3,44 @@
 import os
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from difflib import get_close_matches
-from typing import Any, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar, cast
 
 import yaml
 
 from chancezero.configs.schema import Config
 from chancezero.configs.values import NULLS, Key, describe, keys_of, shorten, unquoted
-from chancezero.configs.yaml_files import compose, read_mapping
+from chancezero.configs.yaml_files import compose, read_with_bases
 from chancezero.errors import UsageError, blaming
 
 T = TypeVar("T")
+Values: TypeAlias = dict[str, object]  # by dotted key
 
 
 def load_config(source: str | os.PathLike[str], overrides: Sequence[str] = ()) -> Config:
     """The schema's defaults, then a YAML file or a built-in config, then the overrides."""
-    name = os.fspath(source)
+    return build_config(file_values(source) | override_values(overrides))
+
+
+def file_values(source: str | os.PathLike[str], without: Container[str] = ()) -> Values:
+    """What a config and those that it builds on set. The keys `without` are passed over."""
     reader = _Reader(Config)
-    reader.read_file(name, read_mapping(name))
+    for name, root in read_with_bases(os.fspath(source)):
+        reader.read_file(name, root, without)
+    return reader.values
+
+
+def override_values(overrides: Sequence[str]) -> Values:
+    reader = _Reader(Config)
     for override in overrides:
         reader.read_override(override)
-    return _build(Config, reader.values)
+    return reader.values
+
+
+def build_config(values: Values) -> Config:
+    return _build(Config, values)
 
 
 def parse_options(schema: type[T], overrides: Sequence[str], owner: str) -> T:
@@ -72,17 +87,6 @@ def flatten(config: Any) -> dict[str, object]:
     return flat
 
 
-def with_defaults(saved: Mapping[str, Any]) -> dict[str, Any]:
-    """A stored config, with the keys that the schema has gained since."""
-
-    def filled(defaults: Any, own: Any) -> Any:
-        if isinstance(defaults, Mapping) and isinstance(own, Mapping):
-            return {**defaults, **{key: filled(defaults.get(key), own[key]) for key in own}}
-        return own
-
-    return cast(dict[str, Any], filled(asdict(Config()), saved))
-
-
 class _Reader:
     """Collects checked values by dotted key. A later source replaces an earlier one's."""
 
@@ -92,7 +96,7 @@ class _Reader:
         self.noun = noun
         self.values: dict[str, object] = {}
 
-    def read_file(self, name: str, root: yaml.MappingNode) -> None:
+    def read_file(self, name: str, root: yaml.MappingNode, without: Container[str]) -> None:
         seen: dict[str, int] = {}
         for key, node, line in self._entries("", root):
             with blaming(f"{name}, line {line}"):
@@ -100,7 +104,7 @@ class _Reader:
                     raise UsageError(f"{key} is already set on line {seen[key]}. Keep only one.")
                 seen[key] = line
                 # A heading is left bare when the lines under it are commented out.
-                if key not in self.sections or node.value != "":
+                if key not in without and (key not in self.sections or node.value != ""):
                     self._set(key, node)
 
     def read_override(self, override: str, label: str = "override") -> None:

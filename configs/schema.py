@@ -12,6 +12,12 @@ from chancezero.rules import Rules, Variant
 from chancezero.settings import setting
 
 MOST_GAMES = 100_000_000  # of one evaluation; their results take 3 GB
+_NET_SECTIONS = ("net", "search", "self_play", "inference", "replay", "learner")
+
+
+def unused_sections(algorithm: str) -> tuple[str, ...]:
+    """Those that have no effect on a run of this algorithm."""
+    return _NET_SECTIONS if algorithm == "ntuple" else ("ntuple",)
 
 
 @dataclass
@@ -117,10 +123,10 @@ class SelfPlayConfig:
     actors: int | None = setting(
         None, "Self-play actors; null follows the cores.", at_least=1, at_most=1024
     )
-    games: int = setting(16384, "Games in flight in each actor.", at_least=2, at_most=1 << 20)
+    games: int = setting(8192, "Games in flight in each actor.", at_least=2, at_most=1 << 20)
     chunk: int = setting(6, "Moves of a game in one trajectory.", at_least=1, at_most=4096)
     restart_share: float = setting(
-        0.0,
+        0.6,
         "Share of the games that begin at a random position of an earlier one.",
         at_least=0,
         at_most=0.99,
@@ -163,7 +169,7 @@ class LearnerConfig:
         None, "Positions a step; null follows the hardware.", at_least=1, at_most=1 << 20
     )
     learning_rate: float = setting(
-        0.002, "The rate at the start. It falls linearly to 0 at the stop.", above=0, at_most=1
+        0.003, "The rate at the start. It falls linearly to 0 at the stop.", above=0, at_most=1
     )
     target_steps: int | None = setting(
         None,

@@ -9,12 +9,12 @@ net:
   widths: [32, 32, 32]
 search:
   sims: 64
-  full_share: 0.02
   temperature: [3, 0.5]
 self_play:
   actors: 1  # replay must hold every stage of the games in flight, which all move in step
   games: 2048
   chunk: 4
+  restart_share: 0
 replay:
   capacity: 77824
   samples_per_insert: 1

@@ -18,6 +18,7 @@ search:
 self_play:
   games: 128
   chunk: 1
+  restart_share: 0
 replay:
   capacity: 311296  # the moves of one round
   samples_per_insert: 8

@@ -16,6 +16,7 @@ self_play:
   actors: 1  # replay must hold every stage of the games in flight, which all move in step
   games: 2048
   chunk: 1
+  restart_share: 0
 replay:
   capacity: 38912  # 19 moves of each
   samples_per_insert: 1.5

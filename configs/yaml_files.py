@@ -1,6 +1,7 @@
 """Finding a YAML file, a user's or a built-in one, and reading its structure."""
 
 import codecs
+import os
 import re
 from difflib import get_close_matches
 from importlib import resources
@@ -11,6 +12,7 @@ import yaml
 
 from chancezero.configs.values import describe, is_null
 from chancezero.errors import UsageError, blaming, unknown_name
+from chancezero.files import user_path
 
 MAX_BYTES = 256 * 1024  # Far above any real config, and still quick to parse.
 
@@ -25,6 +27,25 @@ def read_mapping(name: str, folder: str = "") -> yaml.MappingNode:
         if not isinstance(root, yaml.MappingNode):
             raise UsageError(f"expected lines of `key: value`; got {describe(root)}.")
     return root
+
+
+def read_with_bases(name: str, above: tuple[str, ...] = ()) -> list[tuple[str, yaml.MappingNode]]:
+    """The configs that `name` builds on, and then itself, each without its line `base:`."""
+    identity = name if is_builtin(name) else os.path.realpath(name)
+    if identity in above:
+        raise UsageError(f"{name} builds on itself. Remove this `base`.")
+    root = read_mapping(name)
+    entry = next((entry for entry in root.value if entry[0].value == "base"), None)
+    if entry is None:
+        return [(name, root)]
+    root.value.remove(entry)
+    with blaming(f"{name}, line {entry[0].start_mark.line + 1}"):
+        return [*read_with_bases(_base_of(name, entry[1]), (*above, identity)), (name, root)]
+
+
+def is_builtin(name: str, folder: str = "") -> bool:
+    """A folder does not hide a built-in config, since runs are often named after theirs."""
+    return name in _builtin_files(folder) and not Path(name).is_file()
 
 
 def builtin_configs(folder: str = "") -> dict[str, str]:
@@ -67,6 +88,18 @@ def compose(text: str) -> yaml.Node | None:
     return root
 
 
+def _base_of(name: str, node: yaml.Node) -> str:
+    """A built-in config, or else a file, from the folder of the one that names it."""
+    if not isinstance(node, yaml.ScalarNode) or is_null(node):
+        raise UsageError(f"base must name one built-in config or YAML file; got {describe(node)}.")
+    if builtin := _builtin_files("").get(node.value):
+        return str(builtin)
+    path = Path(name).parent / user_path(node.value)
+    if not path.suffix and not path.exists():
+        raise unknown_name("config", node.value, _builtin_files(""))
+    return str(path)
+
+
 def _builtin_files(folder: str) -> dict[str, Traversable]:
     files = (resources.files("chancezero.configs") / folder).iterdir()
     named = {file.name.removesuffix(".yaml"): file for file in files if file.name.endswith(".yaml")}
@@ -75,8 +108,7 @@ def _builtin_files(folder: str) -> dict[str, Traversable]:
 
 def _read_text(name: str, folder: str) -> str:
     path, builtins = Path(name), _builtin_files(folder)
-    # A folder does not hide a built-in config, since runs are often named after theirs.
-    if name in builtins and not path.is_file():
+    if is_builtin(name, folder):
         return builtins[name].read_text(encoding="utf-8")
     try:
         with path.open("rb") as file:

@@ -12,6 +12,7 @@ from fixtures import make
 from support.command import CHANCEZERO, Trained, rows_in, succeed
 
 from chancezero.configs.loading import load_config
+from chancezero.configs.stored import load_stored_config
 from chancezero.configs.yaml_files import former_config
 from chancezero.errors import UsageError
 from chancezero.evaluation.sweeps.folder import SweepFolder
@@ -66,7 +67,7 @@ def test_a_model_values_moves_as_it_did_when_it_was_written(stored, name, monkey
 @pytest.mark.parametrize("name", RUNS)
 def test_each_file_of_a_run_folder_opens(stored, name):
     folder = RunFolder(stored / "folders" / name)
-    config = load_config(folder.config)
+    config = load_stored_config(folder.config)
     checkpoint = folder.resume_point(config, pytest.fail)
     (snapshot,) = folder.snapshots.iterdir()
     assert checkpoint.finished

@@ -2,3 +2,6 @@
 game: "2048"
 stop:
   minutes: 10
+net.name: mlp
+self_play: {games: 16384, restart_share: 0}
+learner.learning_rate: 0.002

@@ -7,6 +7,7 @@ algorithm:
   td_lambda: 0.5
 ntuple:
   downgrade_from: 8192
+  relative_from: null
 eval:
   every_minutes: 15
   final_agent: greedy

@@ -6,6 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
+from chancezero.configs.schema import unused_sections
+
 T = TypeVar("T")
 
 
@@ -19,9 +21,8 @@ def printable(text: str) -> str:
 
 def recipe_of(config: Mapping[str, Any]) -> str:
     """Equal for training configs that differ only by seed."""
-    return json.dumps(
-        {k: v for k, v in config.items() if k not in ("seed", "wandb")}, sort_keys=True
-    )
+    ignored = ("seed", "wandb", *unused_sections(config["algorithm"]["name"]))
+    return json.dumps({k: v for k, v in config.items() if k not in ignored}, sort_keys=True)
 
 
 def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:

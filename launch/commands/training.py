@@ -23,7 +23,7 @@ def _train(options: Namespace) -> None:
 
 
 def _sync(options: Namespace) -> None:
-    from chancezero.configs.loading import load_config
+    from chancezero.configs.stored import load_stored_config
     from chancezero.evaluation.sweeps.folder import SweepFolder
     from chancezero.launch.sweeping.job import sync_sweep
     from chancezero.launch.tracking.tracker import sync
@@ -34,5 +34,5 @@ def _sync(options: Namespace) -> None:
         return
     folder = RunFolder(options.run)
     folder.read_record()
-    config = load_config(folder.config)
+    config = load_stored_config(folder.config)
     sync(config.wandb, folder.path, *folder.tracked_run(config), print)

@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from chancezero.agents import Agent, model_name, search_type
-from chancezero.configs.loading import as_overrides, flatten, parse_options, spell, with_defaults
+from chancezero.configs.loading import as_overrides, flatten, parse_options, spell
 from chancezero.configs.schema import Config
+from chancezero.configs.stored import with_defaults
 from chancezero.errors import RunError, UsageError, blaming, unknown_name
 from chancezero.evaluation.backlog import least_games
 from chancezero.evaluation.play import play

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from chancezero.configs.loading import as_overrides, load_config
 from chancezero.configs.schema import Config, WandbConfig
+from chancezero.configs.stored import load_stored_config
 from chancezero.configs.yaml_files import former_config
 from chancezero.errors import RunError, UsageError
 from chancezero.evaluation.sweeps.grid import TRAIN, Point
@@ -123,6 +124,6 @@ class Trainings:
         found = {}
         for path in sorted(self._folder.glob("*/config.yaml")):
             with suppress(UsageError):
-                config = load_config(path)
+                config = load_stored_config(path)
                 found[recipe_of(asdict(config)), config.seed] = path.parent
         return found

@@ -8,8 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from chancezero.agents import search_type
-from chancezero.configs.loading import flatten, load_config, parse_options
-from chancezero.configs.schema import Config
+from chancezero.configs.loading import (
+    Values,
+    build_config,
+    file_values,
+    override_values,
+    parse_options,
+)
+from chancezero.configs.schema import Config, unused_sections
+from chancezero.configs.stored import stored_values
 from chancezero.errors import RunError, blaming
 from chancezero.files import user_path
 from chancezero.games import engine_game
@@ -27,8 +34,6 @@ from chancezero.models import BUILTIN_MODELS, net_traits, open_model
 from chancezero.ntuple.model import TableModel
 from chancezero.searches.base import Search
 from chancezero.wording import warn
-
-_LOOP_SECTIONS = ("net.", "search.", "self_play.", "inference.", "replay.", "learner.")
 
 
 @dataclass(frozen=True)
@@ -54,7 +59,10 @@ def run_training(
         version = named.recipe_version(source, overrides)
     else:
         version = version_for_table(source, overrides)
-    config = load_config(version, overrides)
+    own = named and Path(source).resolve() == named.config.resolve()
+    values = stored_values(Path(source)) if own else file_values(version)
+    config = build_config(values | override_values(overrides))
+    _warn_of_unused_settings(config, override_values(overrides))
     address = None if address is None else check_address(address)
     searches, plan = check_training(config, address)
     folder = named or RunFolder.new(Path(source).stem)
@@ -97,18 +105,14 @@ def check_training(
         _parse_search(config, "eval.final_agent", config.eval.final_agent),
     )
     plan = plan_for(config) if address is None else None  # a cluster's is made once it answers
-    _warn_of_unused_settings(config)
     check_wandb(config.wandb)
     _check_users_net(config, None)
     return searches, plan
 
 
-def _warn_of_unused_settings(config: Config) -> None:
-    table = config.algorithm.name == "ntuple"
-    unused = _LOOP_SECTIONS if table else ("ntuple.",)
-    defaults = flatten(Config())
-    for key, value in flatten(config).items():
-        if key.startswith(unused) and value != defaults[key]:
+def _warn_of_unused_settings(config: Config, typed: Values) -> None:
+    for key in typed:
+        if key.partition(".")[0] in unused_sections(config.algorithm.name):
             warn(f"{key} has no effect with algorithm.name={config.algorithm.name}.")
 
 

@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from chancezero.configs.loading import flatten, load_config, spell, to_yaml
-from chancezero.configs.schema import Config
+from chancezero.configs.schema import Config, unused_sections
+from chancezero.configs.stored import load_stored_config, with_defaults
 from chancezero.configs.yaml_files import former_config
 from chancezero.errors import UsageError
 from chancezero.files import TEMPORARY_SUFFIX, write_atomically
@@ -33,8 +34,6 @@ FIXED_KEYS = (
     *("net.name", "net.widths", "net.quantiles"),
     *("ntuple.patterns", "ntuple.stages", "ntuple.initial_value", "ntuple.relative_from"),
 )
-# What a checkpoint that lacks a fixed key was trained with.
-_BEFORE_THE_KEY: dict[str, object] = {"ntuple.relative_from": None}
 _RECORD_VERSION = 1
 _LOCK_FILE = ".lock"
 
@@ -100,7 +99,7 @@ class RunFolder:
 
         def misfits(version: str) -> tuple[float, int]:
             with suppress(UsageError, OSError):
-                old = flatten(load_config(self.config))
+                old = flatten(load_stored_config(self.config))
                 new = flatten(load_config(version, overrides))
                 changed = {key for key in new if old[key] != new[key]}
                 return len(changed.intersection(FIXED_KEYS)), len(changed)
@@ -195,18 +194,17 @@ class RunFolder:
 
 def changed_keys(checkpoint: Checkpoint, config: Config) -> dict[str, tuple[str, str]]:
     """The old and new value of each key that differs, as they are typed."""
-    old, new = _BEFORE_THE_KEY | flatten(checkpoint.config), flatten(config)
+    old, new = flatten(with_defaults(checkpoint.config)), flatten(config)
+    unused = unused_sections(config.algorithm.name)
     return {
         key: (spell(old[key]), spell(value))
         for key, value in new.items()
-        if old.get(key, value) != value
+        if old[key] != value and key.partition(".")[0] not in unused
     }
 
 
 def _same_patterns(config: Config, saved: Any) -> bool:
     """However the two are spelled."""
-    if config.algorithm.name != "ntuple":
-        return True
     before = replace(config.ntuple, patterns=saved["ntuple"]["patterns"])
     return before.layout(config.game) == config.ntuple.layout(config.game)
 

@@ -10,6 +10,7 @@ import pytest
 
 from chancezero.configs import loading
 from chancezero.configs.loading import as_overrides, flatten, load_config, parse_options, to_yaml
+from chancezero.configs.schema import Config
 from chancezero.configs.yaml_files import MAX_BYTES, builtin_configs
 from chancezero.errors import UsageError
 from chancezero.settings import setting
@@ -325,3 +326,42 @@ def test_omegaconf_is_not_imported_when_there_is_nothing_to_merge() -> None:
         "loading.parse_options(schema.Config, [], 'train'); print('omegaconf' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
+
+
+def test_a_file_builds_on_another_from_its_own_folder(file: Path) -> None:
+    Path("shared").mkdir()
+    Path("shared/first.yaml").write_text("count: 1\nrate: 1\nlimits: {low: 2, high: 30}\n")
+    Path("shared/second.yaml").write_text("rate: 2\nbase: first.yaml\ntext: second\n")
+    file.write_text("base: shared/second.yaml\nlimits.low: 3\n")
+    expected = Schema(count=1, rate=2, text="typed", limits=Limits(3, 30))
+    assert flatten(load_config(file, ["text=typed"])) == flatten(expected)
+
+
+def test_a_file_builds_on_the_recipe_that_it_is_named_after(tmp_path, monkeypatch) -> None:
+    monkeypatch.chdir(tmp_path)
+    long = load_config("2048-ntuple-long")
+    Path("2048-ntuple").write_text("base: 2048-ntuple\nseed: 4\n")
+    mine = load_config("2048-ntuple")
+    assert (mine.seed, mine.algorithm.name) == (4, "ntuple")
+    assert load_config("2048-ntuple-long") == long
+
+
+@pytest.mark.parametrize(
+    ("base", "expected"),
+    [
+        ("./mine.yaml", "mine.yaml builds on itself"),
+        ("2048-ntupel", "Did you mean '2048-ntuple'?"),
+        ("gone.yaml", "gone.yaml: no such config file"),
+        ("[a, b]", "base must name one built-in config or YAML file; got a list"),
+        ("", "got an empty value"),
+    ],
+)
+def test_a_wrong_base_is_refused(file: Path, base: str, expected: str) -> None:
+    file.write_text(f"count: 1\nbase: {base}\n")
+    assert refusal(file).startswith("mine.yaml, line 2: ")
+    assert expected in refusal(file)
+
+
+def test_the_defaults_are_the_main_recipes() -> None:
+    assert load_config("2048-alphazero", ["stop.minutes=null"]) == Config()
+    assert load_config("2048-ntuple").ntuple == Config().ntuple

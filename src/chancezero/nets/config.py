@@ -26,7 +26,7 @@ _MOVE_GAP = 0.015
 @dataclass
 class NetConfig:
     name: str = setting(
-        "mlp",
+        "relations",
         "The architecture: `mlp`, `relations`, `lines`, `dense`, `conv`, or your own as "
         "`module:Class`.",
     )

@@ -61,7 +61,7 @@ class NtupleConfig(TablePlay):
         at_most=2 * _LARGEST_TILE,
     )
     relative_from: int | None = setting(
-        None,
+        128,
         "Patterns see this tile and larger ones relative to the board's largest; null is never.",
         at_least=8,
         at_most=16384,

@@ -1,0 +1,37 @@
+"""The configs in run folders, checkpoints and models, which an earlier release may have written."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from chancezero.configs.loading import Values, build_config, file_values, flatten
+from chancezero.configs.schema import Config
+
+# What a run that lacks the key was trained with, where that is not today's default.
+_BEFORE_THE_KEY: Values = {"self_play.restart_share": 0.0, "ntuple.relative_from": None}
+# Keys that the schema has lost.
+_RETIRED: tuple[str, ...] = ()
+
+
+def load_stored_config(path: Path) -> Config:
+    """A run's config.yaml."""
+    return build_config(stored_values(path))
+
+
+def stored_values(path: Path) -> Values:
+    return _upgraded(file_values(path, without=_RETIRED))
+
+
+def with_defaults(saved: Mapping[str, Any]) -> dict[str, Any]:
+    """The config in a checkpoint or a model, with today's keys."""
+    values = _upgraded(flatten(saved))
+    config = asdict(Config())
+    for key in flatten(config):
+        *section, name = key.split(".")
+        (config[section[0]] if section else config)[name] = values[key]
+    return config
+
+
+def _upgraded(values: Values) -> Values:
+    return flatten(Config()) | _BEFORE_THE_KEY | values
