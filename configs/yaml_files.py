@@ -121,8 +121,9 @@ def _read_text(name: str, folder: str) -> str:
             raise UsageError(f"{name}: no such config file. {advice}") from None
         raise unknown_name("config", name, builtins) from None
     except IsADirectoryError:
-        saved = path / "config.yaml"
-        advice = f"Did you mean {str(saved)!r}?" if saved.exists() else "Name a YAML file."
+        saved, advice = path / "config.yaml", "Name a YAML file."
+        if saved.exists():
+            advice = f"Resume it with `train --run {name}`, or name {str(saved)!r}."
         raise UsageError(f"{name!r} is a folder, not a config. {advice}") from None
     except OSError as error:
         raise UsageError(f"cannot read the config {name}: {error.strerror}.") from None

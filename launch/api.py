@@ -12,14 +12,15 @@ from chancezero.launch.training.job import TrainingResult, run_training
 
 
 def train(
-    config: str | os.PathLike[str],
+    config: str | os.PathLike[str] | None = None,
     overrides: Mapping[str, object] | Sequence[str] = (),
     *,
     run: str | os.PathLike[str] | None = None,
     address: str | None = None,
     quiet: bool = False,
 ) -> TrainingResult:
-    """Trains as `chancezero train` does, resuming if `run` holds a run.
+    """Trains as `chancezero train` does. A run in the folder `run` resumes from its own config,
+    and needs no `config`.
 
     `overrides` are `{"stop.minutes": 5}` or `["stop.minutes=5"]`. On Ctrl-C the run is saved, and
     then KeyboardInterrupt is raised.
@@ -29,7 +30,8 @@ def train(
     elif isinstance(overrides, str):
         overrides = [overrides]
     folder = None if run is None else Path(run)
-    return run_training(os.fspath(config), overrides, folder, quiet=quiet, address=address)
+    source = None if config is None else os.fspath(config)
+    return run_training(source, overrides, folder, quiet=quiet, address=address)
 
 
 def evaluate(

@@ -16,6 +16,7 @@ from chancezero.launch.commands import (
     training,
     viewing,
 )
+from chancezero.launch.streams import outlets
 
 _FAMILIES = (training, evaluating, sweeping, viewing, serving, cluster, inspecting)
 
@@ -23,17 +24,27 @@ _FAMILIES = (training, evaluating, sweeping, viewing, serving, cluster, inspecti
 def main(arguments: Sequence[str] | None = None) -> int:
     # A stray Ray call must fail, rather than start a Ray that is not confined to loopback.
     os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"
+    with outlets() as output:
+        status = _run(sys.argv[1:] if arguments is None else list(arguments))
+        output.flush()
+        # A reader that leaves, as `head` does, has all that it wants.
+        if output.error and not isinstance(output.error, BrokenPipeError):
+            print(f"error: cannot write the output: {output.error.strerror}.", file=sys.stderr)
+            return status or 1
+    return status
+
+
+def _run(arguments: list[str]) -> int:
     try:
-        options = _parse(sys.argv[1:] if arguments is None else list(arguments))
+        options = _parse(arguments)
         options.command(options)
-        sys.stdout.flush()
     except (UsageError, RunError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 1
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:  # as in `chancezero list | head -1`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except SystemExit as ending:  # after --help, or for a signal
+        return int(ending.code or 0)
     return 0
 
 

@@ -3,7 +3,6 @@
 import json
 import re
 import tarfile
-from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -11,17 +10,23 @@ import pytest
 from fixtures import make
 from support.command import CHANCEZERO, Trained, rows_in, succeed
 
-from chancezero.configs.loading import load_config
+from chancezero.configs.loading import load_config, override_values
 from chancezero.configs.stored import load_stored_config
-from chancezero.configs.yaml_files import former_config
 from chancezero.errors import UsageError
 from chancezero.evaluation.sweeps.folder import SweepFolder
 from chancezero.evaluation.sweeps.sources import digest_of
 from chancezero.evaluation.teacher_games import files_in
 from chancezero.exact.cache import cached
 from chancezero.games import engine_game
+from chancezero.launch.training.head_start import open_head_start
+from chancezero.launch.training.run_config import config_for
 from chancezero.launch.training.run_folder import RunFolder
-from chancezero.learner.checkpoints import Checkpoint, Totals, newest_checkpoint, save_checkpoint
+from chancezero.learner.checkpoints import (
+    newest_checkpoint,
+    numbered_files,
+    numbered_path,
+    thin_out,
+)
 from chancezero.loaded import LoadedModel
 from chancezero.models import load_model
 from chancezero.records import load_record
@@ -33,10 +38,6 @@ MODELS = [
     *(f"folders/{name}/model.safetensors" for name in RUNS),
     *(f"models/{name}.safetensors" for name in ("quantile-mlp", "alphazero-dense", "users-net")),
 ]
-
-FIRST_TABLE = (
-    "ntuple.patterns=null ntuple.stages=[] ntuple.initial_value=0 ntuple.relative_from=null"
-)
 
 
 def unpack(archive, folder):
@@ -86,7 +87,7 @@ def test_a_run_goes_on_from_its_checkpoint(tmp_path, name):
     rate = "ntuple.learning_rate=1e-9" if name == "ntuple" else "learner.learning_rate=1e-9"
     stop = ["stop.games=null", f"stop.positions={before.totals.positions + 500}"]
     quick = ["eval.games=0", "eval.final_games=0"]
-    command = [*CHANCEZERO, "train", run / "config.yaml", rate, *stop, *quick, "--run", run]
+    command = [*CHANCEZERO, "train", rate, *stop, *quick, "--run", run]
     after = Trained.read(run, succeed(command, tmp_path))
 
     assert after.rows[: len(rows)] == rows
@@ -123,20 +124,13 @@ def test_a_table_that_is_not_relative_does_not_resume_as_one(stored):
         folder.resume_point(load_config(folder.config, ["ntuple.relative_from=128"]), pytest.fail)
 
 
-def test_a_recipe_starts_from_a_table_of_its_former_version(stored, tmp_path):
-    recipe, *words = f"{make.RUNS['ntuple']} {make.COMMON} eval.games=0 eval.final_games=0".split()
+def test_a_table_that_is_not_relative_is_a_start_once_the_recipe_is_told_so(stored):
+    recipe, *words = f"{make.RUNS['ntuple']} {make.COMMON}".split()
     words.append(f"start_from={stored / 'folders/ntuple'}")
-    succeed([*CHANCEZERO, "train", recipe, *words, "--run", "run"], tmp_path)
-    assert load_model(tmp_path / "run/model.safetensors").layout.relative_from is None
-    assert load_config(recipe).ntuple.relative_from is not None
-
-
-def test_a_table_of_the_former_version_to_start_from_does_not_hinder_a_resume(stored, tmp_path):
-    words = f"{make.RUNS['ntuple']} {make.COMMON} eval.games=0 eval.final_games=0 --run run".split()
-    succeed([*CHANCEZERO, "train", *words], tmp_path)
-    start = f"start_from={stored / 'folders/ntuple'}"
-    ended = succeed([*CHANCEZERO, "train", *words, start], tmp_path)
-    assert "start_from has no effect" in ended.errors
+    with pytest.raises(UsageError, match=r"has another shape: 'ntuple\.relative_from=null'"):
+        open_head_start(load_config(recipe, words), RunFolder(stored / "new"), None, pytest.fail)
+    config = load_config(recipe, [*words, "ntuple.relative_from=null"])
+    assert open_head_start(config, RunFolder(stored / "new"), None, pytest.fail).snapshot
 
 
 def test_a_table_keeps_the_digest_by_which_sweeps_know_it(stored):
@@ -146,52 +140,27 @@ def test_a_table_keeps_the_digest_by_which_sweeps_know_it(stored):
     )
 
 
-def begun(path, config):
-    folder = RunFolder(path)
-    folder.begin(config, 0, {})
-    save_checkpoint(folder.checkpoints, Checkpoint(asdict(config), Totals(9), 0, False, {}), 1)
-    return folder
+@pytest.mark.parametrize("name", RUNS)
+def test_a_run_keeps_its_config_however_it_is_named(stored, name):
+    folder = RunFolder(stored / "folders" / name)
+    own = load_stored_config(folder.config)
+    assert (own.self_play.restart_share, own.ntuple.relative_from) == (0, None)
+    recipe, *words = f"{make.RUNS[name]} {make.COMMON}".split()
+    assert config_for(recipe, override_values(words), folder) == own
+    assert config_for(str(folder.config), {}, folder) == own
+    assert config_for(None, {}, folder) == own
+    with pytest.raises(UsageError, match="cannot go on as 2048-quantile"):
+        config_for("2048-quantile", {}, folder)
 
 
-@pytest.mark.parametrize(
-    ("recipe", "released"),
-    [
-        ("2048-alphazero", "net.name=mlp net.widths=192,32,32 net.quantiles=0"),
-        ("2048-quantile", "net.name=mlp net.widths=192,32,32 net.quantiles=16"),
-        ("2048-ntuple", FIRST_TABLE),
-        ("2048-ntuple-long", FIRST_TABLE),
-        ("take-it-easy-alphazero", "net.name=lines net.widths=32,32,32 net.quantiles=0"),
-        ("take-it-easy-quantile", "net.name=lines net.widths=32,32,32 net.quantiles=32"),
-    ],
-)
-def test_a_recipe_resumes_the_runs_of_each_of_its_versions(tmp_path, recipe, released):
-    """If this fails, configs/former/ lacks the recipe as it was."""
-    old = begun(tmp_path, load_config(recipe, [*released.split(), "seed=3"]))
-    config = load_config(old.recipe_version(recipe, ["seed=3"]), ["seed=3"])
-    assert old.resume_point(config, pytest.fail).totals.positions == 9
-    with pytest.raises(UsageError, match="seed=3"):
-        old.resume_point(load_config(old.recipe_version(recipe, [])), pytest.fail)
-
-    (checkpoint,) = old.checkpoints.iterdir()
-    checkpoint.unlink()
-    assert old.recipe_version(recipe, ["seed=3"]) == recipe  # it starts anew
-    assert begun(tmp_path, load_config(recipe)).recipe_version(recipe, []) == recipe
-
-
-@pytest.mark.parametrize(
-    "version", ["2048-ntuple", former_config("2048-ntuple")], ids=["new", "old"]
-)
-def test_a_run_keeps_its_version_where_overrides_make_both_fit(tmp_path, version):
-    overrides = ["ntuple.relative_from=null"]
-    folder = begun(tmp_path, load_config(version, overrides))
-    assert folder.recipe_version("2048-ntuple", overrides) == version
-
-
-def test_a_users_file_named_like_a_recipe_has_no_former_version(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    folder = begun(tmp_path, load_config("2048-alphazero", ["net.name=mlp"]))
-    Path("2048-alphazero").write_text("net: {name: dense}")
-    assert folder.recipe_version("2048-alphazero", []) == "2048-alphazero"
+def test_thinning_knows_the_final_models_of_a_run_that_was_extended(tmp_path):
+    snapshots = unpack("playing-v1.tar.xz", tmp_path) / "run/snapshots"
+    (final,) = numbered_files(snapshots)
+    first, other, last = (numbered_path(snapshots, positions) for positions in (1, 5000, 9999))
+    for path in (first, other, last):
+        path.touch()
+    thin_out(snapshots, most_bytes=0)
+    assert numbered_files(snapshots) == [first, final, last]
 
 
 def test_a_sweep_goes_on_from_its_games(tmp_path):

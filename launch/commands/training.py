@@ -1,15 +1,27 @@
 """`train` and `sync`."""
 
+import os
 from argparse import Namespace
 
 from chancezero.launch.commands.arguments import AddCommand, add_address, add_settings, path
 
+_FLAGS = ("game", "seed")  # keys that other commands take as flags
+
 
 def add_commands(command: AddCommand) -> None:
     train = command("train", _train, "Train an agent, or resume a run.")
-    train.add_argument("config", metavar="CONFIG", help="a YAML file or a built-in config")
+    train.add_argument(
+        "config",
+        nargs="?",
+        metavar="CONFIG",
+        help="a YAML file or a built-in config, for a new run",
+    )
     add_settings(train, "overrides of the config, such as stop.minutes=30")
-    train.add_argument("--run", type=path, metavar="DIR", help="default: a new folder in runs/")
+    train.add_argument(
+        "--run", type=path, metavar="DIR", help="to begin or resume; default: a new folder in runs/"
+    )
+    for key in _FLAGS:
+        train.add_argument(f"--{key}", help=f"the same as {key}={key.upper()}")
     add_address(train)
 
     sync = command("sync", _sync, "Upload a run or a sweep to Weights & Biases.")
@@ -19,7 +31,12 @@ def add_commands(command: AddCommand) -> None:
 def _train(options: Namespace) -> None:
     from chancezero.launch.training.job import run_training
 
-    run_training(options.config, options.settings, options.run, address=options.address)
+    source, overrides = options.config, options.settings
+    # argparse takes a first key=value for the config.
+    if source and "=" in source and not os.path.lexists(source):
+        source, overrides = None, [source, *overrides]
+    flags = [f"{key}={value}" for key in _FLAGS if (value := getattr(options, key)) is not None]
+    run_training(source, [*overrides, *flags], options.run, address=options.address)
 
 
 def _sync(options: Namespace) -> None:

@@ -27,7 +27,7 @@ from chancezero.learner.checkpoints import (
     Checkpoint,
     Totals,
     mark_finished,
-    numbered_path,
+    next_path,
     save_checkpoint,
     thin_out,
 )
@@ -84,9 +84,10 @@ class Driver:
     def _finish(self) -> dict[str, Any] | None:
         """The last row waits for the final evaluation. A resume repeats one that is cut short."""
         if self.recorder.preparing:
+            teacher = ", or lower teacher.games or teacher.epochs" * self.config.teacher.wanted
             self.display.say(
-                "The run reached its stop before self-play began. Raise stop.minutes to go on, "
-                "or lower teacher.games or teacher.epochs."
+                "The run reached its stop before self-play began. "
+                f"Raise stop.minutes to go on{teacher}."
             )
         self._save()
         self.trainer.close()  # the evaluation gets its cores and its memory
@@ -213,7 +214,7 @@ class Driver:
 
     def _take_snapshot(self, *, saved: bool) -> Path:
         """`saved` says that the folder's model is up to date, and need not be written again."""
-        path = numbered_path(self.folder.snapshots, self.totals.positions)
+        path = next_path(self.folder.snapshots, self.totals.positions)
         if saved:
             duplicate(self.folder.model, path)
         else:

@@ -8,15 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from chancezero.agents import search_type
-from chancezero.configs.loading import (
-    Values,
-    build_config,
-    file_values,
-    override_values,
-    parse_options,
-)
-from chancezero.configs.schema import Config, unused_sections
-from chancezero.configs.stored import stored_values
+from chancezero.configs.loading import Values, as_overrides, override_values, parse_options, spell
+from chancezero.configs.schema import Config
 from chancezero.errors import RunError, blaming
 from chancezero.files import user_path
 from chancezero.games import engine_game
@@ -25,9 +18,10 @@ from chancezero.launch.signals import deferred_signals
 from chancezero.launch.terminal import Display, clock, command_line
 from chancezero.launch.tracking.tracker import check_wandb
 from chancezero.launch.training.budget import progress
-from chancezero.launch.training.head_start import open_head_start, version_for_table
+from chancezero.launch.training.head_start import open_head_start
 from chancezero.launch.training.launching import Launch, plan_for
 from chancezero.launch.training.plan import Plan, TablePlan
+from chancezero.launch.training.run_config import config_for, recipe_names
 from chancezero.launch.training.run_folder import RunFolder
 from chancezero.learner.checkpoints import Totals
 from chancezero.models import BUILTIN_MODELS, net_traits, open_model
@@ -47,37 +41,32 @@ class TrainingResult:
 
 
 def run_training(
-    source: str,
+    source: str | None,
     overrides: Sequence[str],
     run: Path | None,
     *,
     quiet: bool = False,
     address: str | None = None,
 ) -> TrainingResult:
+    """Without a `source`, the folder must hold a run."""
     named = None if run is None else RunFolder(user_path(run))
-    if named and named.has_checkpoint():
-        version = named.recipe_version(source, overrides)
-    else:
-        version = version_for_table(source, overrides)
-    own = named and Path(source).resolve() == named.config.resolve()
-    values = stored_values(Path(source)) if own else file_values(version)
-    config = build_config(values | override_values(overrides))
-    _warn_of_unused_settings(config, override_values(overrides))
+    typed = override_values(overrides)
+    config = config_for(source, typed, named)
     address = None if address is None else check_address(address)
     searches, plan = check_training(config, address)
-    folder = named or RunFolder.new(Path(source).stem)
+    folder = named or RunFolder.new(Path(source or "").stem)
 
     with folder.locked(), ExitStack() as stack:
         checkpoint = folder.resume_point(config, warn)
         if checkpoint:
             _check_users_net(config, folder.model)
+        stack.enter_context(folder.holding(config, recipe_names(source) if source else []))
         # Solving a game for a teacher takes a while, so Ctrl-C still acts at once.
         head_start = open_head_start(config, folder, checkpoint, warn)
         stop = stack.enter_context(deferred_signals())
         display = stack.enter_context(Display(sys.stdout, quiet=quiet))
+        _say_lists(display, config, typed)
         job = Launch(config, folder, checkpoint, head_start, searches, display, stop)
-        cluster = ["--address", address] if address else []
-        resume = command_line("train", folder.config, "--run", folder.path, *cluster)
         evaluation = None
         if checkpoint and checkpoint.finished and progress(config.stop, job.totals) == 1:
             display.say("This run has reached its stop. Raise stop.* to train further.")
@@ -85,12 +74,14 @@ def run_training(
             try:
                 evaluation = job.run(address, plan)
             except RunError as error:
+                resume = _resume_command(folder, typed, address)
                 if stop:  # a scheduler may signal the actors too, which ends them at once
                     display.say(f"Stopped, without a last save. Resume with:\n  {resume}")
                     stop.take_effect()
                 raise RunError(f"{error}\nGo on from the last checkpoint with: {resume}") from error
         _say_farewell(display, config, folder, job.totals)
         if stop:
+            resume = _resume_command(folder, typed, address)
             display.say(f"Stopped and saved. Resume with:\n  {resume}")
     return TrainingResult(folder.path, folder.model, **asdict(job.totals), evaluation=evaluation)
 
@@ -110,10 +101,21 @@ def check_training(
     return searches, plan
 
 
-def _warn_of_unused_settings(config: Config, typed: Values) -> None:
-    for key in typed:
-        if key.partition(".")[0] in unused_sections(config.algorithm.name):
-            warn(f"{key} has no effect with algorithm.name={config.algorithm.name}.")
+def _say_lists(display: Display, config: Config, typed: Values) -> None:
+    """Each as it was understood, since commas and spaces can be meant in several ways."""
+    for key, value in typed.items():
+        if key == "ntuple.patterns" and config.algorithm.name == "ntuple":
+            value = config.ntuple.layout(config.game).patterns
+        if isinstance(value, list) and value:
+            display.say(f"{key} is {spell(value)}.")
+
+
+def _resume_command(folder: RunFolder, typed: Values, address: str | None) -> str:
+    """With the typed keys that the run lacks, because its start-up did not end."""
+    own = folder.own_values() or {}
+    lacking = {key: value for key, value in typed.items() if own.get(key) != value}
+    cluster = ["--address", address] if address else []
+    return command_line("train", *as_overrides(lacking), "--run", folder.path, *cluster)
 
 
 def _check_users_net(config: Config, model: Path | None) -> None:

@@ -102,7 +102,7 @@ class Launch:
         origin = provenance()
         started = datetime.now(UTC).isoformat(timespec="seconds")
         launch = {"started": started, "seed": config.seed, "positions": totals.positions, **origin}
-        folder.begin(config, totals.positions, {**launch, "plan": asdict(plan)})
+        folder.begin(self.checkpoint, {**launch, "plan": asdict(plan)})
 
         with ExitStack() as stack:
             rows = self.checkpoint.metrics_rows if self.checkpoint else 0
@@ -118,6 +118,9 @@ class Launch:
                 self.checkpoint.trainer if self.checkpoint else self.head_start.snapshot
             )
             trainer.start()
+            if self.stop and self.checkpoint:  # a start-up that is cut short changes nothing
+                return None
+            folder.write_config(config)
 
             def publish(overview: Overview, speed: float) -> None:
                 survey.status = overview.status(str(folder.path), speed)

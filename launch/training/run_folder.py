@@ -2,7 +2,6 @@
 
 import fcntl
 import json
-import math
 import os
 import secrets
 import time
@@ -13,10 +12,9 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from chancezero.configs.loading import flatten, load_config, spell, to_yaml
+from chancezero.configs.loading import Values, flatten, spell, to_yaml
 from chancezero.configs.schema import Config, unused_sections
-from chancezero.configs.stored import load_stored_config, with_defaults
-from chancezero.configs.yaml_files import former_config
+from chancezero.configs.stored import stored_values, with_defaults
 from chancezero.errors import UsageError
 from chancezero.files import TEMPORARY_SUFFIX, write_atomically
 from chancezero.launch.tracking.metrics_log import METRICS_FILE, read_rows
@@ -24,7 +22,8 @@ from chancezero.learner.checkpoints import (
     Checkpoint,
     newest_checkpoint,
     numbered_files,
-    numbered_path,
+    positions_of,
+    saved_config,
 )
 from chancezero.models import MODEL_FILE
 
@@ -71,7 +70,7 @@ class RunFolder:
     def locked(self) -> Iterator[None]:
         """Makes the folder if need be. The system frees the lock however the process ends."""
         with _writing(self.path):
-            self._refuse_foreign_files()
+            self.refuse_foreign_files()
             self.path.mkdir(parents=True, exist_ok=True)
             if not os.access(self.path, os.W_OK):
                 raise UsageError(f"cannot write in {self.path}. Choose another --run folder.")
@@ -93,39 +92,45 @@ class RunFolder:
             finally:
                 self._remove_if_unused()
 
-    def recipe_version(self, source: str, overrides: Sequence[str]) -> str:
-        """`source`, or its former version if the run is nearer to that, in fixed keys first. It
-        goes by config.yaml, since a table's checkpoint takes seconds to open."""
+    @contextmanager
+    def holding(self, config: Config, recipe: Sequence[str]) -> Iterator[None]:
+        """Makes this a run if it is none yet, so that even its start-up can be resumed. A block
+        that fails before `begin` undoes that."""
+        if is_new := not self.own_values():
+            self._write_record(self._record_or_new() | {"recipe": list(recipe)})
+            self.write_config(config)
+        try:
+            yield
+        except Exception:
+            if is_new and not self._record()["launches"]:
+                self.config.unlink()
+                self.record.unlink()
+            raise
 
-        def misfits(version: str) -> tuple[float, int]:
-            with suppress(UsageError, OSError):
-                old = flatten(load_stored_config(self.config))
-                new = flatten(load_config(version, overrides))
-                changed = {key for key in new if old[key] != new[key]}
-                return len(changed.intersection(FIXED_KEYS)), len(changed)
-            return math.inf, 0
+    def own_values(self) -> Values | None:
+        """The run's config, if the folder holds a run."""
+        if not os.path.isfile(self.record):  # noqa: PTH113 (Path's own test can raise)
+            return None
+        if self.config.exists():
+            return stored_values(self.config)
+        saved = saved_config(self.checkpoints)
+        return flatten(with_defaults(saved)) if saved else None
 
-        former = former_config(source)
-        return min(source, former, key=misfits) if former and self.has_checkpoint() else source
+    def recipe_names(self) -> list[str]:
+        return list(self._record().get("recipe", []))
 
-    def has_checkpoint(self) -> bool:
-        with suppress(UsageError, OSError):  # resuming will say what is wrong
-            return bool(numbered_files(self.checkpoints))
-        return False
+    def write_config(self, config: Config) -> None:
+        write_atomically(self.config, to_yaml(config).encode())
 
     def resume_point(self, config: Config, warn: Callable[[str], None]) -> Checkpoint | None:
         """The checkpoint to go on from, if there is one. Changes nothing."""
-        if self.record.exists():
-            self.read_record()
+        self._record_or_new()
         if self.metrics.exists():
             read_rows(self.metrics)
         checkpoint = newest_checkpoint(self.checkpoints, warn)
         if checkpoint is None:
             if self.model.exists():
-                raise UsageError(
-                    f"{self.path} has a model but no checkpoint to resume from, and starting "
-                    "again would overwrite the model. Choose another --run folder."
-                )
+                raise self._only_a_model()
             return None
         for key, (old, new) in changed_keys(checkpoint, config).items():
             if key == "ntuple.patterns" and _same_patterns(config, checkpoint.config):
@@ -133,34 +138,47 @@ class RunFolder:
             if key in FIXED_KEYS or key.startswith("rules."):
                 raise UsageError(
                     f"{self.path} was trained with {key}={old}, and cannot resume with {new}. "
-                    f"Add '{key}={old}', or choose another --run folder."
+                    "Leave that key as it was, or choose another --run folder."
                 )
         return checkpoint
 
-    def begin(self, config: Config, positions: int, launch: dict[str, Any]) -> None:
-        """Records this start, and clears what was written after the checkpoint at `positions`."""
-        record = self.read_record() if self.record.exists() else _new_record()
+    def begin(self, checkpoint: Checkpoint | None, launch: dict[str, Any]) -> None:
+        """Records this start, and clears what was written after the checkpoint."""
+        record = self._record_or_new()
         record["launches"].append(launch)
         with _writing(self.path):  # first, since half a checkpoint may be what fills the disk
             for folder in (self.path, self.checkpoints, self.snapshots):
                 for path in folder.glob(f".*{TEMPORARY_SUFFIX}"):
                     path.unlink()
-        write_atomically(self.record, json.dumps(record, indent=2).encode() + b"\n")
-        write_atomically(self.config, to_yaml(config).encode())
+        self._write_record(record)
+        positions = checkpoint.totals.positions if checkpoint else 0
         with _writing(self.path):
             for folder in (self.checkpoints, self.snapshots, self.logs):
                 folder.mkdir(exist_ok=True)
             for path in numbered_files(self.snapshots):
-                if path > numbered_path(self.snapshots, positions):
+                if positions_of(path) > positions:
                     path.unlink()
             for path in numbered_files(self.checkpoints):
-                if path > numbered_path(self.checkpoints, positions):
+                if checkpoint and checkpoint.path and path > checkpoint.path:
                     path.replace(path.with_suffix(".damaged"))
 
     def read_record(self) -> dict[str, Any]:
+        """That of a run that has begun."""
+        record = self._record()
+        if not record["launches"]:
+            raise UsageError(f"{self.path} has yet to train. Go on with `train --run {self.path}`.")
+        return record
+
+    def _write_record(self, record: dict[str, Any]) -> None:
+        write_atomically(self.record, json.dumps(record, indent=2).encode() + b"\n")
+
+    def _record_or_new(self) -> dict[str, Any]:
+        return self._record() if self.record.exists() else _new_record()
+
+    def _record(self) -> dict[str, Any]:
         try:
             record: dict[str, Any] = json.loads(self.record.read_bytes())
-            version, _, _ = record["format_version"], record["id"], record["launches"][-1]
+            version, _, _ = record["format_version"], record["id"], record["launches"][:]
         except (FileNotFoundError, NotADirectoryError):
             raise UsageError(f"{self.path} is not a run folder: it has no run.json.") from None
         except (OSError, ValueError, LookupError, TypeError) as error:
@@ -181,11 +199,19 @@ class RunFolder:
                 (self.path / _LOCK_FILE).unlink()
                 self.path.rmdir()
 
-    def _refuse_foreign_files(self) -> None:
-        if self.record.exists():
+    def _only_a_model(self) -> UsageError:
+        return UsageError(
+            f"{self.path} has a model but no checkpoint to resume from. Start a new run from the "
+            f"model: name a CONFIG, with start_from={self.path} and another --run folder."
+        )
+
+    def refuse_foreign_files(self) -> None:
+        if os.path.lexists(self.record):
             return
-        for path in (self.config, self.metrics, self.model, self.checkpoints, self.snapshots):
-            if path.exists():
+        if os.path.lexists(self.model):
+            raise self._only_a_model()
+        for path in (self.config, self.metrics, self.checkpoints, self.snapshots):
+            if os.path.lexists(path):
                 raise UsageError(
                     f"{self.path} is not a run folder, and training would overwrite its "
                     f"{path.name}. Choose another --run folder."

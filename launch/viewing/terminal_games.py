@@ -16,6 +16,7 @@ from chancezero.errors import UsageError
 from chancezero.files import user_path
 from chancezero.games import engine_game
 from chancezero.launch.evaluating.deals import load_deal
+from chancezero.launch.streams import end_with_output
 from chancezero.launch.viewing.advisers import HINT_SECONDS, prepare_adviser
 from chancezero.launch.viewing.inputs import check_output, refuse, typed_state
 from chancezero.records import Record, load_record, printable, save_record
@@ -67,6 +68,8 @@ def watch(options: Namespace) -> None:
             with full_screen(interrupts) as screen:
                 watch_on(screen, playback)
         else:
+            if not options.save:
+                end_with_output()
             watch_as_text(playback)
 
 

@@ -163,6 +163,11 @@ def save_model(path: Path, model: TrainedModel) -> None:
     _FORMAT.write(path, metadata, arrays)
 
 
+def training_of(path: Path) -> dict[str, Any]:
+    """A model file's record of its training, without reading its weights."""
+    return dict(_FORMAT.metadata(path)["training"])
+
+
 def load_model(path: Path) -> TrainedModel:
     metadata, weights = _FORMAT.read(path)
     try:

@@ -7,6 +7,7 @@ import json
 import os
 import zlib
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
@@ -68,13 +69,27 @@ class TensorFormat:
 
     def read(self, path: Path) -> tuple[dict[str, Any], Tensors]:
         """The metadata and the arrays. Nothing is ever unpickled."""
-        try:
+        with self._reading(path):
             with path.open("rb") as file:
                 header, metadata, arrays = self._parse(path, file)
             checksum = zlib.crc32(header[_KEY].encode())
             for name in sorted(arrays):
                 for piece in _pieces(arrays[name]):
                     checksum = zlib.crc32(piece.data, checksum)
+        layout_changed = metadata.pop("layout", None) != _layout(arrays)
+        if layout_changed or header.get("crc32") != f"{checksum:08x}":
+            raise DamagedFileError(f"{path} is corrupt: its checksum is wrong. Use another copy.")
+        return metadata, arrays
+
+    def metadata(self, path: Path) -> dict[str, Any]:
+        """From the header alone, and so without the checksum."""
+        with self._reading(path), safetensors.safe_open(path, framework="numpy") as file:
+            return self._checked_metadata(path, file.metadata() or {})
+
+    @contextmanager
+    def _reading(self, path: Path) -> Iterator[None]:
+        try:
+            yield
         except OSError as error:
             raise UsageError(f"cannot read {path}: {error.strerror or error}.") from error
         except (safetensors.SafetensorError, json.JSONDecodeError, TypeError) as error:
@@ -82,10 +97,6 @@ class TensorFormat:
                 f"{path} is truncated, or is not a safetensors file ({error}). "
                 f"Use a whole chancezero {self.kind}."
             ) from error
-        layout_changed = metadata.pop("layout", None) != _layout(arrays)
-        if layout_changed or header.get("crc32") != f"{checksum:08x}":
-            raise DamagedFileError(f"{path} is corrupt: its checksum is wrong. Use another copy.")
-        return metadata, arrays
 
     def _parse(self, path: Path, file: BinaryIO) -> tuple[dict[str, str], dict[str, Any], Tensors]:
         # Not by its name, which a running trainer may give to a newer file meanwhile.
@@ -113,7 +124,11 @@ class TensorFormat:
                 f"{path} was not written by chancezero. Use a {self.kind} from `chancezero train`."
             )
         if metadata.get("format") != self.kind:
-            raise UsageError(f"{path} is a {metadata.get('format')}, but a {self.kind} is needed.")
+            found, advice = metadata.get("format"), ""
+            if found == "checkpoint":
+                run = Path(os.path.normpath(path / "../.."))
+                advice = f" Name the run folder, {run}, or a file in {run / 'snapshots'}."
+            raise UsageError(f"{path} is a {found}, but a {self.kind} is needed.{advice}")
         if metadata.get("format_version") != self.version:
             raise UsageError(
                 f"{path} has format version {metadata.get('format_version')}, but this chancezero "

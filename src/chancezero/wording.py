@@ -1,10 +1,12 @@
 """Warnings, and amounts in words. Internal."""
 
 import sys
+from contextlib import suppress
 
 
 def warn(text: str) -> None:
-    print(f"warning: {text}", file=sys.stderr, flush=True)
+    with suppress(OSError):  # a closed pipe is no reason to stop the job
+        print(f"warning: {text}", file=sys.stderr, flush=True)
 
 
 def counted(number: float, noun: str) -> str:

@@ -257,7 +257,7 @@ def test_a_wrong_source_gets_a_suggestion(file: Path) -> None:
     Path("run").mkdir()
     assert "'run' is a folder, not a config. Name a YAML file." in refusal("run")
     Path("run/config.yaml").touch()
-    assert "Did you mean 'run/config.yaml'?" in refusal("run")
+    assert "`train --run run`, or name 'run/config.yaml'" in refusal("run")
     assert "no such config file. Did you mean 'mine.yaml'?" in refusal("mine.yml")
     assert "Did you mean '2048-alphazero'?" in refusal("2048-alphazreo")
     assert "cannot read the config mine.yaml/x" in refusal("mine.yaml/x")

@@ -17,7 +17,7 @@ import json, sys
 import chancezero
 
 result = chancezero.train(
-    "run/config.yaml", {{"stop.positions": int(sys.argv[1])}}, run="run", quiet=True
+    overrides={{"stop.positions": int(sys.argv[1])}}, run="run", quiet=True
 )
 summary = chancezero.evaluate("{GAME}", "mcts", result.model, games=20, seed=5, cpus=1, sims=4)
 print(json.dumps([result.positions, result.evaluation, summary]))

@@ -22,19 +22,20 @@ from chancezero.learner.checkpoints import Checkpoint, Totals, numbered_path, sa
 from chancezero.models import save_model
 
 TRAIN = "train 2048-alphazero --run new"
-RESUME = "train run/config.yaml --run"
+RESUME = "train --run"
 EVAL = "eval --game 2048 --agent"
 
 MISTAKES = {
     "trian": "Did you mean 'train'?",
-    "train": "required: CONFIG",
+    "train": "name a CONFIG to train, or a run to resume",
+    "train stop.minutes=1 --run new": "new holds no run to resume",
     f"{TRAIN} --rnu x": "unrecognized arguments: --rnu",
     "train 2048-alphazero --run ''": "the path is empty",
     # Configs
     "train 2048-alphazer": "Did you mean '2048-alphazero'?",
     "train missing.yaml": "missing.yaml: no such config file",
     "train broken.yaml": "broken.yaml: broken YAML",
-    "train run": "Did you mean 'run/config.yaml'?",
+    "train run": "Resume it with `train --run run`",
     "train 2048-alphazero stop.minuts=1": "Did you mean 'stop.minutes'?",
     f"{TRAIN} --stop.minuts=1": "Did you mean 'stop.minutes'?",
     f"{TRAIN} stop.minutes": "key=value",
@@ -82,7 +83,13 @@ MISTAKES = {
     f"{RESUME} run net.widths=[64]": "trained with net.widths=[32, 16]",
     f"{RESUME} run game=2048": 'trained with game="2048-2x2"',
     f"{RESUME} run seed=9": "trained with seed=0",
-    f"{RESUME} model-only": "has a model but no checkpoint",
+    f"{RESUME} run --seed 9": "cannot resume with 9",
+    f"{RESUME} run --game 2048": 'cannot resume with "2048"',
+    "train 2048-alphazero-long --run run": "train 2048-alphazero-long start_from=run`",
+    f"{RESUME} model-only": "start_from=model-only",
+    f"{RESUME} bare-model": "start_from=bare-model",
+    "train 2048-alphazero --run bare-model": "start_from=bare-model",
+    f"{TRAIN} start_from=missing": "there is no model 'missing'",
     f"{RESUME} bad-metrics": "line 1 of bad-metrics/metrics.jsonl",
     f"{RESUME} bad-record": "cannot read bad-record/run.json",
     "sync project": "project is not a run folder",
@@ -105,7 +112,9 @@ MISTAKES = {
     f"{EVAL} greedy --model truncated": "truncated is truncated",
     f"{EVAL} greedy --model foreign": "foreign was not written by chancezero",
     f"{EVAL} greedy --model run": "a model of 2048-2x2, not of 2048",
-    f"{EVAL} greedy --model {numbered_path(Path('run/checkpoints'), 9)}": "is a checkpoint",
+    f"{EVAL} greedy --model {numbered_path(Path('run/checkpoints'), 9)}": (
+        "is a checkpoint, but a model is needed. Name the run folder, run, or a file in run/snap"
+    ),
     "bench --seconds 0": "--seconds",
     "bench --model score": "score is not a net",
 }
@@ -117,13 +126,15 @@ def workspace(tmp_path_factory: pytest.TempPathFactory) -> Path:
     root = tmp_path_factory.mktemp("workspace")
     config = load_config("2048-alphazero", ["game=2048-2x2", "net.widths=[32,16]", "seed=0"])
     run = RunFolder(root / "run")
-    with run.locked():
-        run.begin(config, 0, {})
+    with run.locked(), run.holding(config, ["2048-alphazero"]):
+        run.begin(None, {})
     save_checkpoint(run.checkpoints, Checkpoint(asdict(config), Totals(9), 0, False, {}), keep=1)
     save_model(run.model, random_model(config.game))
     shutil.rmtree(shutil.copytree(run.path, root / "model-only") / "checkpoints")
     (shutil.copytree(run.path, root / "bad-metrics") / "metrics.jsonl").write_text("oops\n")
     (shutil.copytree(run.path, root / "bad-record") / "run.json").write_text("{")
+    (root / "bare-model").mkdir()
+    shutil.copy(run.model, root / "bare-model")
     (root / "project").mkdir()
     (root / "project" / "config.yaml").write_text("someone: else's")
     (root / "broken.yaml").write_text("stop: [1\n")
@@ -168,8 +179,7 @@ def test_list_shows_games_searches_models_and_configs(capsys: pytest.CaptureFixt
 
 @pytest.mark.parametrize("command", ["", "train", "eval", "sync", "list", "bench"])
 def test_help(command: str, capsys: pytest.CaptureFixture[str]) -> None:
-    with pytest.raises(SystemExit, match="0"):
-        main([command, "--help"] if command else [])
+    assert main([command, "--help"] if command else []) == 0
     assert f"usage: chancezero {command}" in capsys.readouterr().out
 
 

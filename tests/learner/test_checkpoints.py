@@ -3,17 +3,23 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support.roles import random_model
 
+from chancezero.configs.schema import StopConfig
 from chancezero.errors import RunError, UsageError
 from chancezero.learner.checkpoints import (
     Checkpoint,
     Totals,
     mark_finished,
     newest_checkpoint,
+    next_path,
     numbered_files,
     numbered_path,
+    positions_of,
     save_checkpoint,
+    thin_out,
 )
+from chancezero.models import save_model
 from chancezero.tensor_files import TensorFormat
 
 
@@ -36,7 +42,7 @@ def test_the_newest_comes_back_whole(tmp_path: Path) -> None:
     save(tmp_path, 9, 10)
     newest = newest_checkpoint(tmp_path, pytest.fail)
     assert newest is not None
-    np.testing.assert_equal(asdict(newest), asdict(checkpoint_at(10)))
+    np.testing.assert_equal(asdict(replace(newest, path=None)), asdict(checkpoint_at(10)))
     assert newest.trainer["steps"].shape == ()
 
 
@@ -101,3 +107,15 @@ def test_a_newer_format_is_not_mistaken_for_damage(tmp_path: Path) -> None:
     TensorFormat("checkpoint", version=99).write(numbered_path(tmp_path, 2), {}, {})
     with pytest.raises(UsageError, match="Upgrade chancezero"):
         newest_checkpoint(tmp_path, pytest.fail)
+
+
+@pytest.mark.parametrize("stop", [{"minutes": 5}, {"games": 500}, {"positions": 4990}])
+def test_thinning_spares_the_model_with_which_a_run_once_ended(tmp_path: Path, stop) -> None:
+    model = random_model("2048-2x2")
+    for minute in range(1, 13):
+        own = stop if minute <= 5 else {"minutes": 60}
+        totals = Totals(1000 * minute, 100 * minute, 60.0 * minute)
+        training = {**asdict(totals), "config": {"stop": asdict(StopConfig(**own))}}
+        save_model(next_path(tmp_path, totals.positions), replace(model, training=training))
+        thin_out(tmp_path, most_bytes=0)
+    assert list(map(positions_of, numbered_files(tmp_path))) == [1000, 5000, 12000]

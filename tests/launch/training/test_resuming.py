@@ -3,13 +3,15 @@
 import json
 import re
 import shlex
+import shutil
 import signal
 import subprocess
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
-from support.command import PATIENCE, Command, Trained, rows_in, train_command
+from support.command import CHANCEZERO, PATIENCE, Command, Trained, files_in, rows_in, train_command
 
 from chancezero.arrays import under_prefix
 from chancezero.learner.checkpoints import newest_checkpoint, numbered_files
@@ -178,6 +180,20 @@ def test_an_actor_with_no_retries_left_ends_the_run_with_a_clear_message(
     assert "Traceback" not in ended.errors
     assert ended.errors.splitlines()[-1].endswith(terminated.ended.printed_command("train"))
     assert crashed.checkpoint.totals == terminated.checkpoint.totals
+
+
+def test_a_start_up_that_is_interrupted_changes_no_setting_and_no_checkpoint(
+    crashed: Trained, tmp_path: Path
+) -> None:
+    folder = shutil.copytree(crashed.folder, tmp_path / "run")
+    before = (folder / "config.yaml").read_bytes(), files_in(folder / "checkpoints")
+    with Command([*CHANCEZERO, "train", "--run", "run", "checkpoint.keep=1"], tmp_path) as command:
+        command.wait_for(lambda: "Resuming after" in command.output)
+        command.signal(signal.SIGINT)
+        ended = command.finish()
+    assert ended.status == 130
+    assert ((folder / "config.yaml").read_bytes(), files_in(folder / "checkpoints")) == before
+    assert ended.printed_command("train").endswith("train checkpoint.keep=1 --run run")
 
 
 def test_each_start_is_recorded(

@@ -1,3 +1,4 @@
+from dataclasses import asdict
 from pathlib import Path
 
 import pytest
@@ -5,6 +6,7 @@ import pytest
 from chancezero.configs.schema import Config
 from chancezero.launch.training import run_folder
 from chancezero.launch.training.run_folder import RunFolder
+from chancezero.learner.checkpoints import Checkpoint, Totals, numbered_files, save_checkpoint
 
 
 @pytest.mark.parametrize("existed", [False, True])
@@ -14,7 +16,8 @@ def test_a_start_that_fails_early_removes_only_a_folder_that_it_made(
     path = tmp_path / "run"
     if existed:
         path.mkdir()
-    with pytest.raises(ConnectionError), RunFolder(path).locked():
+    folder = RunFolder(path)
+    with pytest.raises(ConnectionError), folder.locked(), folder.holding(Config(), []):
         raise ConnectionError
     assert path.exists() == existed
 
@@ -28,5 +31,23 @@ def test_half_a_checkpoint_is_cleared_before_anything_needs_its_room(tmp_path, m
     monkeypatch.setattr(
         run_folder, "write_atomically", lambda path, _: written.update({path: half.exists()})
     )
-    folder.begin(Config(), 0, {})
-    assert written == {folder.record: False, folder.config: False}
+    folder.begin(None, {})
+    assert written == {folder.record: False}
+
+
+def test_a_damaged_checkpoint_from_before_self_play_has_others_behind_it(tmp_path):
+    folder = RunFolder(tmp_path)
+    folder.begin(None, {})
+    for seconds in range(12):
+        checkpoint = Checkpoint(asdict(Config()), Totals(seconds=seconds), 0, False, {})
+        save_checkpoint(folder.checkpoints, checkpoint, keep=3)
+    *whole, newest = numbered_files(folder.checkpoints)
+    assert len(whole) == 2
+    newest.write_bytes(newest.read_bytes()[:-1])
+
+    warnings = []
+    checkpoint = folder.resume_point(Config(), warnings.append)
+    assert (checkpoint.totals.seconds, len(warnings)) == (10, 1)
+    folder.begin(checkpoint, {})
+    assert numbered_files(folder.checkpoints) == whole
+    assert newest.with_suffix(".damaged").exists()
