@@ -60,6 +60,7 @@ class SweepFolder:
         self.record = path / "sweep.json"
         self.stores = path / "games"
         self.runs = path / "runs"
+        self.run_index = path / "runs.json"
         self.cells_table = path / "results.csv"
         self.ranking_table = path / "ranking.csv"
         self.comparisons_table = path / "comparisons.csv"

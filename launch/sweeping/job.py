@@ -62,7 +62,7 @@ def run_sweep(
     earlier = folder.earlier_record()
     plan = SweepPlan(grid, folder, name)
     unfinished = plan.open_finished()
-    for first, *_ in grouped(unfinished, lambda training: training.recipe):
+    for first, *_ in grouped(unfinished, lambda training: training.name):
         with blaming(f"the training of {plan.run_labels[first.folder]}"):
             check_training(first.config, address)
             if not first.folder.exists():  # a run that has begun may need its sources no more
@@ -91,6 +91,7 @@ def run_sweep(
         sweep = _Sweep(settings, plan, folder, record, address, gpus, display)
         if earlier:
             _say_changed_models(earlier.cells, record.cells, display)
+        plan.trainings.index.save()
         folder.write_record(record)
         try:
             sweep.train(unfinished)

@@ -126,7 +126,7 @@ class SweepPlan:
                 sources[at] = _sources(point)
             check_size(cells := cells + (sum(len(each.models) for each in sources[at]) or 1))
 
-        self.trainings = Trainings(folder.runs, wandb, asdict(settings.resources), grid.points)
+        self.trainings = Trainings(folder, wandb, grid.points)
         self.entrants: list[Entrant] = []
         for at, point in enumerate(grid.points):
             with _blaming(point):
@@ -212,7 +212,7 @@ class SweepPlan:
             named = as_overrides({"net.name": config.net.name})
             point = replace(point, settings=(*named, *point.settings))
         source = Source(str(training.folder), (training.folder,), point.cell.snapshots)
-        return Entrant(point, source, variant, search, [], training, training.recipe, config.seed)
+        return Entrant(point, source, variant, search, [], training, training.name, config.seed)
 
     def _playables(self, point: Point, game: str, source: Source) -> list[Playable]:
         playables = []

@@ -1,38 +1,49 @@
-"""The training runs of a sweep: their configs, their folders, and training them."""
+"""The training runs of a sweep: their configs, and their folders."""
 
 from __future__ import annotations
 
-import hashlib
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from functools import cache
 from pathlib import Path
 
-from chancezero.configs.loading import as_overrides, load_config
-from chancezero.configs.schema import Config, WandbConfig
+from chancezero.configs.loading import Values, as_overrides, flatten, load_config
+from chancezero.configs.schema import Config, ResourcesConfig, WandbConfig, unused_sections
 from chancezero.configs.stored import load_stored_config
-from chancezero.configs.yaml_files import former_config
-from chancezero.errors import RunError, UsageError
+from chancezero.errors import RunError, UsageError, blaming
+from chancezero.evaluation.sweeps.folder import SweepFolder
 from chancezero.evaluation.sweeps.grid import TRAIN, Point
-from chancezero.evaluation.sweeps.labels import recipe_of
-from chancezero.launch.training.head_start import version_for_table
+from chancezero.launch.sweeping.run_index import (
+    Request,
+    RunIndex,
+    content_digest,
+    named_files,
+    recipe_digest,
+    stem_of,
+)
 from chancezero.launch.training.job import run_training
 from chancezero.launch.training.run_folder import RunFolder
 from chancezero.learner.checkpoints import newest_checkpoint
 
+_SHARE_KEYS = ("resources.cpus", "resources.gpus")
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Training:
     source: str
     overrides: tuple[str, ...]
-    config: Config
+    config: Config  # the run's own, if it has begun
     folder: Path
+    name: str  # that the runs which differ only by seed share
+    request: Request
+    resources: ResourcesConfig  # as asked for; null is left to the sweep
 
-    @cached_property
-    def recipe(self) -> str:
-        return recipe_of(asdict(self.config))
+    @property
+    def begun(self) -> bool:
+        return RunFolder(self.folder).config.exists()
 
     def finished(self) -> bool:
         with suppress(UsageError):  # training will say what is wrong
@@ -40,90 +51,167 @@ class Training:
             return bool(checkpoint and checkpoint.finished)
         return False
 
+    def check_unchanged(self) -> None:
+        """Hours may pass between a sweep's start and a run's."""
+        files = named_files(self.config)
+        changed = [
+            files[key]
+            for key, digest in self.request.contents.items()
+            if content_digest(key, files[key]) != digest
+        ]
+        changed += [self.source] * (recipe_digest(self.source) != self.request.recipe)
+        if changed:
+            raise RunError(f"{changed[0]} has changed since the sweep began. Run the sweep again.")
+
     def run(self, address: str | None) -> None:
+        wandb = [each for each in self.overrides if each.startswith("wandb.")]
         try:
-            run_training(self.source, self.overrides, self.folder, address=address)
+            if self.begun:
+                own = str(RunFolder(self.folder).config)
+                run_training(own, wandb, self.folder, address=address)
+            else:
+                self.check_unchanged()
+                run_training(self.source, self.overrides, self.folder, address=address)
         except RunError as error:
             if isinstance(error.__cause__, RunError):
                 raise error.__cause__ from None  # without its advice, since the sweep resumes it
             raise
 
 
-class Trainings:
-    """Gives each config and seed one run folder under `folder`, the same one every time."""
+@dataclass(eq=False)
+class _Asked:
+    source: str
+    label: str | None
+    overrides: tuple[str, ...]
+    config: Config  # by the recipe as it is now
+    request: Request
+    name: str | None = None
 
-    def __init__(
-        self,
-        folder: Path,
-        wandb: WandbConfig,
-        resources: dict[str, int | None],
-        points: Sequence[Point],
-    ) -> None:
-        self._folder = folder
+
+class Trainings:
+    """Gives each request and seed one run folder, the same one every time. Where a recipe has
+    changed since the sweep began, its new runs keep to the stored ones' settings, and so compare.
+    """
+
+    def __init__(self, folder: SweepFolder, wandb: WandbConfig, points: Sequence[Point]) -> None:
+        self.index = RunIndex(folder)
+        self.kept: dict[str, Values] = {}  # by recipe: what the stored runs have and it has not
+        self._content_digest = cache(content_digest)
+        self._stored_config = cache(load_stored_config)
+        # A default is left out, since it would outrank the recipe and W&B's variables.
+        shared = flatten(replace(wandb, name=None))
+        tracking = {
+            key: each for key, each in shared.items() if each != flatten(WandbConfig())[key]
+        }
         # The sweep plays the final games itself.
-        inherited = {
-            "wandb": asdict(replace(wandb, name=None)),
-            "resources": {name: count for name, count in resources.items() if count is not None},
-            "eval": {"final_games": 0},
-        }
-        self._inherited = as_overrides(inherited)
-        self._trainings: dict[tuple[str, int], Training] = {}
-        self._older = {
-            point.recipe
-            for point in points
-            if point.recipe and self._shows_an_older_sweep(point.recipe, self._overrides(point))
-        }
+        self._inherited = as_overrides({"wandb": tracking, "eval": {"final_games": 0}})
+
+        self._asked: dict[tuple[str, ...], _Asked] = {}
+        for point in points:
+            if point.recipe and _words(point) not in self._asked:
+                with blaming(point.place):
+                    self._asked[_words(point)] = self._ask(point)
+        self._name_runs(folder)
+        self._trainings: dict[Path, Training] = {}
 
     def __iter__(self) -> Iterator[Training]:
         """Every recipe's first seed, then every second one, so that a machine's drift favours
         none."""
-        seeds = list(dict.fromkeys(seed for _, seed in self._trainings))
+        seeds = list(dict.fromkeys(each.config.seed for each in self._trainings.values()))
         return iter(sorted(self._trainings.values(), key=lambda t: seeds.index(t.config.seed)))
 
     def add(self, point: Point) -> Training:
-        assert point.recipe is not None
-        overrides = self._overrides(point)
-        older = point.recipe in self._older and not self._has_run(point.recipe, overrides)
-        version = version_for_table(point.recipe, overrides, prefer_former=older)
-        config = load_config(version, overrides)
+        asked = self._asked[_words(point)]
+        assert asked.name is not None
+        folder = self.index.folder(asked.name, asked.config.seed)
+        if folder not in self._trainings:
+            overrides, config, stored = asked.overrides, asked.config, RunFolder(folder).config
+            if os.path.lexists(stored):
+                config = self._stored_config(stored)
+            elif kept := self._kept_for(asked):
+                overrides = (*overrides, *as_overrides(kept))
+                config = load_config(asked.source, overrides)
+                self.kept.setdefault(asked.source, {}).update(kept)
+            self._trainings[folder] = Training(
+                asked.source,
+                overrides,
+                config,
+                folder,
+                asked.name,
+                asked.request,
+                asked.config.resources,
+            )
+        return self._trainings[folder]
+
+    def _ask(self, point: Point) -> _Asked:
+        source, *typed = _words(point)
+        overrides = (*self._inherited, *typed)
+        config = load_config(source, overrides)
         if not any(asdict(config.stop).values()):
             raise UsageError(f"this training would never stop. Set {TRAIN}stop.minutes.")
-        key = (recipe_of(asdict(config)), config.seed)
-        if key not in self._trainings:
-            stem = re.sub(r"[^\w.-]", "-", Path(point.recipe).stem)[:60]
-            name = f"{stem}-{hashlib.sha256(key[0].encode()).hexdigest()[:8]}-seed{config.seed}"
-            folder = self._existing.get(key, self._folder / name)
-            self._trainings[key] = Training(version, overrides, config, folder)
-        return self._trainings[key]
+        digests = {key: self._content_digest(key, n) for key, n in named_files(config).items()}
+        contents = {key: digest for key, digest in digests.items() if digest}
+        request = Request.of(source, [each.partition("=")[0] for each in typed], config, contents)
+        return _Asked(source, point.cell.label, overrides, config, request)
 
-    def _overrides(self, point: Point) -> tuple[str, ...]:
-        game = as_overrides({"game": point.cell.game} if point.cell.game else {})
-        return (*self._inherited, *game, *point.training)
+    def _name_runs(self, folder: SweepFolder) -> None:
+        record = folder.earlier_record()
+        labels = {
+            run.rpartition("-seed")[0]: label
+            for run, label in (record.runs if record else {}).items()
+        }
+        # A request that sets few keys also fits the runs of those that set more.
+        ordered = sorted(self._asked.values(), key=lambda each: -len(each.request.settings))
+        for asked in ordered:
+            fitting = (n for n in self.index.unlisted() if self._fits(asked, n, labels.get(n)))
+            self._name(asked, self.index.find(asked.request) or next(fitting, None))
+        for asked in (each for each in ordered if each.name is None):
+            kept = self._kept_for(asked)
+            same = (n for n in self.index.unlisted() if self._differences(asked, n) in ({}, kept))
+            found = self.index.find(asked.request) or next(same, None)
+            self._name(asked, found or self.index.new_name(asked.source, asked.request))
 
-    def _shows_an_older_sweep(self, source: str, overrides: tuple[str, ...]) -> bool:
-        """Whether this row has run only in the recipe's former version, with no table that made
-        it. The sweep's other rows then keep to that version, so that they compare."""
-        former = former_config(source)
-        return (
-            former is not None
-            and self._has_run(former, overrides)
-            and not self._has_run(source, overrides)
-            and version_for_table(source, overrides) == source
-        )
+    def _name(self, asked: _Asked, name: str | None) -> None:
+        if name is not None:
+            asked.name = name
+            self.index.add(asked.request, name)
 
-    def _has_run(self, version: str, overrides: tuple[str, ...]) -> bool:
-        with suppress(UsageError):
-            if self._existing:
-                recipe = recipe_of(asdict(load_config(version, overrides)))
-                return any(recipe == each for each, _ in self._existing)
-        return False
+    def _fits(self, asked: _Asked, name: str, label: str | None) -> bool:
+        """Whether these runs, which are not in the index, were asked for in the same words. Their
+        `label` is the user's own, or else has the keys that set them apart from the others."""
+        if label is None or name.rpartition("-")[0] != stem_of(asked.source):
+            return False
+        settings = asked.request.settings.keys()
+        named = set(re.findall(r"([\w.]+)=", label)) & flatten(asked.config).keys()
+        labelled = named <= settings if named else label in (asked.label, Path(asked.source).stem)
+        return labelled and not settings & self._differences(asked, name).keys()
 
-    @cached_property
-    def _existing(self) -> dict[tuple[str, int], Path]:
-        """By config and not by name, so that a release with more keys finds its runs again."""
-        found = {}
-        for path in sorted(self._folder.glob("*/config.yaml")):
-            with suppress(UsageError):
-                config = load_stored_config(path)
-                found[recipe_of(asdict(config)), config.seed] = path.parent
-        return found
+    def _kept_for(self, asked: _Asked) -> Values:
+        stored = [each for each in self._asked.values() if each.name in self.index.stored]
+        kin = [each for each in stored if each.name == asked.name] or [
+            each for each in stored if each.request.recipe == asked.request.recipe
+        ]
+        return {
+            key: value
+            for each in kin
+            for key, value in self._differences(each, each.name or "").items()
+            if key not in asked.request.settings
+        }
+
+    def _differences(self, asked: _Asked, name: str) -> Values:
+        """Where the stored runs of that name have other values than the request comes to now."""
+        stored = flatten(self._stored_config(RunFolder(self.index.stored[name]).config))
+        ignored = ("seed", "wandb", *unused_sections(asked.config.algorithm.name))
+        return {
+            key: stored[key]
+            for key, value in flatten(asked.config).items()
+            if stored[key] != value
+            and key.partition(".")[0] not in ignored
+            and not (key in _SHARE_KEYS and value is None)
+        }
+
+
+def _words(point: Point) -> tuple[str, ...]:
+    """The config's name, and the overrides."""
+    game = as_overrides({"game": point.cell.game} if point.cell.game else {})
+    return (point.recipe or "", *game, *point.training)

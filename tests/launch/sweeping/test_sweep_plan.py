@@ -8,7 +8,6 @@ import pytest
 from support.sweeps import GAME, labels_of, make_run, plan_of
 
 from chancezero.agents import SEARCHES
-from chancezero.configs.loading import load_config
 from chancezero.configs.yaml_files import builtin_configs
 from chancezero.errors import RunError
 from chancezero.evaluation.sweeps.folder import SweepFolder
@@ -131,34 +130,6 @@ def test_every_recipe_trains_its_first_seed_first_and_once_for_all_its_agents():
         "greedy with ntuple.coherence=true",
         "greedy with ntuple.coherence=false",
     ]
-
-
-def test_a_run_is_found_by_its_config_whatever_its_folder_is_called():
-    folder = make_run("sweep/runs/old-name", 3, "eval.final_games=0", snapshots=1)
-    plan = plan_of(f"{TRAIN}  seed: [3, 4]\ngame: {GAME}")
-    assert [each.folder == folder for each in plan.trainings] == [True, False]
-
-
-def test_a_sweep_keeps_to_the_version_of_a_recipe_that_it_began_with():
-    former = ["ntuple.relative_from=null", "ntuple.downgrade_from=8192"]
-    text = f"{TRAIN}  ntuple.coherence: [false, true]\n  seed: [3, 4]\ngame: {GAME}"
-    assert [each.config.ntuple.relative_from for each in plan_of(text).trainings] == [128] * 4
-    folder = make_run("sweep/runs/old", 3, "eval.final_games=0", *former, snapshots=1)
-    trainings = list(plan_of(text).trainings)
-    assert [each.folder == folder for each in trainings] == [False, True, False, False]
-    for each in trainings:
-        assert each.config.ntuple.relative_from is None
-        assert load_config(each.source, each.overrides) == each.config
-
-
-def test_a_row_that_starts_from_a_former_table_leaves_the_others_alone():
-    former = ["ntuple.relative_from=null", "ntuple.downgrade_from=8192"]
-    make_run("old", 0, *former, snapshots=1)
-    make_run("new", 0, snapshots=1)
-    folder = make_run("sweep/runs/a", 0, "eval.final_games=0", "start_from=old", *former)
-    trainings = list(plan_of(f"{TRAIN}  start_from: [old, new, null]\ngame: {GAME}").trainings)
-    assert trainings[0].folder == folder
-    assert [each.config.ntuple.relative_from for each in trainings] == [None, 128, 128]
 
 
 def test_runs_share_a_label_though_one_was_saved_before_a_key_was_added():

@@ -1,0 +1,146 @@
+"""How a sweep finds its training runs again."""
+
+import shutil
+import tarfile
+from pathlib import Path
+
+import pytest
+from support.sweeps import GAME, make_run, plan_of
+
+from chancezero.agents import Agent
+from chancezero.configs import yaml_files
+from chancezero.configs.loading import load_config, to_yaml
+from chancezero.errors import RunError
+from chancezero.evaluation.teacher_games import GamesFile, Origin, play_as_teacher
+from chancezero.launch.cli import main
+from chancezero.models import BuiltinModel
+from chancezero.rules import Variant
+from chancezero.searches.runner import Greedy
+
+TABLE = f"game: {GAME}\nagent: greedy\ntrain:\n  config: 2048-ntuple\n"
+NET = TABLE.replace("ntuple", "alphazero")
+
+
+@pytest.fixture(autouse=True)
+def _elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def change_recipe(monkeypatch):
+    def change():
+        read = yaml_files._read_text
+
+        def changed(name, folder):
+            text = read(name, folder)
+            return text + "\nmetrics.every_seconds: 77" * (Path(name).stem == "2048-ntuple")
+
+        monkeypatch.setattr(yaml_files, "_read_text", changed)
+        assert load_config("2048-ntuple").metrics.every_seconds == 77
+
+    return change
+
+
+def begin(text, *overrides):
+    """Leaves what a sweep does whose runs have just begun."""
+    trainings = plan_of(text, *overrides).trainings
+    for each in trainings:
+        each.folder.mkdir(parents=True, exist_ok=True)
+        (each.folder / "config.yaml").write_text(to_yaml(each.config))
+    trainings.index.save()
+    return [each.folder for each in trainings]
+
+
+def begun(text, *overrides):
+    return [each.begun for each in plan_of(text, *overrides).trainings]
+
+
+def unpack_sweep():
+    """One that has no index, and whose recipes have changed since."""
+    with tarfile.open(Path(__file__).parents[2] / "fixtures/sweep-runs-v1.tar.xz") as archive:
+        archive.extractall(filter="data")
+    return Path("sweep.yaml").read_text()
+
+
+def test_a_changed_recipe_keeps_its_runs_and_new_ones_match_them(change_recipe):
+    begin(TABLE)
+    change_recipe()
+    trainings = list(plan_of(TABLE, "train.seed=[0,1]").trainings)
+    assert [each.begun for each in trainings] == [True, False]
+    for each in [*trainings, *plan_of(TABLE + "cells: [{}, {train.stop.games: 5}]").trainings]:
+        assert each.config.metrics.every_seconds == 10
+    assert load_config(trainings[1].source, trainings[1].overrides) == trainings[1].config
+    assert begun(TABLE, "train.stop.minutes=1") == [False]
+
+
+def test_a_key_that_is_set_to_the_recipes_value_trains_nothing_twice(change_recipe):
+    text = TABLE + "cells: [{}, {train.metrics.every_seconds: 10}]"
+    assert len(begin(text)) == 1
+    change_recipe()
+    assert begun(text) == [True]
+
+
+def test_a_users_recipe_is_known_by_its_settings_and_those_of_its_bases(change_recipe):
+    text = TABLE.replace("2048-ntuple", "mine.yaml")
+    Path("mine.yaml").write_text("base: lower.yaml\nstop.games: 5")
+    Path("lower.yaml").write_text("base: 2048-ntuple\neval.games: 5")
+    begin(text)
+    change_recipe()
+    Path("mine.yaml").write_text("# A remark.\nbase: lower.yaml\nstop.games:   5")
+    assert begun(text) == [True]
+    Path("lower.yaml").write_text("base: 2048-ntuple\neval.games: 6")
+    assert begun(text) == [False]
+
+
+def save_games(path, seed):
+    Path(path, "teacher").mkdir(parents=True, exist_ok=True)
+    scores = play_as_teacher(Variant(GAME), Agent(Greedy(), BuiltinModel("score")), seed, range(3))
+    origin = Origin(Variant(GAME), seed, "greedy", "score")
+    GamesFile.write(Path(path, "teacher/000000000.safetensors"), origin, scores)
+
+
+@pytest.mark.parametrize(
+    ("text", "write"),
+    [
+        (f"{TABLE}  start_from: a", make_run),
+        (f"{NET}  teacher: {{agent: greedy, model: a/model.safetensors}}", make_run),
+        (f"{NET}  teacher.saved: a", save_games),
+    ],
+)
+def test_a_run_is_known_by_what_is_in_the_files_that_it_names(text, write):
+    write("a", 1)
+    first = begin(text)
+    (planned,) = plan_of(text, "train.seed=9").trainings
+    write("a", 2)
+    with pytest.raises(RunError, match="has changed since the sweep began"):
+        planned.check_unchanged()
+    second = begin(text)
+    assert second != first
+    write("a", 1)
+    assert begin(text) == first
+    shutil.rmtree("a")
+    assert begin(text) == second
+
+
+def test_a_sweep_without_an_index_resumes_whole(change_recipe, capsys):
+    text = unpack_sweep()
+    change_recipe()
+    assert main(["sweep", "sweep.yaml", "--run", "sweep", "--dry-run"]) == 0
+    assert capsys.readouterr().out.endswith("3 cells, and 0 games to play.\n")
+    trainings = list(plan_of(text).trainings)
+    assert [each.config.ntuple.coherence for each in trainings[:2]] == [True, False]
+    assert begun(text, "train.seed=[1,2]") == [True] * 3 + [False] * 3
+
+
+def test_without_an_index_a_run_that_set_a_key_does_not_stand_in_for_one_that_does_not():
+    text = unpack_sweep().replace("stop.games: 300, ", "")
+    assert begun(text) == [False, False, True]
+
+
+def test_a_damaged_index_is_refused_and_can_be_deleted(capsys):
+    begin(TABLE)
+    Path("sweep/runs.json").write_text("{")
+    assert main(["sweep", "sweep.yaml", "--run", "sweep"]) == 2
+    assert "Delete it" in capsys.readouterr().err
+    Path("sweep/runs.json").unlink()
+    assert begun(TABLE) == [True]
