@@ -45,3 +45,17 @@ def deferred_signals() -> Iterator[StopRequest]:
                 signal.signal(number, note)
         yield request
     request.take_effect()
+
+
+@contextmanager
+def shielded_children() -> Iterator[None]:
+    """Processes started in the block, and their descendants, never get a request to stop.
+
+    systemd and Slurm signal every process of a job at once, and the driver needs the others in
+    order to save. A blocked signal stays blocked across `exec`, and when a handler is installed.
+    """
+    previous = signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, previous)

@@ -4,9 +4,10 @@ import json
 import math
 import os
 import socket
+import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,14 @@ from typing import Any
 from chancezero.errors import RunError, UsageError
 from chancezero.hardware import Resources, claim_resources, usable_memory
 from chancezero.launch.clusters.addresses import check_address, find_address, local_raylets
-from chancezero.launch.clusters.handshake import NAMESPACE, RUN_PREFIX, NodeReport, greet, nodes_of
+from chancezero.launch.clusters.handshake import (
+    NAMESPACE,
+    RUN_PREFIX,
+    STOPPING_PREFIX,
+    NodeReport,
+    greet,
+    nodes_of,
+)
 from chancezero.launch.clusters.ray_start import attached_ray, embedded_ray
 from chancezero.launch.clusters.status import RunStatus, spell_resources
 from chancezero.launch.provenance import code_version
@@ -68,15 +76,19 @@ class Cluster:
 class _RemoteCluster(Cluster):
     remote = True
 
-    def __init__(self) -> None:
+    def __init__(self, stop: StopRequest) -> None:
         import ray
 
         super().__init__(Resources(0, 0))
+        self._stop = stop
         self._job: str = ray.get_runtime_context().get_job_id()
         self._checks: dict[str, Any] = {}  # by node: the task that is looking at it
         self._memory: dict[str, int] = {}  # by node, once it has passed
         self._published: set[bytes] = set()
         self._asked_autoscaler = False
+        self._closing = threading.Event()
+        self._announcer = threading.Thread(target=self._announce_stop, daemon=True)
+        self._announcer.start()
 
     def nodes(self) -> list[Node]:
         """A node is listed once it has shown the driver's version. Another one is an error."""
@@ -92,13 +104,8 @@ class _RemoteCluster(Cluster):
         return sorted(nodes, key=lambda node: (not node.has_driver, node.address, node.id))
 
     def publish(self, status: RunStatus) -> None:
-        from ray.exceptions import RayError
-
         key = RUN_PREFIX + f"{self._job}/{status.run}".encode(errors="replace")
-        self._published.add(key)
-        value = json.dumps(asdict(status), default=float).encode()
-        with suppress(RayError):
-            _store().internal_kv_put(key, value, True, NAMESPACE, _PUBLISH_SECONDS)
+        self._put(key, json.dumps(asdict(status), default=float).encode())
 
     def checked_nodes(self) -> list[Node]:
         """As `nodes`, but gives those that have just come the time to be checked."""
@@ -109,9 +116,7 @@ class _RemoteCluster(Cluster):
             nodes = self.nodes()
         return nodes
 
-    def claim(
-        self, cpus: int | None, gpus: int | None, say: Callable[[str], None], stop: StopRequest
-    ) -> None:
+    def claim(self, cpus: int | None, gpus: int | None, say: Callable[[str], None]) -> None:
         wanted = Resources(cpus or 1, gpus or 0)
         seconds, said = wait_seconds(), None
         deadline = time.monotonic() + seconds
@@ -130,18 +135,37 @@ class _RemoteCluster(Cluster):
                 say(f"Waiting up to {clock(math.ceil(left))} for nodes: this needs {shortage}.")
                 self._ask_autoscaler(wanted)
                 said = there
-            stop.take_effect()
+            self._stop.take_effect()
             time.sleep(_POLL_SECONDS)
         self.resources = Resources(cpus or there.cpus, there.gpus if gpus is None else gpus)
 
-    def close(self) -> None:
+    def close(self, *, tidy: bool) -> None:
+        """Without `tidy`, asks nothing more of the head."""
         from ray.exceptions import RayError
 
+        self._closing.set()
+        self._announcer.join()
+        if not tidy:
+            return
         with suppress(RayError):
             for key in self._published:
                 _store().internal_kv_del(key, False, NAMESPACE, _PUBLISH_SECONDS)
             if self._asked_autoscaler:
                 self._ask_autoscaler(Resources(0, 0))
+
+    def _put(self, key: bytes, value: bytes) -> None:
+        from ray.exceptions import RayError
+
+        self._published.add(key)
+        with suppress(RayError):
+            _store().internal_kv_put(key, value, True, NAMESPACE, _PUBLISH_SECONDS)
+
+    def _announce_stop(self) -> None:
+        """Nodes that got the same signal then stay until this job has ended."""
+        while not self._closing.wait(_POLL_SECONDS):
+            if self._stop:
+                self._put(STOPPING_PREFIX + self._job.encode(), b"1")
+                return
 
     def _ask_autoscaler(self, wanted: Resources) -> None:
         """The roles reserve no cores, so an autoscaler would see no demand."""
@@ -196,18 +220,20 @@ def open_ray(
         return
 
     wait_seconds()
-    with _driver_of(address, logs), _as_run_errors(), ExitStack() as leaving:
-        cluster = leaving.enter_context(closing(_RemoteCluster()))
+    with _driver_of(address, logs), _as_run_errors():
+        cluster, has_head = _RemoteCluster(StopRequest() if stop is None else stop), True
         try:
-            cluster.claim(cpus, gpus, say, StopRequest() if stop is None else stop)
+            cluster.claim(cpus, gpus, say)
             yield cluster
         except HeadLostError:
-            leaving.pop_all()
+            has_head = False
             raise
         except RunError:
             if not stop:
                 cluster.checked_nodes()  # Ray may have sent a task to a node of another version
             raise
+        finally:
+            cluster.close(tidy=has_head)
 
 
 def live_nodes(seconds: float | None = _HEAD_SECONDS) -> list[NodeReport]:

@@ -18,7 +18,7 @@ from chancezero.launch.clusters import files
 from chancezero.launch.clusters.addresses import AUTO, PORTS, check_address, join_address
 from chancezero.launch.clusters.files import NodeSettings, running_node, token_path
 from chancezero.launch.clusters.handshake import Greeting, WrongTokenError, greet
-from chancezero.launch.clusters.keeper import keep, keep_in_background, log_path
+from chancezero.launch.clusters.keeper import STOP_NOW, keep, keep_in_background, log_path
 from chancezero.launch.clusters.status import spell_resources
 from chancezero.launch.provenance import code_version
 from chancezero.launch.terminal import command_line
@@ -81,7 +81,7 @@ def stop() -> str:
         keeper = psutil.Process(node.keeper)
         # From another container with the same home and host name, the number is a stranger's.
         if running_node() == node and "chancezero" in " ".join(keeper.cmdline()):
-            keeper.terminate()
+            keeper.send_signal(STOP_NOW)
             keeper.resume()
     deadline = time.monotonic() + _STOP_SECONDS
     while running_node() == node:

@@ -26,6 +26,7 @@ from chancezero.launch.clusters.ray_start import reread_environment
 NAMESPACE = b"chancezero"
 STOPPED_KEY = b"stopped"
 RUN_PREFIX = b"run/"  # then the job's id, a slash and the run's name
+STOPPING_PREFIX = b"stopping/"  # then the id of a job that has had a signal, and may be saving
 
 VERSION_LABEL = "chancezero-version"
 
@@ -176,11 +177,16 @@ def nodes_of(client: Any, seconds: float | None = None) -> list[NodeReport]:
     ]
 
 
-def _runs(client: Any) -> list[dict[str, Any]]:
+def live_jobs(client: Any, seconds: float | None = None) -> set[bytes]:
+    """Their ids, in hex."""
     jobs = client.get_all_job_info(
-        skip_submission_job_info_field=True, skip_is_running_tasks_field=True
+        skip_submission_job_info_field=True, skip_is_running_tasks_field=True, timeout=seconds
     )
-    live = {job.job_id.hex().encode() for job in jobs.values() if not job.is_dead}
+    return {job.job_id.hex().encode() for job in jobs.values() if not job.is_dead}
+
+
+def _runs(client: Any) -> list[dict[str, Any]]:
+    live = live_jobs(client)
     keys = sorted(client.internal_kv_keys(RUN_PREFIX, NAMESPACE))
     values = [client.internal_kv_get(key, NAMESPACE) for key in keys if key.split(b"/")[1] in live]
     return [json.loads(value) for value in values if value]

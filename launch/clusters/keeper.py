@@ -6,10 +6,13 @@ keeper in the background.
 """
 
 import json
+import math
 import os
 import select
+import signal
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -23,13 +26,18 @@ from chancezero.launch.clusters import node
 from chancezero.launch.clusters.addresses import NoAnswerError
 from chancezero.launch.clusters.files import NodeSettings, node_folder, recorded_node, token_path
 from chancezero.launch.clusters.handshake import greet
-from chancezero.launch.signals import StopRequest, deferred_signals
+from chancezero.launch.signals import StopRequest, deferred_signals, shielded_children
+
+STOP_NOW = signal.SIGUSR1  # from `cluster stop`. After the usual signals, jobs may save first.
 
 _POLL_SECONDS = 0.2
 _START_SECONDS = 120
+_SAVE_SECONDS = 80  # systemd kills what is left after 90
 _END_SECONDS = 8
 _LONGEST_PAUSE = 30  # seconds, between lives that fail to start
 _LOG_BYTES = 1 << 20
+
+_hurried = threading.Event()
 
 
 def log_path() -> Path:
@@ -38,6 +46,7 @@ def log_path() -> Path:
 
 def keep(settings: NodeSettings, announce: Callable[[], None]) -> None:
     """Until a signal comes or the head dismisses it. Calls `announce` once the node is up."""
+    signal.signal(STOP_NOW, _stop_now)
     with deferred_signals() as stop, recorded_node(settings), log_path().open("a") as log:
         log.truncate(0)
         started, status = _one_life(settings, log, stop, announce)
@@ -65,6 +74,11 @@ def keep_in_background(settings: NodeSettings) -> None:
         raise (UsageError if keeper.wait() == 2 else RunError)(message)
 
 
+def _stop_now(*_: object) -> None:
+    _hurried.set()
+    signal.raise_signal(signal.SIGTERM)
+
+
 def _spawn(module: str, settings: NodeSettings, errors: TextIO | int) -> subprocess.Popen[str]:
     return subprocess.Popen(
         [sys.executable, "-P", "-m", module, json.dumps(asdict(settings))],
@@ -83,24 +97,36 @@ def _one_life(
     settings: NodeSettings, log: TextIO, stop: StopRequest, announce: Callable[[], None]
 ) -> tuple[bool, int]:
     """Whether the node came up, and its process's exit status."""
-    child = _spawn(node.__name__, settings, log)
+    with shielded_children():
+        child = _spawn(node.__name__, settings, log)
     assert child.stdout is not None
     started, deadline = False, time.monotonic() + _START_SECONDS
     try:
-        while not stop and (started or time.monotonic() < deadline):
+        while not stop and time.monotonic() < deadline:
             if select.select([child.stdout], [], [], _POLL_SECONDS)[0]:
                 if not (output := os.read(child.stdout.fileno(), 1 << 16)):
                     break
                 if not started and node.READY.encode() in output.split():
-                    started = True
+                    started, deadline = True, math.inf
                     _note(log, f"In the cluster at {settings.head}.")
                     announce()
+        if stop and started:
+            _let_jobs_save(child)
     finally:
         try:
             child.communicate(timeout=_END_SECONDS)
         except subprocess.TimeoutExpired:
             child.kill()  # its reaper clears up
     return started, child.wait()
+
+
+def _let_jobs_save(child: subprocess.Popen[str]) -> None:
+    assert child.stdin is not None
+    with suppress(BrokenPipeError):
+        os.write(child.stdin.fileno(), b"\n")
+    deadline = time.monotonic() + _SAVE_SECONDS
+    while child.poll() is None and not _hurried.is_set() and time.monotonic() < deadline:
+        time.sleep(_POLL_SECONDS)
 
 
 def _await_head(settings: NodeSettings, log: TextIO, stop: StopRequest, pause: float) -> bool:

@@ -1,6 +1,7 @@
 """The process that holds one life of a node: it starts Ray there, and ends when that is over.
 
-Its keeper gives it the settings, reads `READY` from it, and closes its standard input to end it.
+Its keeper gives it the settings and reads `READY` from it. A line on its standard input ends it
+once the jobs that are stopping have saved, and the end of that input ends it at once.
 """
 
 import json
@@ -8,6 +9,7 @@ import os
 import select
 import sys
 import time
+from contextlib import suppress
 from typing import Any
 
 from chancezero.hardware import Resources
@@ -15,7 +17,9 @@ from chancezero.launch.clusters.files import NodeSettings, node_folder, token_pa
 from chancezero.launch.clusters.handshake import (
     NAMESPACE,
     STOPPED_KEY,
+    STOPPING_PREFIX,
     VERSION_LABEL,
+    live_jobs,
     token_credentials,
 )
 from chancezero.launch.clusters.ray_start import cluster_node
@@ -27,6 +31,7 @@ LOST = 75
 DISMISSED = 76
 
 _LOOK_SECONDS = 1
+_NOTICE_SECONDS = 4  # for a driver that got the same signal as this node to say so
 _ASK_SECONDS = 3
 _SILENCE_SECONDS = 12  # by then the head, if it lives, has given this node up
 
@@ -63,7 +68,23 @@ def _watch(node: Any, is_head: bool) -> int:
             # A head that is only slow is worth more than a new one, which would end every run.
             if not is_head and time.monotonic() - heard > _SILENCE_SECONDS:
                 return _lost("the head does not answer")
+    if os.read(sys.stdin.fileno(), 1):
+        with suppress(RayError):
+            _await_stopping_jobs(client)
     return 0
+
+
+def _await_stopping_jobs(client: Any) -> None:
+    """A scheduler signals the nodes and the driver together, and the driver saves from them."""
+    notice = time.monotonic() + _NOTICE_SECONDS
+    stopping: set[bytes] = set()
+    while jobs := live_jobs(client, _ASK_SECONDS):
+        keys = client.internal_kv_keys(STOPPING_PREFIX, NAMESPACE, _ASK_SECONDS)
+        stopping |= {key.removeprefix(STOPPING_PREFIX) for key in keys}
+        if time.monotonic() > notice and not jobs & stopping:
+            return
+        if select.select([sys.stdin], [], [], _LOOK_SECONDS / 4)[0]:
+            return
 
 
 def _lost(cause: str) -> int:

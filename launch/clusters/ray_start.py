@@ -16,6 +16,7 @@ from typing import Any
 
 from chancezero.hardware import Resources
 from chancezero.launch.clusters.reaper import RAY_SUBFOLDER, Reaper, save_logs
+from chancezero.launch.signals import shielded_children
 
 # Pages cost memory only once written, and what does not fit goes to disk.
 _OBJECT_STORE_BYTES = 256 << 20
@@ -42,6 +43,8 @@ _SYSTEM_CONFIG: dict[str, object] = {
     "memory_monitor_refresh_ms": 0,
     # Workers stay in the raylet's process group, where the reaper finds them.
     "process_group_cleanup_enabled": False,
+    # The raylet sends a worker SIGTERM, which is blocked here, and SIGKILL this much later.
+    "kill_worker_timeout_milliseconds": 500,
 }
 
 # By default Ray takes 15 s to notice a dead node, and 65 s for one that is cut off.
@@ -61,6 +64,8 @@ _START_UP_ENVIRONMENT = {
     "RAY_DEFAULT_PYTHON_VERSION_MATCH_LEVEL": "minor",
 }
 _TLS_VARIABLES = ("RAY_USE_TLS", "RAY_TLS_")
+
+_LEAVE_SECONDS = 1  # for the head to answer a node that leaves, and for its raylet to end
 
 _CHILD_ENVIRONMENT = {
     # Despite the name, it stops Ray everywhere from looking for an address beyond loopback.
@@ -86,13 +91,19 @@ _RAYLET_FLAGS = {
 }
 
 
+class _ShieldedProcess(subprocess.Popen[bytes]):
+    def terminate(self) -> None:
+        """Ray would wait a second for SIGTERM to work."""
+        self.kill()
+
+
 @contextmanager
 def embedded_ray(
     resources: Resources, logs: Path | None = None, *, shared_bytes: int = 0
 ) -> Iterator[None]:
     """Runs the block with Ray started on loopback, or with the caller's Ray if there is one.
 
-    Signals to the caller's process group do not reach Ray, so actors can still be asked to save.
+    Ray's processes outlive Ctrl-C and SIGTERM, so actors can still be asked to save.
     What tasks and actors print goes to `logs`, at exit. One with a `runtime_env` never starts.
     The object store has room for `shared_bytes` more than the usual messages.
     """
@@ -103,7 +114,8 @@ def embedded_ray(
         return
 
     folder = _make_short_folder()
-    reaper = Reaper(folder, logs)
+    with shielded_children():
+        reaper = Reaper(folder, logs)
     logger = logging.getLogger("ray")
     with ExitStack() as cleanup:
         cleanup.callback(reaper.finish)
@@ -146,7 +158,8 @@ def cluster_node(
     from ray._private.parameter import RayParams
 
     folder = _make_short_folder()
-    reaper = Reaper(folder, logs)
+    with shielded_children():
+        reaper = Reaper(folder, logs)
     with ExitStack() as cleanup:
         cleanup.callback(reaper.finish)
         cleanup.enter_context(ray_environment(credentials, keep=_TLS_VARIABLES))
@@ -165,9 +178,19 @@ def cluster_node(
             _system_config=system_config,
         )
         node = Node(parameters, head=is_head, shutdown_at_exit=False, spawn_reaper=False)
-        # A raylet that is asked to end tells the head, which then need not wait to notice.
-        cleanup.callback(node.kill_all_processes, check_alive=False, allow_graceful=True)
+        cleanup.callback(node.kill_all_processes, check_alive=False)
+        if not is_head:
+            cleanup.callback(_take_leave, node)
         yield node
+
+
+def _take_leave(node: Any) -> None:
+    """Has the head end this raylet, so that it need not wait to notice that the node is gone."""
+    from ray.exceptions import RayError
+
+    with suppress(RayError, subprocess.TimeoutExpired):
+        node.get_gcs_client().drain_nodes([bytes.fromhex(node.node_id)], timeout=_LEAVE_SECONDS)
+        node.all_processes["raylet"][0].process.wait(_LEAVE_SECONDS)
 
 
 @contextmanager
@@ -240,7 +263,8 @@ def _confined(reaper: Reaper | None) -> Iterator[None]:
         if command[0] == services.RAYLET_EXECUTABLE:  # The last value of a flag counts.
             command = command + [f"{flag}={value}" for flag, value in _RAYLET_FLAGS.items()]
         options.update(stdin=subprocess.DEVNULL, start_new_session=True)
-        process = subprocess.Popen(command, env=env | _CHILD_ENVIRONMENT, **options)
+        with shielded_children():
+            process = _ShieldedProcess(command, env=env | _CHILD_ENVIRONMENT, **options)
         assert reaper is not None
         reaper.watch(process.pid)
         return process

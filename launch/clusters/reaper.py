@@ -61,10 +61,6 @@ def save_logs(source: Path, logs: Path) -> None:
 
 
 def _reap(folder: Path, logs: Path | None = None) -> None:
-    # A job scheduler signals every process at once, and this one has to go last.
-    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.SIG_IGN)
-
     groups = [int(line) for line in iter(lambda: sys.stdin.readline().strip(), "")]
     for group in groups:
         with suppress(ProcessLookupError, PermissionError):

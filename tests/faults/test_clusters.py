@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from support.command import CHANCEZERO, PATIENCE, TINY, Command, rows_in
+from support.command import CHANCEZERO, PATIENCE, TINY, Command, Trained, rows_in
 from support.faults import OFTEN, Training, signal_all, table_command, titled
 from support.network import socket_calls
 from support.nodes import PORT, SUBNET, Network, join_cluster, start_cluster
@@ -21,6 +21,7 @@ from support.processes import wait_until
 
 import chancezero
 from chancezero import _engine
+from chancezero.launch.clusters.node import _NOTICE_SECONDS
 
 EVAL = [*CHANCEZERO, "eval", "--game", "2048-2x2", "--agent", "greedy", "--model", "score"]
 ENDLESS_EVAL = [*EVAL, "--games=100000000", "--address=auto"]
@@ -295,6 +296,34 @@ def test_jobs_whose_head_crashes_and_is_started_again_say_so(network):
     with Training(train, folder) as training:
         training.says("Resuming")
         training.saves()
+
+
+def test_sigterm_to_every_process_of_every_node_saves_a_table_from_another_node(network):
+    a, b, c = network.add("a"), network.add("b"), network.add("c")
+    start_cluster(a, cpus=0)
+    join_cluster(b, a, cpus=1)
+    folder = a.disk / "run"
+    words = [*table_command(folder, "metrics.every_seconds=0.2"), "--address=auto"]
+    with Training(a.command(words), folder) as training:
+        training.next_row()
+        join_cluster(c, a, cpus=0)
+        signal_all(c.processes(), signal.SIGTERM)
+        assert c.leftovers(PROMISED_SECONDS) == []  # alone, it does not wait for the run
+        assert names(a) == ["a", "b"]
+
+        (driver,) = [each for each in a.processes() if each.cmdline() == words]
+        (learner,) = titled(b.processes(), "table learner")
+        learner.suspend()  # which makes the save a long one
+        signal_all(a.processes() + b.processes(), signal.SIGTERM)
+        time.sleep(1.5 * _NOTICE_SECONDS)
+        assert driver.is_running()
+        learner.resume()
+        training.process.wait(PATIENCE)
+        assert (a.leftovers(PROMISED_SECONDS), b.leftovers(PROMISED_SECONDS)) == ([], [])
+        trained = Trained.read(folder, training.finish())
+    assert (trained.ended.status, trained.ended.errors) == (143, "")
+    assert "Stopped and saved" in trained.ended.output
+    assert trained.checkpoint.totals.positions == trained.rows[-1]["positions"]
 
 
 def test_nodes_come_back_after_a_partition_and_to_a_new_head(network):

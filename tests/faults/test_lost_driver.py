@@ -136,9 +136,9 @@ def test_a_damaged_checkpoint_gives_way_to_the_one_before(without_its_head, all_
 def test_sigterm_to_every_process_is_a_stop_that_resumes(all_terminated, on_a_full_disk):
     ended = all_terminated.ended
     assert (ended.status, ended.leftovers) == (143, []), ended.errors
-    assert "Resume with" in ended.output
+    assert "Stopped and saved" in ended.output
     assert "Replacing" not in ended.output
-    assert_lost_at_most_an_interval(all_terminated)
+    assert all_terminated.saved[-1].positions == all_terminated.rows[-1]["positions"]
     assert on_a_full_disk.resumed_from(all_terminated.saved[-1])
 
 

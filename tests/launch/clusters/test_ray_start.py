@@ -8,6 +8,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
+from support.faults import signal_all
 from support.network import GATEWAY, LAN_ADDRESS, run_watched
 from support.processes import MarkedProcesses
 
@@ -39,7 +40,7 @@ ONE_CORE = Resources(cpus=1, gpus=0)
 # Reports its folder, then waits for a signal or a line, and calls its actor once more.
 WAITING_DRIVER = """
 stops = []
-for number in (signal.SIGINT, signal.SIGTERM):
+for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
     signal.signal(number, lambda number, frame: stops.append(signal.Signals(number).name))
 with embedded_ray(ONE_CORE, Path("logs")):
     actor = Actor.remote()
@@ -121,7 +122,8 @@ def test_two_starts_in_one_process_leave_no_trace(
 
     def state():
         handlers = [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)]
-        return dict(os.environ), handlers, logging.getLogger("ray").level
+        blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [])
+        return dict(os.environ), handlers, blocked, logging.getLogger("ray").level
 
     stops = []
     signal.signal(signal.SIGTERM, lambda *_: stops.append(True))
@@ -194,13 +196,15 @@ def test_a_client_without_the_token_is_refused(tmp_path: Path) -> None:
     assert "AuthenticationError" in run(body, tmp_path).stdout
 
 
-def test_actors_answer_after_signals_to_the_drivers_group(
+def test_actors_answer_after_signals_to_every_process(
     tmp_path: Path, processes: MarkedProcesses
 ) -> None:
     driver = WaitingDriver(tmp_path)
-    os.killpg(driver.process.pid, signal.SIGINT)
-    os.killpg(driver.process.pid, signal.SIGTERM)
-    assert driver.finish() == "SIGINT SIGTERM saved"
+    everyone = processes.alive()
+    assert driver.actor_pid in [process.pid for process in everyone]
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal_all(everyone, number)
+    assert driver.finish() == "SIGHUP SIGINT SIGTERM saved"
     assert "said by the actor" in (tmp_path / "logs" / LOG_NAME).read_text()
     assert processes.leftovers() == []
 
