@@ -17,7 +17,8 @@ class Evaluation:
     """Starts at once. `workers` tasks play at a time, on a core each or on a GPU each. None is as
     many as the cluster has, with the nodes that join later.
 
-    A caller that polls seldom asks for `one_round` of tasks, in place of many short ones.
+    A caller that polls seldom asks for `one_round` of tasks, in place of many short ones. Their
+    workers are kept for its next evaluation.
     """
 
     def __init__(
@@ -39,7 +40,7 @@ class Evaluation:
         player = partial(play, game, agent, seed, gpu=gpu, with_luck=with_luck, regret=regret)
         backlog = Backlog([range(games)], games if one_round else least_games(agent, gpu=gpu))
         self._job = Job(lambda: player, backlog, gpu)
-        self._pool = TaskPool([self._job], workers, workers, say)
+        self._pool = TaskPool([self._job], workers, workers, say, keep_workers=one_round)
         self._parts: list[Scores] = []
 
     @property

@@ -10,16 +10,17 @@ from chancezero.errors import RunError, UsageError
 from chancezero.hardware import Resources
 from chancezero.launch.clusters.connection import Cluster, HeadLostError, Node, live_nodes
 from chancezero.launch.clusters.status import RunStatus, spell_resources
+from chancezero.launch.shares import within_share
 
 _SECONDS = 1.0
 
 
 def usable_nodes(nodes: Sequence[Node], limits: ResourcesConfig) -> list[Node]:
-    """Those with cores, cut down to the limits. Nodes with GPUs are taken first."""
+    """Those with cores, cut down to the run's share and the limits. Nodes with GPUs come first."""
     cpus = math.inf if limits.cpus is None else limits.cpus
     gpus = math.inf if limits.gpus is None else limits.gpus
     usable = []
-    for node in sorted(nodes, key=lambda node: not min(node.gpus, gpus)):
+    for node in sorted(within_share(nodes), key=lambda node: not min(node.gpus, gpus)):
         part = replace(node, cpus=int(min(node.cpus, cpus)), gpus=int(min(node.gpus, gpus)))
         if part.cpus:
             usable.append(part)

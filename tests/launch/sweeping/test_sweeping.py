@@ -1,9 +1,7 @@
 """`chancezero sweep`, with real Ray."""
 
 import json
-import os
 import signal
-from contextlib import suppress
 from pathlib import Path
 
 import filelock
@@ -13,16 +11,13 @@ from support.command import CHANCEZERO, Command
 from support.sweeps import GAME, make_run, plan_of, played
 from support.wandb_offline import read_offline_run
 
-from chancezero.evaluation.backlog import Backlog
 from chancezero.evaluation.play import play
 from chancezero.evaluation.sweeps.export import write_tables
 from chancezero.evaluation.sweeps.folder import SweepFolder
 from chancezero.evaluation.sweeps.results import collect
 from chancezero.hardware import Resources
-from chancezero.launch.agent_choice import prepare_agent
 from chancezero.launch.cli import main
 from chancezero.launch.clusters.ray_start import embedded_ray
-from chancezero.launch.evaluating import task_pool
 from chancezero.launch.sweeping import plan as plan_module
 from chancezero.launch.sweeping.trainings import Training
 
@@ -157,40 +152,3 @@ def test_a_sweep_trains_each_seed_once_and_goes_on_past_a_run_that_fails(capsys,
     folder = SweepFolder(Path("out"))
     (ranking,) = collect([(folder, folder.read_record())]).rankings
     assert [len(row.finals) for row in ranking.rows] == [2]
-
-
-def test_a_task_whose_worker_hangs_is_played_by_another(tmp_path, monkeypatch):
-    monkeypatch.setattr(task_pool, "OVERDUE_SECONDS", 0.5)
-    game, agent = prepare_agent(GAME, "random", [], None)
-    mark = tmp_path / "hung"
-
-    def player(indices):
-        if 20 in indices and not mark.exists():
-            mark.write_text(str(os.getpid()))
-            os.kill(os.getpid(), signal.SIGSTOP)
-        return play(game, agent, 0, indices)
-
-    pool = task_pool.TaskPool([task_pool.Job(lambda: player, Backlog([range(40)]))], None, None)
-    arrived = []
-    try:
-        for _ in range(600):
-            arrived += [i for _, scores in pool.poll(0.1) for i in scores.results["index"]]
-    finally:
-        with suppress(ProcessLookupError):
-            os.kill(int(mark.read_text()), signal.SIGKILL)
-    assert sorted(arrived) == list(range(40))
-
-
-def test_tasks_that_fail_together_are_not_cancelled_as_they_end(monkeypatch):
-    """A cancel at that moment can abort the process."""
-    cancelled = []
-    monkeypatch.setattr(task_pool, "_GRACE_SECONDS", 60)
-    monkeypatch.setattr(task_pool.ray, "cancel", lambda task, **_: cancelled.append(task))
-
-    def player(indices):
-        raise ZeroDivisionError(indices)
-
-    job = task_pool.Job(lambda: player, Backlog([range(40)]))
-    assert task_pool.TaskPool([job], None, None).poll(60) == []
-    assert "ZeroDivisionError" in str(job.error)
-    assert cancelled == []

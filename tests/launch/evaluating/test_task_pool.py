@@ -1,0 +1,139 @@
+"""The pool's workers, on a Ray that is told of two GPUs. No task opens one."""
+
+import os
+import signal
+import time
+from contextlib import suppress
+from dataclasses import replace
+
+import psutil
+import pytest
+from support.processes import wait_until
+
+from chancezero.errors import RunError, UsageError
+from chancezero.evaluation.backlog import Backlog
+from chancezero.evaluation.play import play
+from chancezero.hardware import Resources
+from chancezero.launch.agent_choice import prepare_agent
+from chancezero.launch.clusters.ray_start import embedded_ray
+from chancezero.launch.evaluating import task_pool
+from chancezero.launch.evaluating.task_pool import Job, TaskPool
+
+GAME, AGENT = prepare_agent("2048-2x2", "random", [], None)
+PATIENCE = 120
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _ray():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CUDA_VISIBLE_DEVICES", "4,5")
+        with embedded_ray(Resources(2, 2)):
+            yield
+
+
+def job_of(before, games=1, *, gpu=False):
+    """Its tasks call `before`, and hand back what that gives in place of their moves."""
+
+    def player(indices):
+        return replace(play(GAME, AGENT, 0, indices), moves=before(indices))
+
+    return Job(lambda: player, Backlog([range(games)]), gpu)
+
+
+def finish(pool):
+    arrived = []
+    while more := pool.poll(PATIENCE):
+        arrived += more
+    return arrived
+
+
+def is_running(pid):
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def test_a_worker_keeps_one_gpu_between_tasks_and_one_on_a_core_sees_none():
+    def look(_):
+        return os.getpid(), os.environ["CUDA_VISIBLE_DEVICES"]
+
+    jobs = [job_of(look, 20, gpu=True), job_of(look, 20, gpu=True), job_of(look, 20)]
+    arrived = finish(TaskPool(jobs, None, None))
+    on_gpus = {scores.moves for job, scores in arrived if job.gpu}
+    on_cores = {scores.moves for job, scores in arrived if not job.gpu}
+    assert {seen for _, seen in on_cores} == {""}
+    assert {seen for _, seen in on_gpus} <= {"4", "5"}
+    assert len(on_gpus) == len(dict(on_gpus)) == len({seen for _, seen in on_gpus})
+    assert not dict(on_gpus).keys() & dict(on_cores).keys()
+    assert wait_until(lambda: not any(is_running(pid) for pid, _ in on_gpus | on_cores), PATIENCE)
+
+
+def test_a_kept_worker_serves_the_next_pool_and_ends_when_its_task_is_cancelled(tmp_path):
+    def pid_of_a_pool():
+        ((_, scores),) = finish(TaskPool([job_of(lambda _: os.getpid())], 1, 0, keep_workers=True))
+        return scores.moves
+
+    def spin(_):
+        (tmp_path / "begun").touch()
+        while True:
+            pass
+
+    pid = pid_of_a_pool()
+    assert pid_of_a_pool() == pid
+    pool = TaskPool([job_of(spin)], 1, 0, keep_workers=True)
+    assert wait_until((tmp_path / "begun").exists, PATIENCE)
+    pool.cancel()
+    assert wait_until(lambda: not is_running(pid), PATIENCE)
+
+
+def test_a_task_whose_worker_hangs_is_played_by_another(tmp_path, monkeypatch):
+    monkeypatch.setattr(task_pool, "OVERDUE_SECONDS", 0.5)
+    mark = tmp_path / "hung"
+
+    def hang(indices):
+        if 20 in indices and not mark.exists():
+            mark.write_text(str(os.getpid()))
+            os.kill(os.getpid(), signal.SIGSTOP)
+
+    try:
+        arrived = finish(TaskPool([job_of(hang, 40)], None, None))
+    finally:
+        with suppress(ProcessLookupError):
+            os.kill(int(mark.read_text()), signal.SIGKILL)
+    assert sorted(i for _, scores in arrived for i in scores.results["index"]) == list(range(40))
+
+
+def test_a_copy_that_fails_leaves_the_task_to_the_other(tmp_path, monkeypatch):
+    monkeypatch.setattr(task_pool, "OVERDUE_SECONDS", 0)
+    monkeypatch.setattr(task_pool, "_UNKNOWN_TASK_SECONDS", 0)
+    first, failures = tmp_path / "first", tmp_path / "failures"
+
+    def slow_or_failing(_):
+        if first.exists():
+            with failures.open("a") as file:
+                file.write("x")
+            raise MemoryError
+        first.touch()
+        while not failures.exists() or failures.read_text() < "xx":  # so the pool has seen one
+            time.sleep(0.05)
+
+    job = job_of(slow_or_failing)
+    finish(TaskPool([job], 1, None))
+    assert (job.error, job.backlog.played) == (None, 1)
+
+
+def test_a_cuda_fault_is_no_mistake_of_the_users_and_other_jobs_go_on():
+    def misreported(text):
+        def load(_):
+            try:
+                raise RuntimeError(text)
+            except RuntimeError:
+                raise UsageError("the saved weights do not fit") from None
+
+        return job_of(load)
+
+    jobs = [misreported("CUDA error: ECC error"), misreported("size mismatch"), job_of(id)]
+    finish(TaskPool(jobs, 1, None))
+    assert [type(job.error) for job in jobs] == [RunError, UsageError, type(None)]
+    assert "ECC error" in str(jobs[0].error)
+    assert jobs[2].backlog.played == 1
