@@ -111,7 +111,7 @@ class SelfPlay:
 
     def unfinished_games(self) -> Rows:
         games = np.concatenate([group.runner.unfinished_games() for group in self._groups])
-        return {name: games[name].copy() for name in ("state", "score", "moves")}
+        return {name: games[name].copy() for name in ("state", "score", "moves", "restarted")}
 
     def continue_games(self, games: Rows) -> None:
         """Takes over as many of these as there are slots for."""
@@ -119,7 +119,8 @@ class SelfPlay:
         for group in self._groups:
             share = select(games, slice(first, first + group.runner.playing))
             first += group.runner.playing
-            group.runner.continue_games(share["state"], share["score"], share["moves"])
+            restarted = share.get("restarted", np.zeros(row_count(share), bool))
+            group.runner.continue_games(share["state"], share["score"], share["moves"], restarted)
             group.answer = None
 
     def _advance(self, group: _Group, deadline: Deadline) -> None:

@@ -91,7 +91,7 @@ def test_a_new_runner_continues_unfinished_games(game):
     old.run(game.score_model(), 4)
     games = old.unfinished_games()
     games["score"] += 1e6
-    new.continue_games(games["state"], games["score"], games["moves"])
+    new.continue_games(games["state"], games["score"], games["moves"], games["restarted"])
     assert_same_records(new.unfinished_games(), games)
     np.testing.assert_array_equal(new.ask(), games["state"])
 
@@ -99,6 +99,28 @@ def test_a_new_runner_continues_unfinished_games(game):
     results = np.sort(new.take_played()[0], order="index")
     assert np.all(results["score"] >= games["score"])
     assert results["moves"].sum() == games["moves"].sum() + new.counters.positions
+
+
+def test_a_restarted_game_that_is_continued_is_not_scored(game):
+    runner = game.runner(OPTIONS, seed=0, slots=3, games=3, stagger=1000)
+    games = runner.unfinished_games()
+    runner.continue_games(games["state"], games["score"], games["moves"], games["index"] == 1)
+    assert len(runner.ask()) == 3
+    assert list(runner.unfinished_games()["restarted"]) == [False, True, False]
+    runner.run(game.score_model(), 10**9)
+    assert sorted(runner.take_played()[0]["index"]) == [0, 2]
+
+
+def test_playing_counts_games_whatever_the_leaves(game):
+    options = _engine.SearchOptions(simulations=16, leaves=4)
+    runner, model, sizes = game.runner(options, seed=0, slots=3, stagger=3), game.score_model(), []
+    for _ in range(10):
+        sizes.append(len(runner.ask()))
+        runner.tell(*model(runner.ask()))
+        assert runner.playing == 3
+    assert sizes[0] == 1
+    assert 3 < max(sizes) <= 12
+    assert runner.counters.leaves == sum(sizes)
 
 
 def test_encode_moves_lists_the_legal_moves_that_are_wanted(game):

@@ -137,9 +137,13 @@ class RecordType {
   }
 
   template <class T>
+  [[nodiscard]] py::dtype of() const {
+    return {names_, formats_, offsets_, sizeof(T)};
+  }
+
+  template <class T>
   [[nodiscard]] py::array array_of(const std::vector<T>& records) const {
-    const py::dtype type(names_, formats_, offsets_, sizeof(T));
-    return py::array(type, std::vector{std::ssize(records)}, records.data());
+    return py::array(of<T>(), std::vector{std::ssize(records)}, records.data());
   }
 
  private:

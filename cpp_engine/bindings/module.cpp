@@ -16,7 +16,7 @@ namespace py = pybind11;
 
 SearchOptions make_options(Choice choice, int simulations, float full_share, int cheap_simulations,
                            float noise_alpha, float noise_share, float temperature, int endgame,
-                           float exploration, float model_weight, bool classic) {
+                           float exploration, float model_weight, bool classic, int leaves) {
   return {.choice = choice,
           .simulations = simulations,
           .full_share = full_share,
@@ -25,6 +25,7 @@ SearchOptions make_options(Choice choice, int simulations, float full_share, int
           .noise_share = noise_share,
           .temperature = temperature,
           .endgame = endgame,
+          .leaves = leaves,
           .tree = {.exploration = exploration, .model_weight = model_weight, .classic = classic}};
 }
 
@@ -46,7 +47,7 @@ void bind_search_types(const py::module_& module) {
            py::arg("temperature") = defaults.temperature, py::arg("endgame") = defaults.endgame,
            py::arg("exploration") = defaults.tree.exploration,
            py::arg("model_weight") = defaults.tree.model_weight,
-           py::arg("classic") = defaults.tree.classic);
+           py::arg("classic") = defaults.tree.classic, py::arg("leaves") = defaults.leaves);
   module.attr("MAX_SIMULATIONS") = SearchOptions::kMaxSimulations;
   module.attr("MAX_ENDGAME") = SearchOptions::kMaxEndgame;
   module.attr("LOG_SCALE") = kLogScale;

@@ -1,6 +1,8 @@
 // One game's runner in Python.
 #pragma once
 
+#include <pybind11/gil_safe_call_once.h>
+
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -48,9 +50,9 @@ class GuardedRunner {
 template <Game G>
 py::object make_runner(const G& game, const SearchOptions& options, std::uint64_t seed, int slots,
                        std::uint64_t first_game, std::uint64_t games, int chunk, bool keep_actions,
-                       float restart_share, bool whole_games) {
-  const Workload workload{seed,  first_game,   games,         slots,
-                          chunk, keep_actions, restart_share, whole_games};
+                       float restart_share, bool whole_games, int stagger) {
+  const Workload workload{seed,         first_game,    games,       slots,  chunk,
+                          keep_actions, restart_share, whole_games, stagger};
   if (options.tree.classic) {
     return py::cast(std::make_unique<GuardedRunner<G, ClassicTree<G>>>(game, options, workload));
   }
@@ -62,15 +64,10 @@ std::string state_format() {
   return "(" + std::to_string(sizeof(typename G::State)) + ",)u1";
 }
 
-template <Game G, class SearchTree>
-py::object take_trajectories(GuardedRunner<G, SearchTree>& guarded) {
+template <Game G>
+py::dtype position_type() {
   using Record = Position<G>;
-  const auto runner = guarded.use();
   const std::string per_action = "(" + std::to_string(G::kActions) + ",)f4";
-  const auto positions = runner->take_trajectories();
-  const bool in_one = runner->workload().whole_games && !positions.empty();
-  const py::ssize_t length =
-      in_one ? std::ssize(positions) : py::ssize_t{runner->workload().chunk} + 1;
   return RecordType()
       .field("state", offsetof(Record, state), state_format<G>())
       .field("q", offsetof(Record, q), per_action)
@@ -79,8 +76,20 @@ py::object take_trajectories(GuardedRunner<G, SearchTree>& guarded) {
       .field("action", offsetof(Record, action), "u1")
       .field("full", offsetof(Record, full), "?")
       .field("last", offsetof(Record, last), "?")
-      .array_of(positions)
-      .reshape({std::ssize(positions) / length, length});
+      .template of<Record>();
+}
+
+template <Game G, class SearchTree>
+py::array take_trajectories(GuardedRunner<G, SearchTree>& guarded) {
+  // NumPy takes as long to read the type as the runner does to play a few hundred moves.
+  static py::gil_safe_call_once_and_store<py::dtype> stored;
+  const py::dtype& type = stored.call_once_and_store_result(position_type<G>).get_stored();
+  const auto runner = guarded.use();
+  const auto positions = runner->take_trajectories();
+  const bool in_one = runner->workload().whole_games && !positions.empty();
+  const py::ssize_t length =
+      in_one ? std::ssize(positions) : py::ssize_t{runner->workload().chunk} + 1;
+  return {type, std::vector{std::ssize(positions) / length, length}, positions.data()};
 }
 
 // The results as records, and the actions.
@@ -103,20 +112,25 @@ py::array unfinished_games(GuardedRunner<G, SearchTree>& guarded) {
       .field("index", offsetof(Record, index), "u8")
       .field("score", offsetof(Record, score), "f8")
       .field("moves", offsetof(Record, moves), "u4")
+      .field("restarted", offsetof(Record, restarted), "?")
       .array_of(guarded.use()->unfinished_games());
 }
 
 template <Game G, class SearchTree>
 void continue_games(GuardedRunner<G, SearchTree>& guarded, const Array<std::uint8_t>& packed,
-                    const Array<double>& scores, const Array<std::uint32_t>& moves) {
+                    const Array<double>& scores, const Array<std::uint32_t>& moves,
+                    const Array<bool>& restarted) {
   const auto runner = guarded.use();
   const auto states = unpack<typename G::State>(runner->game(), packed);
   require_size(scores, "scores", states.size());
   require_size(moves, "moves", states.size());
+  require_size(restarted, "restarted", states.size());
+  // NumPy's true is any byte but 0.
+  const auto* flags = reinterpret_cast<const std::uint8_t*>(restarted.data());
   std::vector<UnfinishedGame<G>> games;
   games.reserve(states.size());
   for (std::size_t row = 0; row < states.size(); ++row) {
-    games.push_back({states[row], 0, scores.data()[row], moves.data()[row]});
+    games.push_back({states[row], 0, scores.data()[row], moves.data()[row], flags[row] != 0});
   }
   runner->continue_games(games);
 }
@@ -149,8 +163,7 @@ void bind_runner_type(py::module_& scope, const char* name) {
   type.def("continue_games", continue_games<G, SearchTree>);
   type.def_property_readonly("counters",
                              [](Guarded& guarded) { return guarded.use()->counters(); });
-  type.def_property_readonly("playing",
-                             [](Guarded& guarded) { return guarded.use()->ask().size(); });
+  type.def_property_readonly("playing", [](Guarded& guarded) { return guarded.use()->playing(); });
 }
 
 template <Game G>
@@ -158,7 +171,7 @@ void bind_runner(py::module_& scope, py::class_<G>& game_type) {
   game_type.def("runner", make_runner<G>, py::arg("options"), py::kw_only(), py::arg("seed"),
                 py::arg("slots"), py::arg("first_game") = 0, py::arg("games") = Workload{}.games,
                 py::arg("chunk") = 0, py::arg("keep_actions") = false, py::arg("restart_share") = 0,
-                py::arg("whole_games") = false);
+                py::arg("whole_games") = false, py::arg("stagger") = 0);
   bind_runner_type<G, Tree<G>>(scope, "Runner");
   bind_runner_type<G, ClassicTree<G>>(scope, "ClassicRunner");
 }

@@ -11,6 +11,7 @@
 
 #include "games/game.hpp"
 #include "search/endgame.hpp"
+#include "search/leaves.hpp"
 #include "search/model.hpp"
 #include "search/runner.hpp"
 #include "search/search.hpp"
@@ -105,36 +106,33 @@ class TreeAnalyser {
     growing_.push_back(&slot);
   }
 
-  // One more leaf for each tree.
+  // Values the leaves that wait, and finds each tree's next ones.
   void grow(Pulse& pulse) {
     leaves_.clear();
-    for (const Slot* slot : growing_) leaves_.push_back(slot->tree.leaf());
+    for (const Slot* slot : growing_) slot->tree.list_leaves(leaves_);
     q_.resize(leaves_.size() * G::kActions);
     prior_.resize(q_.size());
     model_.evaluate(leaves_, q_, prior_);
 
     const bool late = pulse.late();
     std::size_t kept = 0;
+    std::span<const float> q = q_;
+    std::span<const float> prior = prior_;
     for (std::size_t row = 0; row < growing_.size(); ++row) {
       Slot& slot = *growing_[row];
-      using Values = SearchTree::Values;
-      slot.tree.expand(Values(&q_[row * G::kActions], G::kActions),
-                       Values(&prior_[row * G::kActions], G::kActions), options_.tree);
-      slot.analysis->leaves += 1;
-      if (!late && find_leaf(slot)) {
+      slot.analysis->leaves += slot.tree.waiting();
+      expand_leaves(slot.tree, q, prior, options_.tree);
+      if (!late) {
+        find_leaves(slot.tree, game_, options_.tree, options_.simulations, options_.leaves,
+                    slot.rng);
+      }
+      if (slot.tree.waiting() > 0) {
         growing_[kept++] = &slot;
       } else {
         harvest(slot);
       }
     }
     growing_.resize(kept);
-  }
-
-  bool find_leaf(Slot& slot) const {
-    while (slot.tree.simulations() < options_.simulations) {
-      if (slot.tree.descend(game_, options_.tree, slot.rng)) return true;
-    }
-    return false;
   }
 
   void harvest(const Slot& slot) const {

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "games/game.hpp"
+#include "search/leaves.hpp"
 #include "search/tree.hpp"
 #include "search/values.hpp"
 
@@ -32,35 +33,39 @@ class ClassicTree {
   static constexpr float kExploration = 1.5F;
 
   struct Decision {
+    Decision(const State& position, ActionMask moves) : state(position), legal(moves) {}
+
     // In points, and for reports and ties only: the model's, until a move of the root has a visit.
-    std::array<float, G::kActions> q;
-    std::array<float, G::kActions> prior;
-    std::array<float, G::kActions> visits;
-    std::array<float, G::kActions> mean;  // 0 until the first visit, as in AlphaZero
-    std::array<Index, G::kActions> first_child;
+    std::array<float, G::kActions> q{};
+    std::array<float, G::kActions> prior{};
+    std::array<float, G::kActions> visits{};
+    std::array<float, G::kActions> valued{};  // the visits that are not virtual
+    std::array<float, G::kActions> mean{};    // 0 until the first of those, as in AlphaZero
+    std::array<Index, G::kActions> first_child{};
     State state;
     ActionMask legal;
-    float simulations;  // those that reached this node, the first included
-    Index parent;
-    Action action;  // of the parent, that leads here
-    float reward;   // of that action
-    Index sibling;  // another draw after the same action
+    float simulations = 0;  // those that reached this node, the first and the virtual included
+    Index parent = 0;
+    Action action = 0;  // of the parent, that leads here
+    float reward = 0;   // of that action
+    Index sibling = 0;  // another draw after the same action
   };
 
   void reset(const State& root, ActionMask legal) {
     assert(legal != 0);
     nodes_.clear();
-    leaf_ = add_node(root, legal);
+    nodes_[nodes_.add(root, legal)].simulations = 1;
   }
 
-  [[nodiscard]] const Decision& root() const { return nodes_.front(); }
-  [[nodiscard]] const State& leaf() const { return nodes_[leaf_].state; }
+  [[nodiscard]] const Decision& root() const { return nodes_[kRoot]; }
+  [[nodiscard]] int waiting() const { return nodes_.waiting(); }
+  void list_leaves(std::vector<State>& states) const { nodes_.list_leaves(states); }
   [[nodiscard]] int simulations() const { return static_cast<int>(root().simulations); }
   [[nodiscard]] std::size_t size() const { return nodes_.size(); }
 
   [[nodiscard]] int depth() const {
     std::vector<int> depths(nodes_.size(), 1);
-    for (std::size_t index = 1; index < nodes_.size(); ++index) {
+    for (Index index = 1; index < nodes_.size(); ++index) {
       depths[index] = depths[nodes_[index].parent] + 1;
     }
     return std::ranges::max(depths);
@@ -80,29 +85,30 @@ class ClassicTree {
   }
 
   void expand(Values q, Values prior, const TreePolicy& /*policy*/) {
-    Decision& node = nodes_[leaf_];
+    const Index leaf = nodes_.take_leaf();
+    Decision& node = nodes_[leaf];
     std::ranges::copy(prior, node.prior.begin());
     node.q = masked(q, node.legal);
-    back_up(leaf_, std::log1p(std::max(best_of(node.q), 0.0F)) / kLogScale);
+    back_up(leaf, std::log1p(std::max(best_of(node.q), 0.0F)) / kLogScale);
   }
 
-  bool descend(const G& game, const TreePolicy& /*policy*/, Rng& rng) {
+  Descent descend(const G& game, const TreePolicy& /*policy*/, Rng& rng) {
+    const Index new_node = nodes_.size();
     Index index = kRoot;
     do {
+      if (nodes_.waits(index)) return Descent::kCollision;
       index = sample_outcome(game, index, select_action(nodes_[index]), rng);
-      if (nodes_[index].legal == 0) {
-        back_up(index, 0);
-        return false;
-      }
-    } while (nodes_[index].simulations > 0);
-    leaf_ = index;
-    return true;
+    } while (index != new_node && nodes_[index].legal != 0);
+    count_visits(index);
+    if (nodes_[index].legal != 0) return Descent::kLeaf;
+    back_up(index, 0);
+    return Descent::kGameOver;
   }
 
-  void revalue_root(const std::array<float, G::kActions>& q) { nodes_.front().q = q; }
+  void revalue_root(const std::array<float, G::kActions>& q) { nodes_[kRoot].q = q; }
 
   void add_noise(float alpha, float share, Rng& rng) {
-    mix_in_noise(nodes_.front().prior, root().legal, alpha, share, rng);
+    mix_in_noise(nodes_[kRoot].prior, root().legal, alpha, share, rng);
   }
 
  private:
@@ -134,7 +140,7 @@ class ClassicTree {
       for (int skipped = rng.below(known); skipped > 0; --skipped) child = nodes_[child].sibling;
       return child;
     }
-    const Index index = add_node(state, game.legal(state));
+    const Index index = nodes_.add(state, game.legal(state));
     Decision& node = nodes_[index];
     node.parent = parent;
     node.action = action;
@@ -144,28 +150,27 @@ class ClassicTree {
     return index;
   }
 
-  Index add_node(const State& state, ActionMask legal) {
-    Decision& node = nodes_.emplace_back();
-    node.state = state;
-    node.legal = legal;
-    return static_cast<Index>(nodes_.size()) - 1;
+  void count_visits(Index index) {
+    for (; index != kRoot; index = nodes_[index].parent) {
+      Decision& node = nodes_[index];
+      node.simulations += 1;
+      nodes_[node.parent].visits[node.action] += 1;
+    }
+    nodes_[kRoot].simulations += 1;
   }
 
   void back_up(Index index, float value) {
     for (; index != kRoot; index = nodes_[index].parent) {
-      Decision& node = nodes_[index];
+      const Decision& node = nodes_[index];
       Decision& parent = nodes_[node.parent];
-      node.simulations += 1;
-      parent.visits[node.action] += 1;
+      parent.valued[node.action] += 1;
       float& mean = parent.mean[node.action];
-      mean += (value - mean) / parent.visits[node.action];
+      mean += (value - mean) / parent.valued[node.action];
       if (node.parent == kRoot) parent.q[node.action] = node.reward + std::expm1(kLogScale * mean);
     }
-    nodes_.front().simulations += 1;
   }
 
-  std::vector<Decision> nodes_;
-  Index leaf_ = kRoot;
+  Nodes<Decision> nodes_;
 };
 
 }  // namespace chancezero

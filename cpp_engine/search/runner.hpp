@@ -1,5 +1,5 @@
 // Plays many games at once, each in a slot with its own tree. The runner never calls a net: `ask`
-// gives one leaf for each unfinished game, and `tell` takes their values.
+// gives the leaves of every game in flight, and `tell` takes their values.
 #pragma once
 
 #include <algorithm>
@@ -17,6 +17,7 @@
 #include "games/game.hpp"
 #include "search/endgame.hpp"
 #include "search/episode.hpp"
+#include "search/leaves.hpp"
 #include "search/model.hpp"
 #include "search/restarts.hpp"
 #include "search/tree.hpp"
@@ -42,6 +43,7 @@ struct SearchOptions {
   float noise_share = 0;
   float temperature = 0;  // in points: kBestValue then plays by softmax(q / temperature)
   int endgame = 0;        // the last moves that are solved exactly, in a game that CountsMoves
+  int leaves = 1;         // the most that one game's search hands out at a time
   TreePolicy tree;
 
   void check() const {
@@ -52,7 +54,8 @@ struct SearchOptions {
         !within(cheap_simulations, 1, kMaxSimulations) || !within(full_share, 0, 1) ||
         !within(noise_share, 0, 1) || !within(noise_alpha, 1e-4, 1e6) ||
         !within(temperature, 0, 1e9) || !within(endgame, 0, kMaxEndgame) ||
-        !within(tree.exploration, 0, 1e6) || !within(tree.model_weight, 1e-6, 1e9)) {
+        !within(leaves, 1, kMaxSimulations) || !within(tree.exploration, 0, 1e6) ||
+        !within(tree.model_weight, 1e-6, 1e9)) {
       throw std::invalid_argument("a search option is out of range");
     }
     if (tree.classic && temperature > 0) {
@@ -71,6 +74,8 @@ struct Workload {
   bool keep_actions = false;
   float restart_share = 0;   // of the games, which then depend on the slot's game before
   bool whole_games = false;  // each game is recorded once it is over, in place of chunks
+  // The rounds of ask and tell over which the slots begin, so that games do not move in step.
+  int stagger = 0;
 };
 
 // One move played.
@@ -92,6 +97,7 @@ struct UnfinishedGame {
   std::uint64_t index;
   double score;
   std::uint32_t moves;
+  bool restarted;  // so it does not count as a whole game
 };
 
 struct Counters {
@@ -108,15 +114,18 @@ class Runner {
   Runner(const G& game, const SearchOptions& options, const Workload& workload)
       : game_(game), workload_(workload) {
     set_options(options);
-    if (workload.slots < 1 || workload.chunk < 0) {
-      throw std::invalid_argument("a runner needs at least one slot, and a chunk of 0 or more");
+    if (workload.slots < 1 || workload.chunk < 0 || workload.stagger < 0) {
+      throw std::invalid_argument(
+          "a runner needs at least one slot, and a chunk and stagger of 0 or more");
     }
     slots_.resize(std::min<std::uint64_t>(workload.slots, workload.games));
-    for (Slot& slot : slots_) {
+    for (std::size_t row = 0; row < slots_.size(); ++row) {
+      Slot& slot = slots_[row];
+      slot.delay = static_cast<int>(row * workload.stagger / slots_.size());
       if (workload.chunk > 0) slot.trajectory.reserve(workload.chunk + 1);
       start_game(slot);
-      leaves_.push_back(slot.tree.leaf());
     }
+    list_leaves();
   }
 
   // A move that is being searched keeps the number of simulations that it began with.
@@ -128,7 +137,7 @@ class Runner {
     options_ = options;
   }
 
-  // Empty once every game is over.
+  // Slot after slot. Empty only once every game is over.
   [[nodiscard]] std::span<const State> ask() const { return leaves_; }
 
   // `q` and `prior` are [leaves, actions], and finite.
@@ -137,22 +146,27 @@ class Runner {
       throw std::invalid_argument("q and prior need one row for each leaf asked");
     }
     counters_.leaves += leaves_.size();
-    const int used = options_.choice == Choice::kRandom ? 0 : 1;
+    leaves_.clear();
     std::size_t playing = 0;
     for (std::size_t row = 0; row < slots_.size(); ++row) {
       if (row + kPrefetchDistance < slots_.size()) prefetch(slots_[row + kPrefetchDistance]);
       Slot& slot = slots_[row];
-      const std::size_t offset = row * G::kActions;
-      slot.tree.expand(q.subspan(offset).template first<G::kActions>(),
-                       prior.subspan(offset).template first<G::kActions>(), options_.tree);
-      slot.episode.count_evaluations(used);
-      if (!find_leaf(slot)) continue;
-      leaves_[playing] = slot.tree.leaf();
+      if (slot.delay > 0) {
+        --slot.delay;
+      } else {
+        if (options_.choice != Choice::kRandom) slot.episode.count_evaluations(slot.tree.waiting());
+        expand_leaves(slot.tree, q, prior, options_.tree);
+        if (!advance(slot)) continue;
+      }
+      if (slot.delay == 0) slot.tree.list_leaves(leaves_);
       if (playing != row) slots_[playing] = std::move(slot);
       ++playing;
     }
     slots_.resize(playing);
-    leaves_.resize(playing);
+    if (leaves_.empty() && playing > 0) {
+      slots_.front().delay = 0;
+      list_leaves();
+    }
   }
 
   // Up to `rounds` of ask and tell with a native model.
@@ -179,12 +193,14 @@ class Runner {
     games.reserve(slots_.size());
     for (const Slot& slot : slots_) {
       const GameResult& result = slot.episode.result();
-      games.push_back({slot.episode.state(), result.index, result.score, result.moves});
+      games.push_back({slot.episode.state(), result.index, result.score, result.moves,
+                       slot.bookmark.restarted()});
     }
     return games;
   }
 
-  // The first slots go on from these, under their own indices. A leaf already asked for is void.
+  // The first slots go on from these at once, under their own indices. A leaf already asked for is
+  // void.
   void continue_games(std::span<const UnfinishedGame<G>> games) {
     const auto over = [&](const auto& game) { return game_.legal(game.state) == 0; };
     if (games.size() > slots_.size() || std::ranges::any_of(games, over)) {
@@ -193,13 +209,15 @@ class Runner {
     for (std::size_t row = 0; row < games.size(); ++row) {
       Slot& slot = slots_[row];
       slot.episode.jump(game_, games[row].state, games[row].score, games[row].moves);
-      slot.bookmark = {};
+      slot.bookmark = {games[row].moves, games[row].restarted};
+      slot.delay = 0;
       slot.trajectory.clear();
       start_move(slot);
-      leaves_[row] = slot.tree.leaf();
     }
+    list_leaves();
   }
 
+  [[nodiscard]] std::size_t playing() const { return slots_.size(); }
   [[nodiscard]] const G& game() const { return game_; }
   [[nodiscard]] const Counters& counters() const { return counters_; }
   [[nodiscard]] const Workload& workload() const { return workload_; }
@@ -210,6 +228,7 @@ class Runner {
     Episode<G> episode;
     Bookmark<G> bookmark;
     int simulations = 0;
+    int delay = 0;  // rounds until its first game begins
     bool full = false;
     std::vector<Position<G>> trajectory;
   };
@@ -217,21 +236,31 @@ class Runner {
   // Thousands of slots do not fit in cache, and each one's tree and trajectory lie elsewhere.
   static constexpr std::size_t kPrefetchDistance = 6;
 
-  static void prefetch(const Slot& slot) {
+  [[gnu::always_inline]] static void prefetch(const Slot& slot) {
     const auto& root = slot.tree.root();
     __builtin_prefetch(&root);
     __builtin_prefetch(&root.state);
     __builtin_prefetch(&root.sibling);
-    __builtin_prefetch(slot.trajectory.data() + slot.trajectory.size());
+    const auto& moves = slot.trajectory;
+    if (moves.size() == moves.capacity()) return;
+    const Position<G>* next = moves.data() + moves.size();
+    __builtin_prefetch(next);
+    __builtin_prefetch(&next->last);
+  }
+
+  void list_leaves() {
+    leaves_.clear();
+    for (const Slot& slot : slots_) {
+      if (slot.delay == 0) slot.tree.list_leaves(leaves_);
+    }
   }
 
   void replace_new_roots(const Model<G>& model) {
-    for (std::size_t row = 0; row < slots_.size(); ++row) {
-      Slot& slot = slots_[row];
-      if (slot.tree.simulations() > 0) continue;
-      leaves_[row] = model.stand_in(slot.episode.state());
-      slot.tree.reset(leaves_[row], slot.episode.legal());
+    for (Slot& slot : slots_) {
+      if (slot.tree.simulations() > 1) continue;
+      slot.tree.reset(model.stand_in(slot.episode.state()), slot.episode.legal());
     }
+    list_leaves();
   }
 
   void start_game(Slot& slot) {
@@ -261,14 +290,13 @@ class Runner {
   }
 
   // Searches and plays on until the slot has a leaf, or no game left to play.
-  bool find_leaf(Slot& slot) {
+  bool advance(Slot& slot) {
     Rng& rng = slot.episode.search_rng();
     if (slot.full && options_.noise_share > 0 && slot.tree.simulations() == 1) {
       slot.tree.add_noise(options_.noise_alpha, options_.noise_share, rng);
     }
-    while (slot.tree.simulations() < slot.simulations) {
-      if (slot.tree.descend(game_, options_.tree, rng)) return true;
-    }
+    find_leaves(slot.tree, game_, options_.tree, slot.simulations, options_.leaves, rng);
+    if (slot.tree.waiting() > 0) return true;
     if constexpr (CountsMoves<G>) {
       const State& state = slot.episode.state();
       if (in_endgame(state)) slot.tree.revalue_root(solve(game_, state));
@@ -337,7 +365,7 @@ class Runner {
   Workload workload_;
   std::uint64_t started_ = 0;
   std::vector<Slot> slots_;
-  std::vector<State> leaves_;  // one a slot
+  std::vector<State> leaves_;
   std::vector<Position<G>> trajectories_;
   Played played_;
   Counters counters_;

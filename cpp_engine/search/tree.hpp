@@ -1,4 +1,4 @@
-// One PUCT search over decision and chance nodes. It stops whenever a leaf needs a value.
+// One PUCT search over decision and chance nodes. It stops whenever leaves need values.
 //
 // Values are points still to come. A decision node is worth its best move. A chance node is worth
 // the probability-weighted mean of its outcomes.
@@ -21,6 +21,7 @@
 #include <vector>
 
 #include "games/game.hpp"
+#include "search/leaves.hpp"
 #include "search/values.hpp"
 
 namespace chancezero {
@@ -62,17 +63,19 @@ class Tree {
   static constexpr bool kClassic = false;
 
   struct Decision {
-    std::array<float, G::kActions> q;  // kIllegal for an illegal action
-    std::array<float, G::kActions> prior;
-    std::array<float, G::kActions> visits;
-    std::array<Index, G::kActions> chance;  // set once an action has a visit
+    Decision(const State& position, ActionMask moves) : state(position), legal(moves) {}
+
+    std::array<float, G::kActions> q{};  // kIllegal for an illegal action
+    std::array<float, G::kActions> prior{};
+    std::array<float, G::kActions> visits{};
+    std::array<Index, G::kActions> chance{};  // set once an action has a visit
     State state;
     ActionMask legal;
-    float value;
-    float simulations;  // those that reached this node, the first included
-    float probability;  // of the draw that leads here
-    Index parent;
-    Index sibling;
+    float value = 0;
+    float simulations = 0;  // those that reached this node, the first and the virtual included
+    float probability = 0;  // of the draw that leads here
+    Index parent = kNone;
+    Index sibling = kNone;
   };
 
   // Forgets the last search and keeps its memory. The root becomes the leaf.
@@ -81,11 +84,12 @@ class Tree {
     decisions_.clear();
     chances_.clear();
     unfinished_ = kNone;
-    leaf_ = add_decision(root, legal);
+    decisions_[decisions_.add(root, legal)].simulations = 1;
   }
 
-  [[nodiscard]] const Decision& root() const { return decisions_.front(); }
-  [[nodiscard]] const State& leaf() const { return decisions_[leaf_].state; }
+  [[nodiscard]] const Decision& root() const { return decisions_[kRoot]; }
+  [[nodiscard]] int waiting() const { return decisions_.waiting(); }
+  void list_leaves(std::vector<State>& states) const { decisions_.list_leaves(states); }
   [[nodiscard]] int simulations() const { return static_cast<int>(root().simulations); }
   [[nodiscard]] std::size_t size() const { return decisions_.size(); }
   [[nodiscard]] ActionMask best_moves() const { return leaders(root().q, root().legal); }
@@ -93,54 +97,57 @@ class Tree {
   // Of the longest line, in the player's moves: 1 for a root alone.
   [[nodiscard]] int depth() const {
     std::vector<int> depths(decisions_.size(), 1);
-    for (std::size_t index = 1; index < decisions_.size(); ++index) {
+    for (Index index = 1; index < decisions_.size(); ++index) {
       depths[index] = depths[chances_[decisions_[index].parent].parent] + 1;
     }
     return std::ranges::max(depths);
   }
 
-  // Ends a simulation with the model's answer for the leaf.
+  // Ends a simulation with the model's answer for the leaf that has waited longest.
   void expand(Values q, Values prior, const TreePolicy& policy) {
-    Decision& node = decisions_[leaf_];
+    const Index leaf = decisions_.take_leaf();
+    Decision& node = decisions_[leaf];
     std::ranges::copy(prior, node.prior.begin());
     node.q = masked(q, node.legal);
-    back_up(leaf_, best_of(node.q), policy);
+    back_up(leaf, best_of(node.q), policy);
   }
 
-  // Starts a simulation. If it finds a leaf, the result is true and `expand` must follow. If it
-  // runs into the end of the game, the simulation is already complete.
-  bool descend(const G& game, const TreePolicy& policy, Rng& rng) {
-    Index index = 0;
+  // Starts a simulation, once the root is expanded.
+  Descent descend(const G& game, const TreePolicy& policy, Rng& rng) {
+    const Index new_node = decisions_.size();
+    Index index = kRoot;
     do {
+      if (decisions_.waits(index)) return Descent::kCollision;
       const Index chance = unfinished_ != kNone ? unfinished_ : select_chance(game, index, policy);
       index = select_outcome(game, chance, rng);
       unfinished_ = is_unfinished(chances_[chance]) ? chance : kNone;
-      if (decisions_[index].legal == 0) {
-        back_up(index, 0, policy);
-        return false;
-      }
-    } while (decisions_[index].simulations > 0);
-    leaf_ = index;
-    return true;
+    } while (index != new_node && decisions_[index].legal != 0);
+    count_visits(index);
+    if (decisions_[index].legal != 0) return Descent::kLeaf;
+    if (index == new_node) back_up(index, 0, policy);
+    return Descent::kGameOver;
   }
 
   // Replaces the model's values of the expanded root's moves.
   void revalue_root(const std::array<float, G::kActions>& q) {
-    decisions_.front().q = q;
-    decisions_.front().value = best_of(q);
+    decisions_[kRoot].q = q;
+    decisions_[kRoot].value = best_of(q);
   }
 
   void add_noise(float alpha, float share, Rng& rng) {
-    mix_in_noise(decisions_.front().prior, root().legal, alpha, share, rng);
+    mix_in_noise(decisions_[kRoot].prior, root().legal, alpha, share, rng);
   }
 
  private:
+  static constexpr Index kRoot = 0;
+
   struct Chance {
     G::Afterstate afterstate;
     float reward;
     float model_value;
-    float seen_value;  // the sum of probability * value over the outcomes seen
+    float seen_value;  // the sum of probability * value over the outcomes valued
     float seen_mass;
+    int valued;  // of the outcomes seen: the others wait for the model
     Index parent;
     Action action;
     Index first_child;
@@ -189,14 +196,6 @@ class Tree {
     return best != kNone ? best : add_outcome(game, chance_index, rng);
   }
 
-  Index add_decision(const State& state, ActionMask legal) {
-    Decision& node = decisions_.emplace_back();
-    node.state = state;
-    node.legal = legal;
-    node.parent = kNone;
-    return static_cast<Index>(decisions_.size()) - 1;
-  }
-
   void add_chance(const G& game, Index parent, Action action, const TreePolicy& policy) {
     Decision& node = decisions_[parent];
     const auto move = game.apply(node.state, action);
@@ -218,13 +217,12 @@ class Tree {
     if (chance.seen == 0) start_run(chance, outcomes, rng);
 
     const State state = outcomes.state(chance.next);
-    const Index index = add_decision(state, game.legal(state));
+    const Index index = decisions_.add(state, game.legal(state));
     Decision& node = decisions_[index];
     node.probability = chance.next_probability;
     node.parent = chance_index;
     node.sibling = chance.first_child;
     chance.first_child = index;
-    chance.seen_mass += node.probability;
 
     chance.next = chance.next + 1 < chance.run_end ? chance.next + 1 : chance.run_begin;
     if (++chance.seen == chance.run_end) start_run(chance, outcomes, rng);
@@ -246,33 +244,45 @@ class Tree {
   }
 
   static float value_of(const Chance& chance, const TreePolicy& policy) {
-    if (is_unfinished(chance)) return chance.model_value;
+    if (chance.valued < chance.needed) return chance.model_value;
     const float unseen_value = ((policy.model_weight * chance.model_value) + chance.seen_value) /
                                (policy.model_weight + chance.seen_mass);
     return chance.seen_value + ((1 - chance.seen_mass) * unseen_value);
   }
 
+  void count_visits(Index index) {
+    Decision* node = &decisions_[index];
+    node->simulations += 1;
+    while (node->parent != kNone) {
+      const Chance& chance = chances_[node->parent];
+      node = &decisions_[chance.parent];
+      node->visits[chance.action] += 1;
+      node->simulations += 1;
+    }
+  }
+
+  // Gives a node its first value.
   void back_up(Index index, float value, const TreePolicy& policy) {
     Decision* node = &decisions_[index];
+    if (node->parent != kNone) {
+      chances_[node->parent].seen_mass += node->probability;
+      chances_[node->parent].valued += 1;
+    }
     while (node->parent != kNone) {
       Chance& chance = chances_[node->parent];
       chance.seen_value += node->probability * (value - node->value);
       node->value = value;
-      node->simulations += 1;
 
       node = &decisions_[chance.parent];
       node->q[chance.action] = chance.reward + value_of(chance, policy);
-      node->visits[chance.action] += 1;
       value = best_of(node->q);
     }
     node->value = value;
-    node->simulations += 1;
   }
 
   // The arenas. Nodes refer to each other by index, and a reset frees them all at once.
-  std::vector<Decision> decisions_;
+  Nodes<Decision> decisions_;
   std::vector<Chance> chances_;
-  Index leaf_ = kNone;
   Index unfinished_ = kNone;  // the chance node whose outcomes are being seen to the end
 };
 

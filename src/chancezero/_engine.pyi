@@ -46,7 +46,9 @@ class SearchOptions:
         exploration: float = ...,
         model_weight: float = ...,
         classic: bool = ...,
-    ) -> None: ...
+        leaves: int = ...,
+    ) -> None:
+        """`leaves` is the most that one game's search hands out in one `ask`."""
 
 class DepthOptions:
     def __init__(
@@ -99,7 +101,7 @@ class Model:
 class Runner:
     def set_options(self, options: SearchOptions, /) -> None: ...
     def ask(self) -> NDArray[np.uint8]:
-        """One leaf for each unfinished game."""
+        """From 1 to `leaves` leaves of each game that has begun, one game after the other."""
     def tell(self, q: NDArray[np.float32], prior: NDArray[np.float32], /) -> None: ...
     def run(self, model: Model, rounds: int, /) -> None:
         """Up to `rounds` of ask and tell, without Python."""
@@ -110,15 +112,22 @@ class Runner:
         """A record for each finished game: index, score, moves, milestones, evaluations. Then
         their actions, one game after the other, if the runner keeps them."""
     def unfinished_games(self) -> NDArray[np.void]:
-        """A record for each game in flight: state, index, score, moves."""
+        """A record for each game in flight: state, index, score, moves, restarted."""
     def continue_games(
-        self, states: NDArray[np.uint8], scores: NDArray[np.float64], moves: NDArray[np.uint32], /
+        self,
+        states: NDArray[np.uint8],
+        scores: NDArray[np.float64],
+        moves: NDArray[np.uint32],
+        restarted: NDArray[np.bool_],
+        /,
     ) -> None:
-        """Puts these games in the first slots. A leaf already asked for is void."""
+        """Puts these games in the first slots, which begin at once. A leaf already asked for is
+        void. A `restarted` game is left out of `take_played`."""
     @property
     def counters(self) -> Counters: ...
     @property
-    def playing(self) -> int: ...
+    def playing(self) -> int:
+        """The games in flight, with those that have yet to begin."""
 
 @type_check_only
 class Game:
@@ -231,8 +240,10 @@ class Game:
         keep_actions: bool = False,
         restart_share: float = 0,
         whole_games: bool = False,
+        stagger: int = 0,
     ) -> Runner:
-        """Plays `games` games, or without end, `slots` at a time."""
+        """Plays `games` games, or without end, `slots` at a time. Slot k begins after
+        k * stagger / slots rounds of ask and tell."""
 
 def dense(inputs: NDArray[np.float32], layer: NDArray[np.float32], /) -> NDArray[np.float32]:
     """inputs @ layer[:-1] + layer[-1], where no row's result depends on the others."""

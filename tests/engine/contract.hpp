@@ -277,6 +277,11 @@ CONTRACT("a game's result depends on neither the slots nor its neighbours") {
   const auto part =
       play(game, model, options, {.seed = 5, .first_game = 7, .games = 3, .slots = 2});
   CHECK(std::ranges::equal(part, std::span(alone).subspan(7, 3), same));
+  SearchOptions batched = options;
+  batched.leaves = 5;
+  CHECK(std::ranges::equal(
+      play(game, model, batched, {.seed = 5, .games = 6, .slots = 1}),
+      play(game, model, batched, {.seed = 5, .games = 6, .slots = 4, .stagger = 30}), same));
   const auto reseeded = play(game, model, options, {.seed = 6, .games = 12, .slots = 1});
   CHECK(!std::ranges::equal(reseeded, alone, same));
 }

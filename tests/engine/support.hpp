@@ -55,6 +55,31 @@ std::vector<typename G::State> random_states(const G& game, std::size_t count) {
   return states;
 }
 
+// Searches `root`, and gives the model up to `leaves` at a time.
+template <class SearchTree, Game G>
+SearchTree grown(const typename G::State& root, const Model<G>& model, int simulations,
+                 const TreePolicy& policy, std::uint64_t seed, int leaves) {
+  const G game;
+  Rng rng(seed);
+  SearchTree tree;
+  tree.reset(root, game.legal(root));
+  while (tree.waiting() > 0) {
+    std::vector<typename G::State> states;
+    tree.list_leaves(states);
+    REQUIRE(std::ssize(states) == tree.waiting());
+    REQUIRE(tree.waiting() <= leaves);
+    for (const auto& state : states) {
+      std::array<float, G::kActions> q{};
+      std::array<float, G::kActions> prior{};
+      model.evaluate({&state, 1}, q, prior);
+      tree.expand(q, prior, policy);
+    }
+    find_leaves(tree, game, policy, simulations, leaves, rng);
+  }
+  REQUIRE(tree.simulations() == simulations);
+  return tree;
+}
+
 // Each game's result, in the order of their indices.
 template <Game G>
 std::vector<GameResult> play(const G& game, const Model<G>& model, const SearchOptions& options,

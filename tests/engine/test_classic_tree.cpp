@@ -43,22 +43,8 @@ struct Constant final : Model<G> {
 
 template <Game G>
 ClassicTree<G> search(const std::string& board, const Model<G>& model, int simulations,
-                      std::uint64_t seed = 0) {
-  const G game;
-  Rng rng(seed);
-  ClassicTree<G> tree;
-  const auto expand = [&] {
-    PerAction q{};
-    PerAction prior{};
-    model.evaluate({&tree.leaf(), 1}, q, prior);
-    tree.expand(q, prior, {});
-  };
-  tree.reset(game.parse(board), game.legal(game.parse(board)));
-  expand();
-  while (tree.simulations() < simulations) {
-    if (tree.descend(game, {}, rng)) expand();
-  }
-  return tree;
+                      std::uint64_t seed = 0, int leaves = 1) {
+  return grown<ClassicTree<G>>(G().parse(board), model, simulations, {}, seed, leaves);
 }
 
 int tile_sum(const Full::State& state) {
@@ -131,6 +117,25 @@ TEST_CASE("classic tree: draws are sampled by their probability") {
     fours += static_cast<int>(tile_sum(model.shown.back()) == 1028);
   }
   CHECK(plausible(fours, kTrials, 0.1));
+}
+
+TEST_CASE("classic tree: virtual visits do not thin a move's mean") {
+  struct Constant final : Model<Full> {
+    mutable std::size_t leaves = 0;
+    void evaluate(std::span<const Full::State>, std::span<float> q,
+                  std::span<float> prior) const override {
+      std::ranges::fill(q, 1000.0F);
+      std::ranges::fill(prior, 0.25F);
+      ++leaves;
+    }
+  } model;
+  const auto tree = search<Full>(kOpen, model, 60, 0, 8);
+  CHECK(model.leaves == tree.size());
+  CHECK(sum(tree.root().visits) == 59);
+  CHECK(tree.root().valued == tree.root().visits);
+  for_each_action(tree.root().legal, [&](Action action) {
+    CHECK(tree.root().mean[action] == doctest::Approx(std::log1p(1000) / kLogScale));
+  });
 }
 
 TEST_CASE("runner: with the classic tree it plays the most visited move, and records whole games") {

@@ -168,6 +168,7 @@ TEST_CASE("runner: options out of range are refused, and the old ones stay") {
            SearchOptions{.cheap_simulations = -1, .tree{}},
            SearchOptions{.noise_alpha = 0, .tree{}},
            SearchOptions{.noise_share = kNan, .tree{}},
+           SearchOptions{.leaves = 0, .tree{}},
            SearchOptions{.tree{.exploration = -1}},
        }) {
     CHECK_THROWS_AS(runner.set_options(options), std::invalid_argument);
@@ -183,6 +184,81 @@ TEST_CASE("runner: an answer of the wrong size is refused") {
   CHECK_THROWS_AS(runner.tell(one_row, one_row), std::invalid_argument);
   CHECK_THROWS_AS(runner.tell(two_rows, one_row), std::invalid_argument);
   CHECK(runner.counters().leaves == 0);
+}
+
+TEST_CASE("runner: with many leaves a game, moves get their exact simulations in fewer rounds") {
+  constexpr int kSlots = 3;
+  Runner<Classic> runner(game, {.simulations = 20, .leaves = 8, .tree{}},
+                         {.games = kSlots, .slots = kSlots, .whole_games = true});
+  CHECK(runner.ask().size() == kSlots);
+  std::uint64_t rounds = 0;
+  std::uint64_t asked = 0;
+  while (runner.playing() > 0) {
+    REQUIRE(runner.ask().size() >= runner.playing());
+    REQUIRE(runner.ask().size() <= 8 * runner.playing());
+    rounds += runner.playing();
+    asked += runner.ask().size();
+    runner.run(score, 1);
+  }
+  std::uint64_t simulations = 0;
+  for (const auto& position : runner.take_trajectories()) {
+    REQUIRE(sum(position.visits) == (forced(position) ? 0 : 19));
+    simulations += forced(position) ? 1 : 20;
+  }
+  std::uint64_t evaluations = 0;
+  for (const GameResult& result : runner.take_played().results) evaluations += result.evaluations;
+  CHECK(runner.counters().simulations == simulations);
+  CHECK(runner.counters().leaves == asked);
+  CHECK(evaluations == asked);
+  CHECK(asked > 3 * rounds);
+}
+
+TEST_CASE("runner: staggered slots begin one after the other, and continued ones at once") {
+  Runner<Classic> runner(game, {}, {.slots = 4, .stagger = 20});
+  CHECK(runner.ask().size() == 1);
+  runner.run(score, 12);
+  auto games = runner.unfinished_games();
+  CHECK(
+      std::ranges::equal(games, std::array{12U, 7U, 2U, 0U}, {}, &UnfinishedGame<Classic>::moves));
+  CHECK(runner.counters().positions == 21);
+  CHECK(runner.playing() == 4);
+
+  Runner<Classic> next(game, {}, {.slots = 4, .stagger = 20});
+  next.continue_games(std::span(games).first(3));
+  CHECK(next.ask().size() == 3);
+}
+
+TEST_CASE("runner: a staggered slot begins early rather than leave nothing to ask") {
+  CHECK(play<Tiny>({}, ScoreModel<Tiny>({}), {}, {.games = 3, .slots = 3, .stagger = 1 << 30})
+            .size() == 3);
+}
+
+TEST_CASE("restarts: a restarted game that is continued still does not count") {
+  Runner<Tiny> first({}, {}, {.slots = 64, .restart_share = 0.5F});
+  first.run(ScoreModel<Tiny>({}), 100);
+  const auto games = first.unfinished_games();
+  const auto whole = std::ranges::count(games, false, &UnfinishedGame<Tiny>::restarted);
+  REQUIRE(whole > 16);
+  REQUIRE(whole < 56);
+  Runner<Tiny> second({}, {}, {.games = 64, .slots = 64});
+  second.continue_games(games);
+  second.run(ScoreModel<Tiny>({}), kToTheEnd);
+  CHECK(std::ssize(second.take_played().results) == whole);
+}
+
+TEST_CASE("restarts: the positions after a checkpoint get no more than their share") {
+  constexpr int kGames = 8000;
+  Rng rng(1);
+  std::array<int, 2> counts{};
+  for (int played = 0; played < kGames; ++played) {
+    Bookmark<Tiny> bookmark(6, false);
+    for (const std::uint32_t moves : {6, 7})
+      bookmark.offer({.state{}, .score = 0, .moves = moves}, rng);
+    const auto place = bookmark.take(0.8F, rng);
+    REQUIRE(bookmark.restarted() == place.has_value());
+    if (place) ++counts.at(place->moves - 6);
+  }
+  for (const int count : counts) CHECK(plausible(count, kGames, 0.1));
 }
 
 TEST_CASE("restarts: a bookmark gives each position alike, for its share of the games, once") {

@@ -70,22 +70,8 @@ using Classic = twenty48::Game<4>;
 
 template <Game G>
 Tree<G> search(const typename G::State& root, const Model<G>& model, int simulations,
-               const TreePolicy& policy = {}, std::uint64_t seed = 0) {
-  const G game;
-  Rng rng(seed);
-  Tree<G> tree;
-  const auto expand = [&] {
-    std::array<float, G::kActions> q{};
-    std::array<float, G::kActions> prior{};
-    model.evaluate({&tree.leaf(), 1}, q, prior);
-    tree.expand(q, prior, policy);
-  };
-  tree.reset(root, game.legal(root));
-  expand();
-  while (tree.simulations() < simulations) {
-    if (tree.descend(game, policy, rng)) expand();
-  }
-  return tree;
+               const TreePolicy& policy = {}, std::uint64_t seed = 0, int leaves = 1) {
+  return grown<Tree<G>>(root, model, simulations, policy, seed, leaves);
 }
 
 // Values the unrolled die at kGuess and face f at 10 f, and notes the faces that it is shown.
@@ -147,7 +133,7 @@ void check_convergence(std::string_view board) {
   const Expectimax<G> exact;
   const TreePolicy wide{.exploration = 100};
   CHECK(search(state, model, 1, wide).root().value < exact.value(state) - 1);
-  check_exact(search(state, model, 30'000, wide), exact);
+  for (const int leaves : {1, 8}) check_exact(search(state, model, 30'000, wide, 0, leaves), exact);
 }
 
 TEST_CASE("tree: the reference finds the known value of 2x2") {
@@ -170,7 +156,9 @@ TEST_CASE("tree: an exact model stays exact at any number of simulations") {
   for (const auto& state : random_states(Tiny(), 200)) {
     if (Tiny().legal(state) == 0) continue;
     for (const int simulations : {1, 2, 3, 5, 16, 100, 1000}) {
-      check_exact(search(state, exact, simulations), exact);
+      for (const int leaves : {1, 3, 32}) {
+        check_exact(search(state, exact, simulations, {}, 0, leaves), exact);
+      }
     }
   }
 }
@@ -238,6 +226,32 @@ TEST_CASE("tree: a draw with few outcomes is seen whole, and counts only then") 
   };
   CHECK(value(6) == DieModel::kGuess);
   CHECK(value(7) == doctest::Approx(3 + 4 + 2.4 + 3.2 + 2));
+}
+
+TEST_CASE("tree: a whole draw waits at once, each outcome once, and then the paths collide") {
+  const auto faces_waiting = [](int simulations, int leaves) {
+    Tree<Die> tree = search<Die>({}, DieModel(), 1);
+    Rng rng;
+    find_leaves(tree, Die(), TreePolicy(), simulations, leaves, rng);
+    CHECK(tree.simulations() == 1 + tree.waiting());
+    CHECK(tree.root().value == Die::kFirstReward + DieModel::kGuess);
+    std::vector<Die::State> states;
+    tree.list_leaves(states);
+    std::vector<int> faces;
+    for (const Die::State& state : states) faces.push_back(state.face);
+    std::ranges::sort(faces);
+    return faces;
+  };
+  CHECK(faces_waiting(100, 100) == std::vector{0, 1, 2, 3, 4, 5});
+  CHECK(faces_waiting(4, 100) == std::vector{0, 1, 2});
+  CHECK(faces_waiting(100, 2) == std::vector{0, 1});
+}
+
+TEST_CASE("tree: virtual visits spread one batch over the moves") {
+  const auto tree =
+      search<Classic>(open_board(), FlatModel({0.25F, 0.25F, 0.25F, 0.25F}), 17, {}, 0, 16);
+  CHECK(tree.root().visits == std::array{4.0F, 4.0F, 4.0F, 4.0F});
+  CHECK(tree.size() == 17);
 }
 
 TEST_CASE("tree: between equal moves, visits follow the priors") {

@@ -124,7 +124,7 @@ def test_a_large_board_is_played_as_its_downgraded_one() -> None:
     def greedy(table: TableModel, board: str) -> object:
         runner = game.runner(_engine.SearchOptions(), seed=0, slots=1, chunk=1)
         state = np.frombuffer(game.parse(board), np.uint8)[None]
-        runner.continue_games(state, np.zeros(1), np.zeros(1, np.uint32))
+        runner.continue_games(state, np.zeros(1), np.zeros(1, np.uint32), np.zeros(1, bool))
         runner.run(table.load(game), 2)
         return runner.take_trajectories()["q"][0, 0].tolist()
 

@@ -79,6 +79,7 @@ def spoiled(value, rng):
 def entry_points(game, rng):
     """Each entry point, followed by arguments that it accepts."""
     options = _engine.SearchOptions(simulations=8, noise_share=0.25)
+    classic = _engine.SearchOptions(simulations=8, classic=True)
     runner = game.runner(options, seed=0, slots=20, chunk=2)
     score = game.score_model()
     runner.run(score, 50)
@@ -96,12 +97,13 @@ def entry_points(game, rng):
 
     def run_options(*values):
         names = ["choice", "simulations", "cheap_simulations", "full_share", "noise_alpha"]
-        names += ["noise_share", "exploration", "model_weight", "temperature", "endgame"]
+        names += ["noise_share", "exploration", "model_weight", "temperature", "endgame", "leaves"]
         options = _engine.SearchOptions(**dict(zip(names, values, strict=True)))
         game.runner(options, seed=0, slots=2).run(score, 20)
 
     def run_workload(options, *values):
         names = ["seed", "slots", "first_game", "games", "chunk", "restart_share", "whole_games"]
+        names += ["stagger"]
         runner = game.runner(options, **dict(zip(names, values, strict=True)))
         runner.run(score, 20)
         runner.tell(*score(runner.ask()))
@@ -109,9 +111,9 @@ def entry_points(game, rng):
         runner.take_played()
         runner.unfinished_games()
 
-    def run_continued(states, scores, moves):
+    def run_continued(states, scores, moves, restarted):
         runner = game.runner(options, seed=0, slots=20, chunk=2)
-        runner.continue_games(states, scores, moves)
+        runner.continue_games(states, scores, moves, restarted)
         runner.run(score, 20)
 
     def answer_with(answer):
@@ -179,10 +181,10 @@ def entry_points(game, rng):
         (_engine.mlp_forward, weights, features),
         (_engine.mlp_backward, weights, features, activations, activations[-1]),
         (run_net, weights),
-        (run_continued, states, np.ones(len(states)), np.ones(len(states), np.uint32)),
-        (run_options, _engine.Choice.BEST_PRIOR, 4, 2, 0.5, 0.3, 0.25, 0.1, 1.0, 1.0, 2),
-        (run_workload, options, 0, 2, 2**64 - 2, 4, 3, 0.5, False),
-        (run_workload, _engine.SearchOptions(simulations=8, classic=True), 0, 2, 0, 4, 3, 0, True),
+        (run_continued, states, *(np.ones(len(states), kind) for kind in (float, np.uint32, bool))),
+        (run_options, _engine.Choice.BEST_PRIOR, 4, 2, 0.5, 0.3, 0.25, 0.1, 1.0, 1.0, 2, 3),
+        (run_workload, options, 0, 2, 2**64 - 2, 4, 3, 0.5, False, 7),
+        (run_workload, classic, 0, 2, 0, 4, 3, 0, True, 0),
     ]
 
 
