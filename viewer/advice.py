@@ -32,6 +32,7 @@ class Advice:
     samples: dict[Action, Floats]  # of `monte-carlo`, one for each rollout
     depth: int
     cut_short: bool  # by the time limit
+    by: str  # the name to show it under, which says so if it was cut short
 
 
 class Adviser:
@@ -109,6 +110,7 @@ class Adviser:
             samples={move: analysis.samples[move] for move in moves if analysis.samples},
             depth=analysis.depth,
             cut_short=analysis.cut_short,
+            by=f"{self.name}, cut short" if analysis.cut_short else self.name,
         )
 
     def choose(

@@ -2,8 +2,7 @@
 
 from typing import TypeAlias
 
-from chancezero.records import Record
-from chancezero.viewer.hexagons import Hexagons
+from chancezero.hexagons import Hexagons
 from chancezero.viewer.squares import Squares
 
 Board: TypeAlias = Squares | Hexagons
@@ -24,17 +23,6 @@ _BOARDS: dict[str, type[Board]] = {
 def board_of(game: str, position: str) -> Board | None:
     """`position` is the engine's text of a state or an afterstate."""
     return _BOARDS[game].parse(position) if game in _BOARDS else None
-
-
-def points_on(game: str, position: str) -> float | None:
-    """The points made so far, in a game whose board tells them."""
-    board = board_of(game, position)
-    return float(board.points) if isinstance(board, Hexagons) else None
-
-
-def points_at_start(record: Record) -> float:
-    """A typed position may already have lines that pay, which its record's score leaves out."""
-    return points_on(record.variant.name, record.position(0)) or 0.0
 
 
 def move_seconds(game: str) -> float:

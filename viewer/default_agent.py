@@ -10,6 +10,9 @@ from chancezero.searches.base import Search
 from chancezero.searches.depth import Expectimax
 from chancezero.searches.runner import Greedy, Mcts, Policy
 
+# The one default of `watch`, `review` and the page, so that each agrees with the others.
+QUICK_SECONDS = 0.003  # a search that a person does not wait for
+
 # A budget of leaves, unlike one of time, gives the same answer on every run and machine. These are
 # the leaves of a second, times the square of the game's actions: a leaf values each action, and a
 # wide game overshoots its budget by more. They fit the slowest positions of both games on one core.

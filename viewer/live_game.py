@@ -13,7 +13,6 @@ from chancezero.errors import UsageError
 from chancezero.games import engine_game, legal_actions
 from chancezero.records import Action, Record, action_id, printable
 from chancezero.rules import Variant
-from chancezero.viewer.boards import points_at_start
 
 
 def seeded_draw(game: _engine.Game, state: bytes, action: int, seed: int, moves: int) -> bytes:
@@ -42,7 +41,8 @@ class LiveGame:
         self.states = [self.game.start(seed % 2**64) if start is None else start]
         self.actions: list[int] = []
         self.rewards: list[float] = []
-        self.score = points_at_start(self.record())
+        self.players: list[str] = []  # of each move
+        self.score = self.record().score
         self.seed = seed
         self._deal = deal
 
@@ -52,10 +52,12 @@ class LiveGame:
         return cls(record.variant, seed, record.states[0], agent, record.draws)
 
     @classmethod
-    def continuing(cls, record: Record, seed: int) -> LiveGame:
-        live = cls(record.variant, seed, agent=record.agent)
+    def continuing(cls, record: Record, seed: int, agent: str | None = None) -> LiveGame:
+        """`agent` makes the moves from here on."""
+        live = cls(record.variant, seed, agent=record.agent if agent is None else agent)
         live.states, live.actions = list(record.states), list(record.actions)
-        live.rewards, live.score = list(record.rewards), points_at_start(record) + record.score
+        live.rewards, live.score = list(record.rewards), record.score
+        live.players = list(record.players)
         return live
 
     @property
@@ -95,6 +97,7 @@ class LiveGame:
         self.states.append(state)
         self.actions.append(action)
         self.rewards.append(reward)
+        self.players.append(self.agent)
         self.score += reward
         return reward
 
@@ -104,10 +107,11 @@ class LiveGame:
             return False
         self.states.pop()
         self.actions.pop()
+        self.players.pop()
         self.score -= self.rewards.pop()
         return True
 
     def record(self) -> Record:
         return Record(
             self.variant, self.agent, tuple(self.states), tuple(self.actions), tuple(self.rewards)
-        )
+        ).played_by(self.players)

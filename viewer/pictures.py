@@ -7,18 +7,16 @@ from math import cos, radians, sin, sqrt
 
 from PIL import Image, ImageDraw
 
+from chancezero.hexagons import LINES, Hexagons, Piece, points_on
 from chancezero.records import Record
-from chancezero.viewer.boards import ACCENT, BACKGROUND, INK, MUTED, board_of, points_on
+from chancezero.viewer.boards import ACCENT, BACKGROUND, INK, MUTED, board_of
 from chancezero.viewer.canvas import OVERSAMPLING, Canvas, Point, font, mixed, rounded_mask
 from chancezero.viewer.hexagons import (
     ANGLES,
     CENTRES,
     EMPTY,
-    LINES,
     NUMBER_COLOURS,
     PIECE,
-    Hexagons,
-    Piece,
 )
 from chancezero.viewer.squares import BOARD, Squares, tile_colours
 
@@ -85,10 +83,9 @@ class Painter:
 
     def _headed(self, moves: int) -> Canvas:
         canvas, record, total = self._blank.copy(), self._record, len(self._record.actions)
-        score = points_on(record.variant.name, record.position(moves))
-        if score is None and total:
+        # A typed board of 2048 does not tell its score.
+        if total or points_on(record.variant.name, record.position(0)) is not None:
             score = record.scores[moves]
-        if score is not None:  # a typed board of 2048 does not tell it
             canvas.text((_MARGIN + 1, 41), f"{score:,.0f}", 27, INK, "ls", bold=True)
         if moves == total and record.finished:
             note = f"over in {total:,} moves" if total else "game over"

@@ -10,10 +10,10 @@ from rich.text import Text
 
 from chancezero.errors import RunError, UsageError
 from chancezero.games import all_actions
+from chancezero.hexagons import PLACES, Hexagons
 from chancezero.records import Action, printable
 from chancezero.viewer.advice import Advice, Adviser
 from chancezero.viewer.boards import ACCENT, board_of
-from chancezero.viewer.hexagons import PLACES, Hexagons
 from chancezero.viewer.reports import brief_hint, format_value
 from chancezero.viewer.screen import REDRAW, Screen, show
 from chancezero.viewer.squares import Squares

@@ -32,7 +32,7 @@ def hint_json(advice: Advice, adviser: Adviser, position: str, score: float) -> 
     content: dict[str, Any] = {
         "game": adviser.variant.name,
         "position": position,
-        "agent": adviser.name,
+        "agent": advice.by,
         "best": advice.best,
         "values": advice.values,
         "points": advice.points,
@@ -58,7 +58,7 @@ def hint_text(advice: Advice, adviser: Adviser, score: float | None) -> list[str
         if advice.quantiles:
             rows[-1].append(_range_text(advice, move, score or 0))
     depth = f", {advice.depth} moves deep" if advice.depth > 1 and not advice.samples else ""
-    lines = [f"Best move: {advice.best}", "", *_table(rows), "", f"By {adviser.name}{depth}."]
+    lines = [f"Best move: {advice.best}", "", *_table(rows), "", f"By {advice.by}{depth}."]
     return lines if advice.points else [*lines, _only_ranks(adviser)]
 
 

@@ -10,9 +10,10 @@ from typing import TypeAlias
 
 from rich.text import Text
 
+from chancezero.hexagons import PLACES, Hexagons, Piece
 from chancezero.records import Action
 from chancezero.viewer.boards import ACCENT, board_of
-from chancezero.viewer.hexagons import NUMBER_COLOURS, PIECE, PLACES, Hexagons, Piece
+from chancezero.viewer.hexagons import NUMBER_COLOURS, PIECE
 from chancezero.viewer.squares import BOARD, Squares, tile_colours
 
 Lines: TypeAlias = list[Text]

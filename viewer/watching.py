@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import time
-from itertools import accumulate
 
 from rich.text import Text
 
 from chancezero.viewer.advice import Adviser
-from chancezero.viewer.boards import ACCENT, move_seconds, points_at_start
+from chancezero.viewer.boards import ACCENT, move_seconds
 from chancezero.viewer.live_game import LiveGame
 from chancezero.viewer.screen import Screen
 from chancezero.viewer.text_boards import Lines, Marks, fitted_board, flowed, hand_of, key_lines
@@ -36,7 +35,7 @@ class Playback:
         self.speed = speed
         self.paused = paused
         self._adviser = adviser
-        self._scores = list(accumulate(live.rewards, initial=points_at_start(live.record())))
+        self._scores = list(live.record().scores)
 
     @property
     def at_end(self) -> bool:

@@ -6,14 +6,13 @@ from argparse import Namespace
 
 from chancezero.errors import UsageError
 from chancezero.files import write_atomically
+from chancezero.hexagons import points_on
 from chancezero.launch.viewing.advisers import HINT_SECONDS, prepare_adviser
 from chancezero.launch.viewing.inputs import check_output, typed_state
 from chancezero.records import load_record
 from chancezero.searches.rollouts import MonteCarlo
-from chancezero.viewer.boards import points_on
+from chancezero.viewer.default_agent import QUICK_SECONDS
 from chancezero.viewer.reports import hint_json, hint_text, review_text
-
-_REVIEW_SECONDS = 3.0  # for the default search of all the moves
 
 
 def hint(options: Namespace) -> None:
@@ -61,7 +60,7 @@ def review(options: Namespace) -> None:
         options.agent,
         options.settings,
         options.model,
-        seconds=min(HINT_SECONDS, _REVIEW_SECONDS / max(1, len(record.actions))),
+        seconds=QUICK_SECONDS,
         rules=record.variant.rules,
     )
     adviser.warm_up()

@@ -12,7 +12,8 @@ from chancezero.games import engine_game
 from chancezero.launch.viewing.advisers import prepare_adviser
 from chancezero.models import BUILTIN_MODELS, MODEL_FILE, load_model
 from chancezero.viewer.advice import Adviser
-from chancezero.viewer.web.menu import QUICK_SECONDS, Menu
+from chancezero.viewer.default_agent import QUICK_SECONDS
+from chancezero.viewer.web.menu import Menu
 
 _MAIN_GAMES = ("2048", "take-it-easy")
 _MOST_SECONDS = 60

@@ -11,6 +11,7 @@ from contextlib import suppress
 
 from rich.text import Text
 
+from chancezero.agents import SEARCHES
 from chancezero.draws import has_deals
 from chancezero.errors import UsageError
 from chancezero.files import user_path
@@ -22,14 +23,13 @@ from chancezero.launch.viewing.inputs import check_output, refuse, typed_state
 from chancezero.records import Record, load_record, printable, save_record
 from chancezero.rules import Variant
 from chancezero.viewer.advice import Adviser
-from chancezero.viewer.boards import move_seconds
+from chancezero.viewer.default_agent import QUICK_SECONDS
 from chancezero.viewer.live_game import LiveGame
 from chancezero.viewer.playing import Play, play_by_lines, play_on
 from chancezero.viewer.screen import ending_with, full_screen, has_screen, show
 from chancezero.viewer.table import Seat, Table
 from chancezero.viewer.watching import Playback, watch_as_text, watch_on
 
-_WATCHED_SPEED = 40  # that the default search keeps up with
 _OPPONENT_SECONDS = 0.1
 _MOST_PEOPLE = 99
 
@@ -47,8 +47,7 @@ def watch(options: Namespace) -> None:
         raise UsageError("there is nothing to watch. Name a record, or add --game for a live game.")
     else:
         deal = load_deal(options.deal, options.game) if options.deal else None
-        game = deal.variant.name if deal else options.game
-        adviser = _adviser(options, deal, move_seconds(game) / _WATCHED_SPEED)
+        adviser = _adviser(options, deal, QUICK_SECONDS)
         live = _dealer(options, adviser.variant, deal)(adviser.name)
         if options.save:
             check_output(options.save)
@@ -106,7 +105,7 @@ def _seated(options: Namespace) -> tuple[Table, Adviser]:
         record = load_record(options.resume)
         if options.game not in (None, name := record.variant.name):
             raise UsageError(f"{options.resume} is a game of {name}. Leave out --game.")
-        live = LiveGame.continuing(record, _seed(options))
+        live = LiveGame.continuing(record, _seed(options), _resumer(record))
         return Table([Seat(live)], options.save), _adviser(options, record, HINT_SECONDS)
     if options.game is None and options.deal is None:
         raise UsageError("there is no game to play. Add one, as in --game 2048.")
@@ -129,6 +128,12 @@ def _seated(options: Namespace) -> tuple[Table, Adviser]:
     seats = [Seat(new_game(name)) for name in names]
     seats += [Seat(new_game(agent.name), agent) for agent in agents]
     return Table(seats, options.save), adviser
+
+
+def _resumer(record: Record) -> str:
+    """A person goes on under the name of the last player, unless that was an agent."""
+    last = record.players[-1] if record.players else record.agent
+    return last if last and last.split()[0] not in SEARCHES else "you"
 
 
 def _people(text: str | None) -> list[str]:

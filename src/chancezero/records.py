@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import json
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, groupby
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -18,6 +19,7 @@ from chancezero.draws import apply_draw, format_draw
 from chancezero.errors import UsageError, blaming, unknown_name
 from chancezero.files import write_atomically
 from chancezero.games import all_actions, engine_game, legal_actions
+from chancezero.hexagons import points_on
 from chancezero.rules import Rules, Variant
 from chancezero.tie_logs import is_tie_log, read_tie_log
 
@@ -39,6 +41,7 @@ class Record:
     states: tuple[bytes, ...]  # one more than the actions
     actions: tuple[int, ...]  # ids
     rewards: tuple[float, ...]
+    turns: tuple[tuple[str, int], ...] = ()  # if several played: each name, and its run of moves
 
     @classmethod
     def from_seed(
@@ -49,6 +52,23 @@ class Record:
         states, rewards = engine_game(variant).replay(seed, index, ids)
         packed = tuple(state.tobytes() for state in states)
         return cls(variant, printable(agent), packed, tuple(ids.tolist()), tuple(rewards.tolist()))
+
+    def played_by(self, players: Sequence[str]) -> Record:
+        """The same game, given who made each move."""
+        turns = tuple((printable(name), len(list(run))) for name, run in groupby(players))
+        if len(turns) < 2:
+            return replace(self, agent=turns[0][0] if turns else self.agent, turns=())
+        agent = ", ".join(
+            f"{name or 'unknown'} ({moves:,} move{'s' * (moves > 1)})"
+            for name, moves in Counter(players).most_common()
+        )
+        return replace(self, agent=printable(agent), turns=turns)
+
+    @property
+    def players(self) -> list[str]:
+        """Who made each move."""
+        turns = self.turns or [(self.agent, len(self.actions))]
+        return [name for name, moves in turns for _ in range(moves)]
 
     @property
     def game(self) -> _engine.Game:
@@ -71,8 +91,9 @@ class Record:
 
     @cached_property
     def scores(self) -> list[float]:
-        """At each state."""
-        return list(accumulate(self.rewards, initial=0.0))
+        """At each state. A game from a position starts with the points that its board shows."""
+        shown = points_on(self.variant.name, self.position(0))
+        return list(accumulate(self.rewards, initial=shown or 0.0))
 
     @property
     def score(self) -> float:
@@ -94,6 +115,7 @@ class Record:
             "game": self.variant.name,
             "rules": self.variant.rules.changes(),
             "agent": self.agent,
+            **({"players": self.turns} if self.turns else {}),
             "score": int(self.score) if self.score.is_integer() else self.score,
             "start": self.position(0),
             "moves": self.moves,
@@ -224,12 +246,25 @@ def _replayed(keys: dict[str, Any]) -> Record:
 
     agent = printable(_value(keys, "agent", str, ""))
     record = Record(variant, agent, tuple(states), tuple(actions), tuple(rewards))
-    if keys.get("score") not in (None, record.score):
+    if turns := _value(keys, "players", list, []):
+        record = record.played_by(_players(turns, len(actions)))
+    # Earlier files count only the moves, and not the points that the start shows.
+    if keys.get("score") not in (None, record.score, sum(rewards)):
         raise UsageError(
             f"its score is {str(keys['score'])[:20]!r}, but its moves make {record.score:.12g}, so "
             'it is truncated or was changed. Get a complete copy, or remove "score".'
         )
     return record
+
+
+def _players(turns: list[Any], moves: int) -> list[str]:
+    pairs = all(isinstance(each, list) and [*map(type, each)] == [str, int] for each in turns)
+    if not pairs or min(run for _, run in turns) < 0 or sum(run for _, run in turns) != moves:
+        raise UsageError(
+            f'"players" must share out the {moves} moves in order, as in [["Ann", {moves}]]. '
+            "Change it, or remove it."
+        )
+    return [name for name, run in turns for _ in range(run)]
 
 
 def _value(keys: dict[str, Any], key: str, kind: type, default: object = None) -> Any:

@@ -1,6 +1,7 @@
 """`play` and `watch`, on a real pseudo-terminal and without one."""
 
 import io
+import json
 import os
 import re
 import signal
@@ -182,7 +183,9 @@ def test_a_typed_boards_lines_count_towards_the_score(commands):
     live = commands.text("watch", *words, *QUICK).splitlines()[:17]
     assert commands.text("watch", "game.json").splitlines()[:17] == live
     scores = [int(line.split()[2]) for line in live]
-    assert (scores[0], scores[-1]) == (27, 27 + load_record(Path("game.json")).score)
+    assert (scores[0], scores[-1]) == (27, load_record(Path("game.json")).score)
+    assert json.loads(Path("game.json").read_text())["score"] == scores[-1]
+    assert commands.json("review", "game.json", *QUICK)["score"] == scores[-1]
 
 
 @pytest.mark.parametrize("command", ["watch", "play"])

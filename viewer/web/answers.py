@@ -24,7 +24,6 @@ from chancezero.viewer.web.menu import Menu, drawn_games
 from chancezero.viewer.web.opinions import advice_json, review_json
 
 _TITLES = {"take-it-easy": "Take It Easy", "2048-3x3": "3\u00d73", "2048-2x2": "2\u00d72"}
-_REVIEW_SEARCHES = 5  # a whole review gets the time of this many
 _RUN_SECONDS = 0.1  # after which an agent's run of moves is cut short, so that the page can pause
 _GLANCE_SECONDS = 0.015  # that a move waits for advice on the position after it
 _EXAMPLE_MOVES = 400
@@ -111,9 +110,8 @@ class Answers:
 
     def review(self, asked: questions.History) -> Json:
         record = asked.record()
-        seconds = self._seconds * _REVIEW_SEARCHES / max(len(record.actions), _REVIEW_SEARCHES)
         with self._menu.using(record.variant, asked.agent) as adviser:
-            return review_json(adviser, review(record, adviser, seconds))
+            return review_json(adviser, review(record, adviser, 10 * self._seconds))
 
 
 def _game_json(record: Record) -> Json:

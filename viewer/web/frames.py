@@ -7,10 +7,10 @@ from typing import Any, TypeAlias
 
 from chancezero import _engine
 from chancezero.games import legal_actions
+from chancezero.hexagons import LINES, Hexagons
 from chancezero.records import Record
 from chancezero.viewer import hexagons, squares
-from chancezero.viewer.boards import Board, board_of, points_at_start
-from chancezero.viewer.hexagons import Hexagons
+from chancezero.viewer.boards import Board, board_of
 from chancezero.viewer.squares import Squares
 
 Json: TypeAlias = dict[str, Any]
@@ -22,7 +22,7 @@ _NUMBER_ENDS = (-1, -1, 1)  # of each direction's stripe: the top, the lower lef
 def frames_of(record: Record, score: float | None = None) -> list[Json]:
     """One for each state. `score` is that of the first, if not what its board shows."""
     game = record.game
-    score = points_at_start(record) if score is None else score
+    before_start = 0 if score is None else score - record.scores[0]
     frames: list[Json] = []
     before: Board | None = None
     for index, state in enumerate(record.states):
@@ -33,7 +33,7 @@ def frames_of(record: Record, score: float | None = None) -> list[Json]:
             {
                 "position": position,
                 "board": _contents(board),
-                "score": score + record.scores[index],
+                "score": before_start + record.scores[index],
                 "legal": legal,
                 "over": not legal,
                 # How the frame before led to this one.
@@ -84,7 +84,7 @@ def _contents(board: Board) -> Json:
     paid = [
         {
             "spaces": line,
-            "direction": next(at for at, lines in enumerate(hexagons.LINES) if line in lines),
+            "direction": next(at for at, lines in enumerate(LINES) if line in lines),
             "number": number,
             "points": number * len(line),
         }

@@ -19,9 +19,8 @@ from chancezero.searches.rollouts import MonteCarlo
 from chancezero.searches.runner import Greedy
 from chancezero.viewer.advice import Adviser
 from chancezero.viewer.boards import board_of
-from chancezero.viewer.default_agent import default_model, default_search
+from chancezero.viewer.default_agent import QUICK_SECONDS, default_model, default_search
 
-QUICK_SECONDS = 0.003  # a search that a person does not wait for
 _DEEP_SECONDS = 0.3
 
 

@@ -10,7 +10,6 @@ from chancezero.models import TrainedModel
 from chancezero.pretrained import same_play
 from chancezero.quantiles import Numbers, chance_of_at_least, levels, quantile_at
 from chancezero.viewer.advice import LIKELY, Advice, Adviser
-from chancezero.viewer.boards import points_at_start
 from chancezero.viewer.review import Review
 from chancezero.viewer.web.frames import Json
 
@@ -42,10 +41,9 @@ def advice_json(adviser: Adviser, advice: Advice, score: float) -> Json:
 
 def review_json(adviser: Adviser, review: Review) -> Json:
     """Its lists go by frame: entry `i` is about the position after `i` moves."""
-    start = points_at_start(review.record)
-    values = [move.value + (start + move.score if review.points else 0) for move in review.moves]
+    values = [move.value + (move.score if review.points else 0) for move in review.moves]
     settled = not values or (review.points and review.record.finished)
-    values.append(start + review.score if settled else values[-1])
+    values.append(review.score if settled else values[-1])
     return {
         "points": review.points,
         "meaning": _meaning(adviser),
@@ -54,7 +52,7 @@ def review_json(adviser: Adviser, review: Review) -> Json:
         "costs": [move.cost for move in review.moves],
         "agreed": len(review.moves) - len(review.mistakes()),
         "luck": review.luck,
-        "skill": None if review.skill is None else start + review.skill,
+        "skill": review.skill,
         "mistakes": [
             {"index": move.number - 1, "cost": move.cost} for move in review.mistakes(_MISTAKES)
         ],

@@ -196,8 +196,9 @@ def test_a_search_without_end_is_cut_short(monkeypatch):
     monkeypatch.setattr(Adviser, "analyse", noted)
     assert len(ask(client, "advice", **POSITION)["moves"]) == 4
     assert len(ask(client, "move", **POSITION, seed=1, moves=0, move=None, more=1)["frames"]) == 1
-    assert len(ask(client, "review", **history(first_moves(Variant("2048"), 3)))["costs"]) == 3
-    assert [bool(analyses.cut_short.all()) for _, analyses in calls] == [True] * 5
+    refused = client.post("/api/review", json=history(first_moves(Variant("2048"), 3)))
+    assert "needs over 0.1 s for move 1" in refused.text
+    assert [bool(analyses.cut_short.all()) for _, analyses in calls] == [True] * 3
 
 
 def test_a_move_says_how_the_tiles_slide(client):
@@ -228,7 +229,7 @@ def test_the_values_are_the_models_plus_the_score(client, offer):
 
 def test_a_uniform_distribution_gives_level_bins(offer):
     quantiles = 100 * levels(50).astype(float)
-    advice = Advice(0, {0: 50.0}, True, {}, {0: quantiles}, {}, 1, False)
+    advice = Advice(0, {0: 50.0}, True, {}, {0: quantiles}, {}, 1, False, "")
     shown = advice_json(offer[0].adviser("take-it-easy"), advice, 1000)
     spread, edges = shown["moves"][0]["spread"], np.array(shown["edges"])
     assert [spread[key] for key in ("low", "median", "high")] == pytest.approx([1010, 1050, 1090])
