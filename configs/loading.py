@@ -54,8 +54,8 @@ def parse_options(schema: type[T], overrides: Sequence[str], owner: str) -> T:
 
 
 def split_override(override: str) -> tuple[str, str]:
-    """The key and the text of `key=value` or `--key=value`."""
-    key, equals, text = override.removeprefix("--").partition("=")
+    """The key and the text of `key=value`, W&B's `--key=value`, or Hydra's `+key=value`."""
+    key, equals, text = override.removeprefix("--").lstrip("+").partition("=")
     if not equals or not key.strip():
         raise UsageError("write it as key=value, with no spaces around the `=`.")
     return key.strip(), text

@@ -7,6 +7,7 @@ from typing import Any
 
 from chancezero.configs.loading import Values, build_config, file_values, flatten
 from chancezero.configs.schema import Config
+from chancezero.ntuple.patterns import mixes_separators
 
 # What a run that lacks the key was trained with, where that is not today's default.
 _BEFORE_THE_KEY: Values = {"self_play.restart_share": 0.0, "ntuple.relative_from": None}
@@ -34,4 +35,8 @@ def with_defaults(saved: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _upgraded(values: Values) -> Values:
-    return flatten(Config()) | _BEFORE_THE_KEY | values
+    values = flatten(Config()) | _BEFORE_THE_KEY | values
+    # Text that is now refused as ambiguous was trained as one pattern.
+    if mixes_separators(patterns := str(values["ntuple.patterns"])):
+        values["ntuple.patterns"] = patterns.replace(",", " ")
+    return values

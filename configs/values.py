@@ -9,6 +9,7 @@ import re
 from dataclasses import dataclass, fields, is_dataclass
 from decimal import Decimal
 from difflib import get_close_matches
+from itertools import pairwise
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
@@ -21,6 +22,7 @@ from chancezero.settings import Setting
 NULLS = frozenset({"", "~", "null", "Null", "NULL", "None"})
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_UNTAGGED = yaml.BaseLoader.DEFAULT_SCALAR_TAG
 _DIGITS = r"[0-9]+(?:_[0-9]+)*"
 _NUMBER = re.compile(
     rf"[-+]?(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:[eE][-+]?[0-9]{{1,4}})?"
@@ -63,24 +65,50 @@ class Key:
         if self.optional and is_null(node):
             return None
         if self.is_list:
+            if self.kind in (int, float):
+                self._check_commas(node)
             return [self._read_item(item) for item in _items(node)]
         if self.grouped and isinstance(node, yaml.SequenceNode):
             return self._read_groups(node)
         return self._read_item(node)
 
+    def _check_commas(self, node: yaml.Node) -> None:
+        """Refuses a list that may be one number, as 2,048 or 0,05. In brackets only a leading zero
+        leaves a doubt, and powers of two, as 64,256, leave none."""
+        for pair in _tight_pairs(node):
+            left, right = pair.split(",")
+            first, second = Decimal(left), Decimal(right)
+            whole = pair.replace(",", "" if first and len(right) == 3 else ".")
+            may_be_thousands = (
+                _is_unquoted(node)
+                and len(left) <= 3 == len(right)
+                and float(whole) <= (self.setting.at_most or math.inf)
+                and not int(first).bit_count() == int(second).bit_count() == 1
+            )
+            if may_be_thousands or (right.startswith("0") and right != "0"):
+                raise UsageError(
+                    f"{self.name} has {pair}, which may be one number or two. "
+                    f"Write {whole} for one, or [{first},{second}] for a list."
+                )
+
     def _read_groups(self, node: yaml.Node) -> str:
         groups = [
             " ".join(str(self._read_item(word)) for word in _words(group)) for group in node.value
         ]
-        is_one_group = all(
+        # A bare number is part of a group, and never a whole one.
+        has_numbers = any(
             isinstance(item, yaml.ScalarNode) and _NUMBER.fullmatch(item.value)
             for item in node.value
         )
-        return (" " if is_one_group else " / ").join(groups)
+        if not has_numbers:
+            return " / ".join(groups)
+        return ("," if any(" " in group for group in groups) else " ").join(groups)
 
     def _read_item(self, node: yaml.Node) -> object:
         if not isinstance(node, yaml.ScalarNode):
             raise self._refusal(node)
+        if node.tag != _UNTAGGED:
+            raise UsageError(f"remove the YAML tag {node.tag!r}, or quote the text.")
         if self.kind is str:
             if is_null(node):
                 raise self._refusal(node, "Put it in quotes if you mean that text.")
@@ -102,6 +130,8 @@ class Key:
         if not math.isfinite(number):
             raise self._refusal(node, "That is too large.")
         if self.kind is int:
+            if re.fullmatch(r"[1-9][0-9]{0,2}\.[0-9]{3}", text):
+                raise self._refusal(node, f"For thousands, write {text.replace('.', '')}.")
             exact = Decimal(text)  # A float would round seeds above 2**53.
             number = int(exact)
             if number != exact:
@@ -144,7 +174,7 @@ def shorten(text: str) -> str:
 
 def unquoted(text: str) -> yaml.ScalarNode:
     """A node for text that YAML must not interpret."""
-    return yaml.ScalarNode(yaml.BaseLoader.DEFAULT_SCALAR_TAG, text)
+    return yaml.ScalarNode(_UNTAGGED, text)
 
 
 def _keys_under(prefix: str, defaults: Any) -> dict[str, Key]:
@@ -175,7 +205,7 @@ def _choices(literal: object) -> dict[str, object]:
 
 
 def _is_unquoted(node: yaml.Node) -> bool:
-    return isinstance(node, yaml.ScalarNode) and not node.style
+    return isinstance(node, yaml.ScalarNode) and not node.style and node.tag == _UNTAGGED
 
 
 def _words(node: yaml.Node) -> list[yaml.Node]:
@@ -189,3 +219,19 @@ def _items(node: yaml.Node) -> list[yaml.Node]:
     if _is_unquoted(node):
         return [unquoted(item.strip()) for item in node.value.split(",") if item.strip()]
     return [node]
+
+
+def _tight_pairs(node: yaml.Node) -> list[str]:
+    """The neighbours in a list that are all digits, with only a comma between them."""
+    if isinstance(node, yaml.SequenceNode):
+        pairs = [
+            (left.value, right.value)
+            for left, right in pairwise(node.value)
+            if isinstance(left, yaml.ScalarNode)
+            and isinstance(right, yaml.ScalarNode)
+            and right.start_mark.index == left.end_mark.index + 1
+        ]
+    else:
+        pairs = list(pairwise(node.value.split(","))) if _is_unquoted(node) else []
+    texts = (f"{left.lstrip()},{right.rstrip()}" for left, right in pairs)
+    return [text for text in texts if re.fullmatch(r"[0-9]+,[0-9]+", text)]

@@ -1,12 +1,12 @@
 """Finding a YAML file, a user's or a built-in one, and reading its structure."""
 
-import codecs
 import os
 import re
 from difflib import get_close_matches
 from importlib import resources
 from importlib.resources.abc import Traversable
 from pathlib import Path
+from typing import IO
 
 import yaml
 
@@ -14,14 +14,20 @@ from chancezero.configs.values import describe, is_null
 from chancezero.errors import UsageError, blaming, unknown_name
 from chancezero.files import user_path
 
-MAX_BYTES = 256 * 1024  # Far above any real config, and still quick to parse.
+
+class _Composer(yaml.composer.Composer, yaml.CBaseLoader):
+    """libyaml's parser, which takes tabs wherever YAML does. Nodes are nested in Python, where
+    going too deep is an exception and not a crash."""
+
+    def __init__(self, stream: str | IO[bytes]) -> None:
+        yaml.CBaseLoader.__init__(self, stream)
+        yaml.composer.Composer.__init__(self)
 
 
 def read_mapping(name: str, folder: str = "") -> yaml.MappingNode:
     """A YAML file, or a built-in one in this subfolder of configs/. Every scalar is still text."""
-    text = _read_text(name, folder)
-    with blaming(name):
-        root = compose(text)
+    with _open(name, folder) as file, blaming(name):
+        root = compose(file)
         if root is None or is_null(root):
             raise UsageError("the file is empty. Write settings in it, one `key: value` a line.")
         if not isinstance(root, yaml.MappingNode):
@@ -57,16 +63,10 @@ def builtin_configs(folder: str = "") -> dict[str, str]:
     return summaries
 
 
-def former_config(source: str) -> str | None:
-    """The file of a built-in config's earlier version, if that had another net or table."""
-    file = _builtin_files("former").get(source)
-    return None if file is None or Path(source).is_file() else str(file)
-
-
-def compose(text: str) -> yaml.Node | None:
+def compose(source: str | IO[bytes]) -> yaml.Node | None:
     """The structure of a YAML document, with every scalar still text."""
     try:
-        root: yaml.Node | None = yaml.compose(text, Loader=yaml.BaseLoader)
+        return _Composer(source).get_single_node()
     except yaml.MarkedYAMLError as error:
         parts = [(error.context, error.context_mark), (error.problem, error.problem_mark)]
         found = ", ".join(
@@ -74,18 +74,11 @@ def compose(text: str) -> yaml.Node | None:
         )
         advice = "Check the quotes and brackets, and indent with spaces."
         raise UsageError(f"broken YAML: {found}. {advice}") from None
-    except yaml.reader.ReaderError as error:
-        line = text.count("\n", 0, error.position) + 1
-        raise UsageError(f"remove the character U+{error.character:04X} (line {line}).") from None
-    except (ValueError, OverflowError):
-        raise UsageError(
-            "broken YAML: an escape that is no character. Use single quotes."
-        ) from None
+    except (yaml.YAMLError, UnicodeError) as error:
+        cause = " ".join(str(error).split())
+        raise UsageError(f"this is not UTF-8 text ({cause}). Save the YAML as UTF-8.") from None
     except RecursionError:
         raise UsageError("the YAML is nested too deeply to be a config.") from None
-    if root is not None:
-        _check_nodes(root)
-    return root
 
 
 def _base_of(name: str, node: yaml.Node) -> str:
@@ -106,13 +99,10 @@ def _builtin_files(folder: str) -> dict[str, Traversable]:
     return dict(sorted(named.items()))
 
 
-def _read_text(name: str, folder: str) -> str:
+def _open(name: str, folder: str) -> IO[bytes]:
     path, builtins = Path(name), _builtin_files(folder)
-    if is_builtin(name, folder):
-        return builtins[name].read_text(encoding="utf-8")
     try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
+        return (builtins[name] if is_builtin(name, folder) else path).open("rb")
     except FileNotFoundError:
         if name != path.name or path.suffix in (".yaml", ".yml"):
             nearby = [*builtins, *map(str, path.parent.glob("*.y*ml"))]
@@ -127,42 +117,3 @@ def _read_text(name: str, folder: str) -> str:
         raise UsageError(f"{name!r} is a folder, not a config. {advice}") from None
     except OSError as error:
         raise UsageError(f"cannot read the config {name}: {error.strerror}.") from None
-    with blaming(name):
-        return _decode(content)
-
-
-def _decode(content: bytes) -> str:
-    if len(content) > MAX_BYTES:
-        raise UsageError(f"a config is at most {MAX_BYTES // 1024} KiB. Is this the right file?")
-    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = content.decode("utf-16" if is_utf16 else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = None
-    if text is None or "\0" in text:
-        raise UsageError("this is not a UTF-8 text file. Name a YAML file, saved as UTF-8.")
-    return "\n".join(map(_tidy, re.split(r"\r\n?|\n", text)))
-
-
-def _tidy(line: str) -> str:
-    """Mends what PyYAML refuses and nobody can see: a trailing tab, a web page's no-break space."""
-    before_value = r"^[ \xa0]*(?:-|[\w.]+:)?[ \xa0]*"
-    return re.sub(before_value, lambda found: found[0].replace("\xa0", " "), line).rstrip(" \t\xa0")
-
-
-def _check_nodes(root: yaml.Node) -> None:
-    """Refuses tags, which would be ignored, and aliases that expand without bound."""
-    untagged = {f"tag:yaml.org,2002:{kind}" for kind in ("str", "seq", "map")}
-    pending, size = [root], 0
-    while pending:
-        node = pending.pop()
-        size += len(node.value)
-        if size > MAX_BYTES:
-            raise UsageError("the YAML aliases expand too far. Write the values out.")
-        if node.tag not in untagged:
-            line = node.start_mark.line + 1
-            raise UsageError(f"remove the YAML tag {node.tag!r} (line {line}), or quote the text.")
-        if isinstance(node, yaml.SequenceNode):
-            pending.extend(node.value)
-        elif isinstance(node, yaml.MappingNode):
-            pending.extend(child for entry in node.value for child in entry)

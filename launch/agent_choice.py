@@ -36,7 +36,7 @@ def prepare_agent(
     rules are the model's, except for those given."""
     game = engine_game(game).name
     setup = [
-        each for each in settings if each.lstrip("-").startswith(("rules.", "net.", "ntuple."))
+        each for each in settings if each.lstrip("-+").startswith(("rules.", "net.", "ntuple."))
     ]
     options = [each for each in settings if each not in setup]
     search = parse_options(search_type(search_name), options, search_name)

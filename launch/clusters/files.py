@@ -83,8 +83,7 @@ def trial_token(token: str) -> Iterator[Path]:
 
 def clean_token(content: bytes, source: str) -> str:
     """Without what an editor or a paste adds. The error never quotes it."""
-    encoding = "utf-16" if content.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
-    token = content.decode(encoding, errors="replace").strip()
+    token = content.decode("utf-8-sig", errors="replace").strip()
     if not 0 < len(token) <= _LONGEST_TOKEN or not all("!" <= letter <= "~" for letter in token):
         raise UsageError(
             f"{source} does not hold a token, which is one word on one line. "

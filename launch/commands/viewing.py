@@ -5,6 +5,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from importlib import import_module
 
+from chancezero.errors import UsageError
 from chancezero.launch.commands.arguments import (
     AddCommand,
     add_json,
@@ -88,9 +89,20 @@ def add_commands(command: AddCommand) -> None:
 
 def _run(module: str, function: str) -> Callable[[Namespace], None]:
     def run(options: Namespace) -> None:
+        if "record" in options:
+            _refuse_more_records(function, getattr(options, "settings", []))
         getattr(import_module(f"chancezero.launch.viewing.{module}"), function)(options)
 
     return run
+
+
+def _refuse_more_records(command: str, settings: list[str]) -> None:
+    for word in settings:
+        if "=" not in word and word.lower().endswith((".json", ".tie")):
+            raise UsageError(
+                f"{command} takes one record, and {word} is a second. Run it once for each. "
+                "`eval --deals` takes many, and compares an agent's scores with theirs."
+            )
 
 
 def _add_agent(parser: ArgumentParser, role: str) -> None:

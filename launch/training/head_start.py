@@ -1,7 +1,7 @@
 """What a run begins with, a model or a teacher, opened and checked before Ray starts."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -10,9 +10,8 @@ import numpy as np
 
 from chancezero.agents import Agent, make_agent
 from chancezero.arrays import with_prefix
-from chancezero.configs.loading import load_config, spell
+from chancezero.configs.loading import spell
 from chancezero.configs.schema import Config
-from chancezero.configs.yaml_files import former_config
 from chancezero.errors import UsageError
 from chancezero.evaluation.teacher_games import GamesFile, Origin, files_in, unplayed
 from chancezero.files import user_path
@@ -72,25 +71,6 @@ def open_head_start(
         if start.teacher.agent:
             start.shared_bytes = room_to_share(start.teacher.agent.model)
     return start
-
-
-def version_for_table(source: str, overrides: Sequence[str], *, prefer_former: bool = False) -> str:
-    """`source` or its former version, as preferred, unless only the other fits the table that it
-    starts from."""
-
-    def misfits(version: str) -> bool:
-        try:
-            config = load_config(version, overrides)
-            if config.algorithm.name == "ntuple" and config.start_from is not None:
-                _starting_snapshot(config, config.start_from)
-        except UsageError:
-            return True
-        return False
-
-    former = former_config(source)
-    if former is None:
-        return source
-    return min((former, source) if prefer_former else (source, former), key=misfits)
 
 
 def seed_for(config: Config, purpose: str) -> int:
@@ -154,7 +134,7 @@ def _open_teacher(config: Config, folder: RunFolder, checkpoint: Checkpoint | No
 def _teachers_agent(config: Config, origin: Origin) -> Agent:
     name, *settings = origin.agent.split() or [""]
     with _blaming("teacher"):
-        if any(each.lstrip("-").startswith("rules.") for each in settings):
+        if any(each.lstrip("-+").startswith("rules.") for each in settings):
             raise UsageError("it plays by the run's rules. Move rules.* out of teacher.agent.")
         variant, agent = prepare_agent(config.game, name, settings, origin.model)
         if isinstance(agent.model, TrainedModel):

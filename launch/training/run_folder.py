@@ -231,7 +231,7 @@ def changed_keys(checkpoint: Checkpoint, config: Config) -> dict[str, tuple[str,
 
 def _same_patterns(config: Config, saved: Any) -> bool:
     """However the two are spelled."""
-    before = replace(config.ntuple, patterns=saved["ntuple"]["patterns"])
+    before = replace(config.ntuple, patterns=with_defaults(saved)["ntuple"]["patterns"])
     return before.layout(config.game) == config.ntuple.layout(config.game)
 
 

@@ -11,7 +11,7 @@ import pytest
 from chancezero.configs import loading
 from chancezero.configs.loading import as_overrides, flatten, load_config, parse_options, to_yaml
 from chancezero.configs.schema import Config
-from chancezero.configs.yaml_files import MAX_BYTES, builtin_configs
+from chancezero.configs.yaml_files import builtin_configs
 from chancezero.errors import UsageError
 from chancezero.settings import setting
 
@@ -105,7 +105,12 @@ def test_overrides_beat_the_file_which_beats_the_defaults(file: Path) -> None:
         ("log.tags", "[]", []),
         ("log.tags", "", []),
         ("widths", "[1e2, 010]", [100, 10]),
+        ("widths", "64,256", [64, 256]),
+        ("widths", "16, 384", [16, 384]),
+        ("widths", "[16,384]", [16, 384]),
+        ("widths", "1024,384", [1024, 384]),
         ("shares", "0.5, 1", [0.5, 1.0]),
+        ("shares", "1,0,0.125,100", [1.0, 0.0, 0.125, 100.0]),
         *[
             ("text", text, text)
             for text in [
@@ -133,6 +138,14 @@ def test_text_in_an_override_is_not_yaml(text: str) -> None:
     assert parse(f"text={text}").text == text
 
 
+def test_hydras_plus_is_passed_over() -> None:
+    assert parse("+count=1", "++limits.low=2") == Schema(count=1, limits=Limits(2, 20))
+
+
+def test_widths_are_never_thousands() -> None:
+    assert load_config("2048-alphazero", ["net.widths=192,192,160"]).net.widths == [192, 192, 160]
+
+
 def test_a_section_can_be_overridden_as_a_sweep_agent_passes_it() -> None:
     assert parse("--limits={'low': 2, 'minutes': None}").limits == Limits(2, 20, None)
 
@@ -158,6 +171,12 @@ def test_a_section_can_be_overridden_as_a_sweep_agent_passes_it() -> None:
         ("limits.high", "101", "at most 100; got '101'."),
         ("limits.minutes", "0", "above 0, or null; got '0'."),
         ("widths", "[4, 1]", "each item a whole number, at least 2; got '1'."),
+        ("widths", "2,048", "may be one number or two. Write 2048 for one, or [2,48] for a list."),
+        ("widths", "[8, 2,048]", "Write 2048 for one"),
+        ("widths", "16,384", "Write 16384 for one, or [16,384] for a list."),
+        ("widths", "8192, 24,576", "Write 24576 for one"),
+        ("shares", "0,05", "Write 0.05 for one"),
+        ("count", "100.000", "For thousands, write 100000."),
         ("widths", "[[4]]", "got a list"),
         ("widths", "{a: 4}", "widths must be a list"),
         ("limits", "3", "limits is a section; got '3'. Set its keys: limits.low, limits.high"),
@@ -214,7 +233,7 @@ BAD_FILES = {
     "tab": (b"log:\n\tname: a\n", "(line 2)"),
     "documents": (b"count: 1\n---\ncount: 2\n", "another document (line 2)"),
     "escape": (b'text: "\\UFFFFFFFF"\n', "broken YAML"),
-    "control": (b"count: 1\ntext: \x1b\n", "U+001B (line 2)"),
+    "control": (b"count: 1\ntext: \x1b\n", "#x001b"),
     "twice": (b"count: 1\ncount: 2\n", "line 2: count is already set on line 1"),
     "dotted twice": (
         b"log:\n  name: a\nlog.name: b\n",
@@ -222,12 +241,12 @@ BAD_FILES = {
     ),
     "section twice": (b"log: {name: a}\nlog: {tags: b}\n", "log is already set on line 1"),
     "tag": (b"text: !!python/name:os.getcwd\n", "remove the YAML tag"),
-    "binary": (bytes(range(128)), "not a UTF-8 text file"),
-    "latin-1": (b"text: caf\xe9\n", "saved as UTF-8"),
-    "huge": (b"count: 1\n" + b"#" * MAX_BYTES, "at most 256 KiB"),
-    "deep": (b"- " * 5000, "nested too deeply"),
-    "bomb": (ALIAS_BOMB.encode(), "aliases expand too far"),
-    "cycle": (b"widths: &a [*a]\n", "aliases expand too far"),
+    "binary": (bytes(range(128)), "not UTF-8 text"),
+    "latin-1": (b"text: caf\xe9\n", "Save the YAML as UTF-8"),
+    "deep": (b"- " * 200_000, "nested too deeply"),
+    "bomb": (ALIAS_BOMB.encode(), "unknown key 'a0'"),
+    "cycle": (b"widths: &a [*a]\n", "got a list"),
+    "no-break spaces": ("log:\n\xa0\xa0name: a\n".encode(), r"unknown key '\xa0\xa0name'"),
 }
 
 
@@ -245,11 +264,6 @@ def test_the_way_a_file_was_saved_does_not_matter(file: Path, encoding: str, end
     text = "\ufefftext: &word café\nlog:\n  tags:\n  - *word\n"
     file.write_bytes(text.replace("\n", ending).encode(encoding))
     assert flatten(load_config(file)) == flatten(Schema(text="café", log=Log(tags=["café"])))
-
-
-def test_no_break_spaces_count_as_spaces_except_in_a_value(file: Path) -> None:
-    file.write_text("log:\n  name: a b \n".replace(" ", "\xa0"), encoding="utf-8")
-    assert flatten(load_config(file))["log.name"] == "a\xa0b"
 
 
 def test_a_wrong_source_gets_a_suggestion(file: Path) -> None:

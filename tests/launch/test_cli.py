@@ -115,6 +115,7 @@ MISTAKES = {
     f"{EVAL} greedy --model {numbered_path(Path('run/checkpoints'), 9)}": (
         "is a checkpoint, but a model is needed. Name the run folder, run, or a file in run/snap"
     ),
+    "review a.tie b.tie": "takes one record, and b.tie is a second",
     "bench --seconds 0": "--seconds",
     "bench --model score": "score is not a net",
 }

@@ -4,6 +4,7 @@ import pytest
 
 from chancezero import hardware
 from chancezero.configs.loading import load_config, to_yaml
+from chancezero.configs.stored import load_stored_config
 from chancezero.errors import UsageError
 from chancezero.launch.training import plan
 from chancezero.ntuple.patterns import _images, parse_patterns
@@ -58,6 +59,40 @@ def test_names_and_cells_mix() -> None:
     assert patterns_of("ntuple.patterns=quads,pairs") == patterns_of("ntuple.patterns=quads/pairs")
     assert patterns_of("ntuple.patterns=[0,5]") == patterns_of("ntuple.patterns=0,5") == [[0, 5]]
     assert len(patterns_of("ntuple.patterns=8x6")) == 8
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "4x6patt",
+        "012345 456789 012456 45689a",
+        "012345,456789/012456;45689A",
+        "[012345, 456789, 012456, 45689a]",
+    ],
+)
+def test_tdl2048s_spellings(text: str) -> None:
+    assert patterns_of(f"ntuple.patterns={text}") == patterns_of("ntuple.patterns=4x6")
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("0,1,2 4,5,6", "0,1,2/4,5,6"),
+        ("0 1 2, 4 5 6", "0 1 2/4 5 6"),
+        ("0, 1, 2  4, 5, 6", "0, 1, 2/4, 5, 6"),
+        ("[0,1,2 4,5,6]", "0,1,2/4,5,6"),
+    ],
+)
+def test_commas_and_spaces_in_one_pattern_are_refused_with_the_spelling(text, meant) -> None:
+    with pytest.raises(UsageError, match=f"as in '{meant}'"):
+        patterns_of(f"ntuple.patterns={text}")
+    assert patterns_of(f"ntuple.patterns={meant}") == [[0, 1, 2], [4, 5, 6]]
+
+
+def test_a_stored_table_keeps_the_pattern_that_it_was_trained_with(tmp_path: Path) -> None:
+    path = tmp_path / "config.yaml"
+    path.write_text('algorithm.name: ntuple\nntuple.patterns: "0,1 4,5/2,3"\n')
+    assert load_stored_config(path).ntuple.layout("2048").patterns == [[0, 1, 4, 5], [2, 3]]
 
 
 @pytest.mark.parametrize("game", ["2048", "2048-3x3", "2048-2x2"])

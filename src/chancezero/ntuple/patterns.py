@@ -30,19 +30,37 @@ def default_patterns(side: int) -> str:
 
 
 def parse_patterns(text: str, side: int) -> list[Pattern]:
-    """Names and lists of cells, with `/` or `;` between them."""
+    """Names, lists of cells and TDL2048's words of hexadecimal digits, with `/` or `;` between
+    them."""
     patterns: list[Pattern] = []
     for group in re.split(r"[/;\n]", text):
-        words = re.findall(r"[^\s,]+", group)
-        if words and all(re.fullmatch(r"[-+]?[0-9]{1,9}", word) for word in words):
-            patterns.append(_checked([int(word) for word in words], side))
-        elif len(words) > 1 and any(map(str.isdecimal, words)):
+        words = re.findall(r"[^\s,]+", group.lower())
+        cells = [int(word) for word in words if re.fullmatch(r"[-+]?[0-9]{1,2}", word)]
+        if not cells:
+            patterns += [pattern for word in words for pattern in _named(word, side)]
+        elif len(cells) < len(words):
             raise UsageError(f"{' '.join(words)!r} is not a list of cells. {_advice(side)}")
+        elif mixes_separators(group):
+            meant = " ".join(group.split())
+            by_commas = re.match(r"[^ ,]+ ?,", meant)
+            meant = re.sub(r"(?<=\d) (?=\d)" if by_commas else " ?, ?", "/", meant)
+            raise UsageError(
+                f"{group.strip()!r} has both commas and spaces between its cells. Put / between "
+                f"two patterns, as in {meant!r}."
+            )
         else:
-            patterns += [pattern for word in words for pattern in _named(word.lower(), side)]
+            patterns.append(_checked(cells, side))
     if not patterns:
         raise UsageError(f"there is no pattern. {_advice(side)}")
     return patterns
+
+
+def mixes_separators(text: str) -> bool:
+    """Whether commas and also bare spaces part the cells of one pattern."""
+    return any(
+        re.search(r"\d\s*,\s*\d", group) and re.search(r"\d\s+\d", group)
+        for group in re.split(r"[/;\n]", text)
+    )
 
 
 def spell_pattern(pattern: Pattern) -> str:
@@ -69,6 +87,9 @@ def _checked(pattern: Pattern, side: int) -> Pattern:
 
 
 def _named(name: str, side: int) -> list[Pattern]:
+    if re.fullmatch(r"[0-9a-f]{3,}", name):
+        return [_checked([int(digit, 16) for digit in name], side)]
+    name = name.removesuffix("patt")
     if name in _FIGURES:
         # A line longer than the board is a whole row.
         figures = [figure if "/" in figure else figure[:side] for figure in _FIGURES[name]]

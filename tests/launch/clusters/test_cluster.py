@@ -46,7 +46,7 @@ def test_other_addresses_are_refused(typed):
 
 @pytest.mark.parametrize(
     "content",
-    [b"s3cret", b"s3cret\r\n", b"\xef\xbb\xbfs3cret\n", " s3cret\n\n".encode("utf-16")],
+    [b"s3cret", b"s3cret\r\n", b"\xef\xbb\xbfs3cret\n", b" s3cret\n\n"],
 )
 def test_tokens_as_editors_save_them(content):
     assert clean_token(content, "file") == "s3cret"

@@ -120,7 +120,7 @@ def test_another_run_borrows_the_games_and_the_model_and_resumes_without_either(
     run = Trained.read(folder, ended)
     assert " plays " not in ended.output
     assert run.rows[-1]["teacher/mean"] == pytest.approx(story.done.rows[-1]["teacher/mean"])
-    (begun,) = folder.glob("checkpoints/000000000000000.safetensors")
+    begun = max(folder.glob("checkpoints/000000000000000*.safetensors"))
     games = load_checkpoint(begun).trainer
     assert len(games["games/moves"]) == 4000
     assert len(set(games["games/moves"])) > 5  # under way, before self-play's first move
