@@ -72,7 +72,7 @@ def compose(source: str | IO[bytes]) -> yaml.Node | None:
         found = ", ".join(
             f"{words} (line {mark.line + 1})" if mark else words for words, mark in parts if words
         )
-        advice = "Check the quotes and brackets, and indent with spaces."
+        advice = "Check the quotes and brackets, and replace tabs and no-break spaces with spaces."
         raise UsageError(f"broken YAML: {found}. {advice}") from None
     except (yaml.YAMLError, UnicodeError) as error:
         cause = " ".join(str(error).split())

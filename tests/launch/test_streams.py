@@ -1,5 +1,6 @@
 """Commands whose output nobody reads, or that has no room."""
 
+import io
 import os
 import subprocess
 import tarfile
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 from support.command import CHANCEZERO, PATIENCE, rows_in
 
+from chancezero.launch.streams import Outlet
 from chancezero.records import load_record
 
 HINT = ["hint", "--game", "2048", "--board", "2 2 0 0/0 0 0 0/0 0 0 0/0 0 0 4", "--agent", "random"]
@@ -64,3 +66,9 @@ def test_a_resume_that_warns_trains(tmp_path):
     ended = run([*words, "stop.games=null", "stop.positions=2e4"], ">&0 2>&0", tmp_path)
     assert ended.returncode == 0
     assert rows_in(tmp_path / "folders/ntuple")[-1]["positions"] >= 20_000
+
+
+def test_text_that_the_locale_cannot_write_is_escaped():
+    stream = io.TextIOWrapper(io.BytesIO(), "ascii")
+    print("café", file=Outlet(stream), flush=True)
+    assert stream.buffer.getvalue() == b"caf\\xe9\n"
