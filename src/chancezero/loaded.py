@@ -2,25 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
+
+import numpy as np
 
 from chancezero import _engine
-from chancezero.arrays import Evaluator, Flags, Floats, States
+from chancezero.arrays import Flags, Floats, States
 from chancezero.exact.model import ExactModel
 from chancezero.functions import function_evaluator
 from chancezero.models import BuiltinModel, FunctionModel, Model, NetModel
-from chancezero.nets.evaluators import NetEvaluator
+from chancezero.nets.config import NetConfig
+from chancezero.nets.evaluators import NativeEvaluator, NetEvaluator
 from chancezero.nets.native import native_model
-from chancezero.nets.native_quantiles import NativeQuantiles
 from chancezero.ntuple.model import TableModel
 
 # States a call, to keep each kind of model busy.
 _NATIVE_BATCH = 32
 _PYTHON_BATCH = 256
 _GPU_BATCH = 1024
-_TORCH_MOVES = 256  # the one shape of a PyTorch net's batches on a CPU
-_TORCH_STATES = 16  # and of a net that values states: its rows are dear, and few fill a core
+
+# The one size of a PyTorch net's passes, so that the same kernels run however many games are left.
+_GPU_MOVES = 4096
+_TORCH_MOVES = 256  # on a CPU
+_TORCH_STATES = 16  # if the net values states: its rows are dear, and few fill a core
 
 
 def games_to_fill(model: Model, *, gpu: bool = False) -> int:
@@ -51,43 +55,37 @@ class LoadedModel:
             return game.python_model(function_evaluator(game, model.function))
         if self.native:
             return native_model(game, model.net, model.weights)
-        return game.python_model(self._torch_evaluator(model))
+        return game.python_model(self._evaluator)
 
     def warm_up(self) -> None:
         """Loads now what would be loaded on first use."""
         _ = self.engine
         if isinstance(self.model, NetModel) and self.model.net.quantiles:
-            _ = self._quantiles
+            _ = self._evaluator
 
     def quantiles(self, states: States, wanted: Flags | None = None) -> Floats:
         """[states, actions, quantiles] of the points to come. Only if its traits have quantiles."""
-        return self._quantiles(states, wanted)
+        legal = self._game.legal_moves(states)
+        rows, actions = np.nonzero(legal if wanted is None else legal & wanted)
+        found, _ = self._evaluator.move_distributions(states[rows], actions.astype(np.uint8))
+        quantiles = np.zeros((*legal.shape, found.shape[1]), np.float32)
+        quantiles[rows, actions] = found
+        return quantiles
 
     @cached_property
-    def _quantiles(self) -> Callable[[States, Flags | None], Floats]:
+    def _evaluator(self) -> NetEvaluator:
         assert isinstance(self.model, NetModel)
-        if self.native:
-            return NativeQuantiles(self._game, self.model.net, self.model.weights)
-        from chancezero.nets.modules import load_weights, make_net
-
-        net = make_net(self._game, self.model.net)
-        load_weights(net, self.model.weights)
-        return partial(net.to("cuda" if self._gpu else "cpu").move_quantiles, rows=_TORCH_MOVES)
-
-    def _torch_evaluator(self, model: NetModel) -> Evaluator:
-        from chancezero.nets.cuda_evaluator import CudaEvaluator
-        from chancezero.nets.torch_evaluators import PaddedEvaluator, StateEvaluator
-
-        # One padded size, so that the same kernels run however many games are left.
-        evaluator: NetEvaluator
-        if self._gpu:
-            evaluator = CudaEvaluator(self._game, model.net, _GPU_BATCH)
-        elif model.net.of_states:
-            bfloat16 = _engine.has_bfloat16()
-            evaluator = StateEvaluator(
-                self._game, model.net, bfloat16=bfloat16, states=_TORCH_STATES
-            )
-        else:
-            evaluator = PaddedEvaluator(self._game, model.net, _TORCH_MOVES)
-        evaluator.load(model.weights)
+        net = self.model.net
+        evaluator = NativeEvaluator(self._game, net) if self.native else self._torch_evaluator(net)
+        evaluator.load(self.model.weights)
         return evaluator
+
+    def _torch_evaluator(self, net: NetConfig) -> NetEvaluator:
+        from chancezero.nets.cuda_evaluator import CudaEvaluator
+        from chancezero.nets.torch_evaluators import TorchEvaluator
+
+        if self._gpu:
+            return CudaEvaluator(self._game, net, [_GPU_BATCH if net.of_states else _GPU_MOVES])
+        if net.of_states:
+            return TorchEvaluator(self._game, net, [_TORCH_STATES], bfloat16=_engine.has_bfloat16())
+        return TorchEvaluator(self._game, net, [_TORCH_MOVES])

@@ -12,7 +12,7 @@ from chancezero.nets.config import check_weights
 from chancezero.nets.cuda_evaluator import CudaEvaluator
 from chancezero.nets.evaluators import make_evaluator
 from chancezero.nets.modules import make_net, weights_of
-from chancezero.nets.torch_evaluators import StateEvaluator
+from chancezero.nets.torch_evaluators import TorchEvaluator
 from chancezero.searches.analysis import batch_of
 
 GAME = engine_game("2048")
@@ -79,9 +79,9 @@ def test_a_finished_game_gets_zeros_and_the_largest_tiles_share_a_plane(backend)
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
 def test_with_one_size_of_pass_a_states_values_do_not_depend_on_its_batch(device):
     if device == "cuda":
-        evaluator = CudaEvaluator(GAME, SMALL_CONV, 16)
+        evaluator = CudaEvaluator(GAME, SMALL_CONV, [16])
     else:
-        evaluator = StateEvaluator(GAME, SMALL_CONV, bfloat16=True, states=16)
+        evaluator = TorchEvaluator(GAME, SMALL_CONV, [16], bfloat16=True)
     states = some_states(GAME.name, 37)
     assert_like_plain(evaluator, GAME, 0, states, 0.01)
     alone = np.concatenate([evaluator(state[None]) for state in states], axis=1)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -12,20 +14,22 @@ from support.roles import SMALL_NET, needs_gpu, noisy_net, random_weights, some_
 
 from chancezero import _engine
 from chancezero.arrays import States, Weights
+from chancezero.errors import UsageError
 from chancezero.games import engine_game, game_descriptions
 from chancezero.nets import evaluators
 from chancezero.nets.config import NetConfig
 from chancezero.nets.cuda_evaluator import CudaEvaluator
 from chancezero.nets.cuda_graphs import padded_count
+from chancezero.nets.dense import LeakyLayers
 from chancezero.nets.evaluators import (
     Backend,
     NetEvaluator,
     fastest_cpu_backend,
     make_evaluator,
 )
-from chancezero.nets.modules import weights_of
+from chancezero.nets.modules import load_weights, make_net, weights_of
 from chancezero.nets.native import native_model
-from chancezero.nets.torch_evaluators import PaddedEvaluator
+from chancezero.nets.torch_evaluators import TorchEvaluator
 
 GAME = engine_game("2048")
 FLOAT32, FLOAT16, BFLOAT16 = 1e-5, 0.003, 0.02  # errors, as a share of the largest value
@@ -118,13 +122,13 @@ def assert_any_batch_size_works(evaluator: NetEvaluator, error: float) -> None:
 
 
 def test_padding_changes_no_value() -> None:
-    assert_any_batch_size_works(PaddedEvaluator(GAME, SMALL_NET, 64), FLOAT32)
+    assert_any_batch_size_works(TorchEvaluator(GAME, SMALL_NET, [64]), FLOAT32)
 
 
 @needs_gpu
-@pytest.mark.parametrize("states", [16, None])
-def test_cuda_graphs_see_weights_that_change_after_capture(states) -> None:
-    assert_any_batch_size_works(CudaEvaluator(GAME, SMALL_NET, states), FLOAT16)
+@pytest.mark.parametrize("sizes", [[64], []])
+def test_cuda_graphs_see_weights_that_change_after_capture(sizes) -> None:
+    assert_any_batch_size_works(CudaEvaluator(GAME, SMALL_NET, sizes), FLOAT16)
 
 
 @needs_gpu
@@ -172,3 +176,27 @@ def test_bfloat16_is_chosen_where_the_cpu_has_it_and_it_wins(
     assert fastest_cpu_backend(GAME, NetConfig(widths=[256, 32]), {}) == "native"
     without_kernels = "bfloat16" if has_bfloat16 else "float32"
     assert fastest_cpu_backend(GAME, NetConfig(name="dense"), {}) == without_kernels
+
+
+def test_only_weights_that_misfit_are_the_users_mistake(monkeypatch):
+    net, weights = noisy_net(GAME.name, SMALL_NET), random_weights(GAME.name)
+    misfits = {
+        r"value_head is \(3, 1\) in them, and \(17, 1\)": weights
+        | {"value_head": np.zeros((3, 1))},
+        r"extra is \(1,\) in them, and absent": weights | {"extra": np.zeros(1)},
+        "value_head is absent in them": {},
+    }
+    for message, misfit in misfits.items():
+        with pytest.raises(UsageError, match=message):
+            load_weights(net, misfit)
+    monkeypatch.setattr(torch.Tensor, "copy_", Mock(side_effect=RuntimeError("CUDA error: Xid")))
+    with pytest.raises(RuntimeError, match="CUDA error: Xid"):
+        load_weights(net, weights)
+
+
+@pytest.mark.parametrize("fault", [torch.AcceleratorError, torch.OutOfMemoryError, MemoryError])
+def test_a_fault_of_the_machine_is_not_blamed_on_a_users_net(monkeypatch, fault):
+    monkeypatch.setattr(LeakyLayers, "forward", Mock(side_effect=fault("CUDA error")))
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    with pytest.raises(fault):
+        make_net(GAME, NetConfig("chancezero.nets.dense:LeakyLayers", [16]))

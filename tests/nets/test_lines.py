@@ -47,7 +47,9 @@ def test_a_state_has_the_same_values_alone_in_a_batch_and_upside_down():
 def test_nothing_is_to_come_after_the_last_move():
     last = STATES[-5:]
     _, rewards, _ = GAME.encode_moves(last)
-    quantiles = noisy_net(GAME.name, NET).move_quantiles(last)[GAME.legal_moves(last)]
+    evaluator = make_evaluator(GAME, NET, "float32")
+    evaluator.load(weights_of(noisy_net(GAME.name, NET)))
+    quantiles, _ = evaluator.move_distributions(last, GAME.legal_moves(last).argmax(1).astype("u1"))
     assert (quantiles == rewards[:, None]).all()
 
 

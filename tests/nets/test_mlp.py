@@ -10,12 +10,12 @@ from chancezero.nets.mlp import sparse_trunk
 @pytest.mark.parametrize("kind", ["mlp", "relations"])
 @pytest.mark.parametrize("name", game_descriptions())
 @pytest.mark.parametrize(("states", "threads"), [(1, 1), (1, 3), (101, 1), (101, 3)])
-def test_the_kernels_match_the_dense_trunk_forwards_and_backwards(kind, name, states, threads):
+def test_the_kernels_match_pytorch_forwards_and_backwards(kind, name, states, threads):
     net = noisy_net(name, NetConfig(kind, [32, 16]))
     features = torch.from_numpy(net.encode(some_states(name, states))[0])
 
     sparse = sparse_trunk(features, threads, *net.trunk)
-    dense = net.dense_trunk(features)
+    dense = net.torch_trunk(features)
     assert dense.any()
     torch.testing.assert_close(sparse, dense)
 

@@ -6,10 +6,10 @@ import pytest
 from support.roles import noisy_net, some_states
 
 from chancezero.games import engine_game
+from chancezero.loaded import LoadedModel
 from chancezero.models import NetModel, save_model
 from chancezero.nets.config import NetConfig
 from chancezero.nets.modules import weights_of
-from chancezero.nets.native_quantiles import NativeQuantiles
 
 
 @pytest.mark.parametrize(
@@ -19,8 +19,12 @@ from chancezero.nets.native_quantiles import NativeQuantiles
 def test_they_are_those_of_pytorch_in_any_batch(game, name, moves):
     config = NetConfig(name, [32, 32, 32], quantiles=20)
     net, states = noisy_net(game, config), some_states(game, 100, moves=moves)
-    native = NativeQuantiles(engine_game(game), config, weights_of(net))
-    expected, found = net.move_quantiles(states), native(states)
+    native = LoadedModel(engine_game(game), NetModel(game, config, weights_of(net))).quantiles
+    inputs, rewards, places = net.encode(states)
+    quantiles = net.distribution(net.tensor(inputs)).quantiles.detach().numpy()
+    found = native(states)
+    expected = np.zeros_like(found)
+    expected.reshape(-1, config.quantiles)[places] = np.sort(quantiles) + rewards[:, None]
     np.testing.assert_allclose(found, expected, atol=1e-4 * np.abs(expected).max())
 
     wanted = np.random.default_rng(0).random(found.shape[:2]) < 0.5

@@ -12,10 +12,13 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.nn import functional
 
 from chancezero import _engine
 from chancezero.arrays import Actions, Arrays, Flags, Floats, Moves, States, move_table, one_hot
 from chancezero.nets.config import NetConfig, prior_sharpness
+from chancezero.nets.encoders import device_encoder
+from chancezero.nets.encoders.base import Encoder
 from chancezero.nets.native import native_model
 from chancezero.nets.threads import in_threads
 
@@ -33,12 +36,21 @@ class Distribution(NamedTuple):
 class Net(nn.Module, ABC):
     """Values afterstates. `Conv` alone values states."""
 
+    encode_on_cpu = False  # for tests: uses the device encoder there too
+
     def __init__(self, game: _engine.Game, config: NetConfig) -> None:
         super().__init__()
         self.game = game
         self.config = config
         self.sharpness = prior_sharpness(game, config)
         self.threads = 1  # for the engine's kernels
+        self.encoder: Encoder | None = device_encoder(game, config)
+        self._bfloat16 = False
+
+    @property
+    def uses_encoder(self) -> bool:
+        """On a CPU the engine encodes faster."""
+        return self.encoder is not None and (self.encode_on_cpu or self.device.type != "cpu")
 
     def hidden_matrices(self) -> list[nn.Parameter]:
         """The weights that learn faster under Muon than under Adam."""
@@ -50,13 +62,17 @@ class Net(nn.Module, ABC):
 
     def pack_moves(self, states: States, actions: Actions) -> Arrays:
         """What the host sends the device of one legal move a state: columns with a row a move."""
+        if self.uses_encoder:
+            return {"states": states, "actions": actions}
         inputs, rewards, _ = self.encode(states, one_hot(actions, len(self.game.action_names)))
         return {"inputs": inputs, "rewards": rewards}
 
     def unpack_moves(self, columns: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
         """The inputs and the rewards of those moves, on the device. A CUDA graph can capture it,
         and rows of zeros may pad the columns."""
-        return columns["inputs"], columns["rewards"]
+        if self.encoder is None or "inputs" in columns:
+            return columns["inputs"], columns["rewards"]
+        return self.encoder.forward(columns["states"], columns["actions"].long())
 
     @abstractmethod
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
@@ -74,12 +90,17 @@ class Net(nn.Module, ABC):
         """The array on the net's device."""
         return torch.from_numpy(array).to(self.device)
 
+    def use_bfloat16(self) -> None:
+        """As the half precision of a CPU, for a net that will not be trained."""
+        self._bfloat16 = True
+
     def half_precision(self) -> torch.autocast:
-        """For `forward` without gradients, on a GPU. Good moves are so close in value that float16
-        is worth its three more bits over bfloat16. A user's net would round the values too."""
-        enabled = self.device.type == "cuda" and not self.config.imported
+        """For `forward` without gradients. Good moves are so close in value that a GPU's float16 is
+        worth its three more bits over bfloat16. A user's net would round the values too."""
+        if self.device.type == "cpu":
+            return torch.autocast("cpu", torch.bfloat16, self._bfloat16)
         # Cached casts of the weights would outlive new weights inside a CUDA graph.
-        return torch.autocast(self.device.type, torch.float16, enabled, cache_enabled=False)
+        return torch.autocast("cuda", torch.float16, not self.config.imported, cache_enabled=False)
 
     def move_values(self, states: States, wanted: Flags) -> Floats:
         """q [states, actions] of the moves that are wanted, without gradients; 0 for the others."""
@@ -149,12 +170,10 @@ def affine(inputs: Tensor, layer: Tensor) -> Tensor:
     return torch.addmm(layer[-1], inputs, layer[:-1])
 
 
-def multi_hot(features: Tensor, size: int) -> Tensor:
-    """[moves, size], from the numbers of the active features."""
-    kind = features.device.type
-    dtype = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else torch.float32
-    zeros = features.new_zeros(len(features), size, dtype=dtype)
-    return zeros.scatter_(1, features.long(), 1.0)
+def embedding_sums(features: Tensor, table: Tensor) -> Tensor:
+    """[moves, width]: the sums of the rows that the features name. They stay in float32 under
+    autocast, and on a GPU neither direction waits for the host."""
+    return functional.embedding_bag(features.int(), table, mode="sum")
 
 
 def around(values: Tensor, offsets: Tensor) -> Tensor:

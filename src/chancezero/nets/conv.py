@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from chancezero import _engine
-from chancezero.arrays import States
+from chancezero.arrays import Arrays, States
 from chancezero.nets.base import Distribution, Net, full_precision
 from chancezero.nets.config import ILLEGAL_LOGIT, NetConfig, conv_layers
 
@@ -38,6 +38,21 @@ class Conv(Net):
     def encode_states(self, states: States) -> States:
         """[states, cells + actions]: what each cell holds, then 1 for each legal action."""
         return np.hstack([self.game.cells(states), self.game.legal_moves(states)])
+
+    def pack_states(self, states: States) -> Arrays:
+        """As `pack_moves`."""
+        return {"states": states} if self.uses_encoder else {"inputs": self.encode_states(states)}
+
+    def unpack_states(self, columns: dict[str, Tensor]) -> Tensor:
+        """The inputs of those states, as `unpack_moves`."""
+        if self.encoder is None or "inputs" in columns:
+            return columns["inputs"]
+        states = columns["states"]
+        return torch.cat([self.encoder.cells(states), self.encoder.legal(states).byte()], 1)
+
+    def use_bfloat16(self) -> None:
+        """The weights are converted once for each load, where autocast would for each pass."""
+        self.trunk.bfloat16()
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """The values [states], as log1p(points to come) / LOG_SCALE, and the logits [states,

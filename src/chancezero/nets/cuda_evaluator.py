@@ -1,109 +1,81 @@
-"""Running a net on a GPU. The host only encodes the moves; one CUDA graph does the rest."""
+"""Running a net on a GPU. The host fills a pinned buffer, and one CUDA graph does the rest."""
 
 from __future__ import annotations
 
-from functools import partial
-from typing import Any
+import threading
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
+from torch import Tensor
 
 from chancezero import _engine
-from chancezero.arrays import Actions, Floats, States, Values, Weights, one_hot
-from chancezero.nets.config import CLAIMS, NetConfig
-from chancezero.nets.conv import Conv
-from chancezero.nets.cuda_graphs import Recorder, new_stream, padded_count
-from chancezero.nets.modules import load_weights, make_net
+from chancezero.arrays import Floats, Rows, Weights, row_count
+from chancezero.nets.config import NetConfig
+from chancezero.nets.cuda_graphs import Recorder, padded_count
+from chancezero.nets.passes import Columns, Pass
+from chancezero.nets.torch_evaluators import TorchEvaluator, padded_tensors
 
 _MOST_MOVES = 65536  # of one pass
+_MOST_STATES = 16384  # if the net values states
 
 
-class CudaEvaluator:
-    """Has a stream of its own, so that several overlap. With `states`, every pass has room for just
-    that many, and a state's values do not depend on its batch."""
+def graph_sizes(net: NetConfig) -> list[int]:
+    most = _MOST_STATES if net.of_states else _MOST_MOVES
+    sizes = [padded_count(1)]
+    while sizes[-1] < most:
+        sizes.append(padded_count(sizes[-1] + 1))
+    return sizes
 
-    def __init__(self, game: _engine.Game, net: NetConfig, states: int | None = None) -> None:
-        self._actions = len(game.action_names)
-        self._one_size = states is not None
-        self._most_states = states or _MOST_MOVES // self._actions
-        self._stream = new_stream()
+
+class _Graph(NamedTuple):
+    """A pass, from pinned columns to a pinned result."""
+
+    columns: Columns
+    graph: torch.cuda.CUDAGraph
+    result: Tensor
+
+
+class CudaEvaluator(TorchEvaluator):
+    """Records a graph for each kind and size of pass, when it first runs. Each evaluator has its
+    own stream, so that several overlap."""
+
+    def __init__(self, game: _engine.Game, net: NetConfig, sizes: Sequence[int] = ()) -> None:
+        super().__init__(game, net, sizes or graph_sizes(net))
+        self._graphs: dict[Hashable, _Graph] = {}
         self._recorder = Recorder()
-        self._graphs: dict[int, tuple[torch.cuda.CUDAGraph, torch.Tensor]] = {}
-        with torch.cuda.stream(self._stream):
-            self._net = make_net(game, net).to("cuda").eval().requires_grad_(False)
-
-        rows = self._most_states * (1 if net.of_states else self._actions)
-        empty = map(torch.from_numpy, self._encode(np.zeros((0, len(game.start(0))), np.uint8)))
-        # The columns of `_encode`; then q and the prior of the states.
-        self._columns = [each.new_zeros(rows, *each.shape[1:]).pin_memory() for each in empty]
-        self._values = torch.zeros(self._most_states, 2, self._actions, pin_memory=True)
+        self._busy = threading.Lock()  # a search's threads may share one
+        # Blocking, so that a thread which waits for it sleeps and does not spin.
+        self._done = torch.cuda.Event(blocking=True)  # type: ignore[no-untyped-call]
+        with torch.cuda.stream(self._recorder.stream):
+            self.net.cuda()
 
     def load(self, weights: Weights) -> None:
-        with torch.cuda.stream(self._stream):
-            load_weights(self._net, weights)
-        self._stream.synchronize()
+        with self._busy, torch.cuda.stream(self._recorder.stream):
+            super().load(weights)
 
-    def __call__(self, states: States) -> Values:
-        q, prior = np.empty((2, len(states), self._actions), np.float32)
-        with torch.cuda.stream(self._stream):
-            for first in range(0, len(states), self._most_states):
-                part = slice(first, first + self._most_states)
-                q[part], prior[part] = self._pass(states[part]).swapaxes(0, 1)
-        return q, prior
+    def _run(self, work: Pass, columns: Rows, rows: int, *arguments: int) -> Floats:
+        key, count = (work, rows, *arguments), row_count(columns)
+        with self._busy, torch.cuda.stream(self._recorder.stream):
+            if key not in self._graphs:
+                self._graphs[key] = self._record(work, padded_tensors(columns, rows), arguments)
+            pinned, graph, result = self._graphs[key]
+            # The padding keeps rows of earlier batches.
+            for name, column in columns.items():
+                pinned[name].numpy()[:count] = column
+            graph.replay()
+            self._done.record()
+            self._done.synchronize()
+            return result.numpy()[:count].copy()
 
-    def move_values(self, states: States, actions: Actions) -> Floats:
-        wanted = one_hot(actions, len(self._net.game.action_names))
-        return self._net.move_values(states, wanted)[wanted]
+    def _record(self, work: Pass, columns: Columns, arguments: Sequence[int]) -> _Graph:
+        net = self.net
+        pinned = {name: column.pin_memory() for name, column in columns.items()}
 
-    def move_distributions(self, states: States, actions: Actions) -> tuple[Floats, Floats]:
-        wanted = one_hot(actions, len(self._net.game.action_names))
-        guesses = self._net.guesses(self._net.encode(states, wanted)[0])
-        quantiles = self._net.move_quantiles(states, wanted)[wanted]
-        if guesses is None:
-            return quantiles, quantiles[:, :0]
-        return quantiles, guesses.reshape(len(states), self._net.game.tokens * CLAIMS)
+        def run() -> Tensor:
+            on_device = {name: column.cuda(non_blocking=True) for name, column in pinned.items()}
+            return work(net, on_device, *arguments)
 
-    def _encode(self, states: States) -> tuple[NDArray[Any], ...]:
-        """The inputs, rewards and places of the moves, or only the inputs of the states."""
-        if isinstance(self._net, Conv):
-            return (self._net.encode_states(states),)
-        return self._net.encode(states)
-
-    def _pass(self, states: States) -> Floats:
-        """[states, 2, actions], valid until the next pass."""
-        columns = self._encode(states)
-        count, size = len(columns[0]), len(self._columns[0])
-        if not self._one_size:
-            size = min(size, padded_count(max(count, len(states))))
-        buffers = [each.numpy() for each in self._columns]
-        for buffer, column in zip(buffers, columns, strict=True):
-            buffer[:count] = column
-        # The padding keeps an earlier batch's inputs, and its values go to a row that no state has.
-        if not isinstance(self._net, Conv):
-            buffers[-1][count:size] = size * self._actions
-
-        if size not in self._graphs:
-            self._run(size)
-            self._graphs[size] = self._recorder.record(partial(self._run, size))
-        graph, values = self._graphs[size]
-        graph.replay()
-        self._values[: len(states)].copy_(values[: len(states)])  # waits for the device
-        return self._values.numpy()[: len(states)]
-
-    def _run(self, size: int) -> torch.Tensor:
-        inputs, *rest = (each[:size].cuda(non_blocking=True) for each in self._columns)
-        with self._net.half_precision():
-            if isinstance(self._net, Conv):
-                return self._net.answers(inputs)
-            values, logits = self._net(inputs)
-        rewards, places = rest
-        q: torch.Tensor = rewards + values
-
-        def table(of_moves: torch.Tensor, others: float) -> torch.Tensor:
-            flat = q.new_full(((size + 1) * self._actions,), others)
-            return flat.index_copy_(0, places, of_moves).view(size + 1, -1)
-
-        # A state with no legal move has a softmax of NaN.
-        prior = table(logits + self._net.sharpness * q, -np.inf).softmax(1).nan_to_num_()
-        return torch.stack([table(q, 0), prior], 1)
+        result = run().cpu().pin_memory()
+        graph, _ = self._recorder.record(lambda: result.copy_(run(), non_blocking=True))
+        return _Graph(pinned, graph, result)

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from chancezero import _engine
 from chancezero.errors import UsageError
-from chancezero.nets.base import Distribution, Net, full_precision, multi_hot
+from chancezero.nets.base import Distribution, Net, full_precision
 from chancezero.nets.config import NetConfig
 
 # The share of the policy's gradient that the body gets. All of it would swamp the value's, and Adam
@@ -61,8 +61,16 @@ class Dense(Net):
         return Distribution(quantiles.mean(1), quantiles)
 
     def _outputs(self, features: Tensor) -> Tensor:
-        outputs: Tensor = self.body(multi_hot(features, self.game.features)[:, : self._inputs])
+        outputs: Tensor = self.body(_multi_hot(features, self.game.features)[:, : self._inputs])
         return outputs.float()
+
+
+def _multi_hot(features: Tensor, size: int) -> Tensor:
+    """[moves, size], from the numbers of the active features."""
+    kind = features.device.type
+    dtype = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else torch.float32
+    zeros = features.new_zeros(len(features), size, dtype=dtype)
+    return zeros.scatter_(1, features.long(), 1.0)
 
 
 def _users_body(name: str, inputs: int, outputs: int, widths: list[int]) -> nn.Module:
@@ -83,6 +91,8 @@ def _users_body(name: str, inputs: int, outputs: int, widths: list[int]) -> nn.M
         step = f"run it on a batch of shape (2, {inputs})"
         with torch.no_grad():
             shape = tuple(body.eval()(torch.zeros(2, inputs)).shape)
+    except (MemoryError, torch.OutOfMemoryError, torch.AcceleratorError):
+        raise  # the machine's fault, and not the class's
     except Exception as error:
         raise UsageError(f"net {name}: cannot {step}: {type(error).__name__}: {error}") from error
     if shape != (2, outputs):

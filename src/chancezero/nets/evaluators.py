@@ -51,7 +51,7 @@ class NativeEvaluator:
         return q[np.arange(len(actions)), actions]
 
     def move_distributions(self, states: States, actions: Actions) -> tuple[Floats, Floats]:
-        return self._quantiles.move_distributions(states, actions)
+        return self._quantiles(states, actions)
 
 
 def make_evaluator(game: _engine.Game, net: NetConfig, backend: Backend) -> NetEvaluator:
@@ -59,12 +59,11 @@ def make_evaluator(game: _engine.Game, net: NetConfig, backend: Backend) -> NetE
         return NativeEvaluator(game, net)
     # Imported late: PyTorch costs a process seconds and 200 MB.
     from chancezero.nets.cuda_evaluator import CudaEvaluator
-    from chancezero.nets.torch_evaluators import StateEvaluator, TorchEvaluator
+    from chancezero.nets.torch_evaluators import TorchEvaluator
 
     if backend == "cuda":
         return CudaEvaluator(game, net)
-    kind = StateEvaluator if net.of_states else TorchEvaluator
-    return kind(game, net, bfloat16=backend == "bfloat16")
+    return TorchEvaluator(game, net, bfloat16=backend == "bfloat16")
 
 
 def fastest_cpu_backend(game: _engine.Game, net: NetConfig, weights: Weights) -> Backend:

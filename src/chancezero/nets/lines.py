@@ -24,6 +24,7 @@ from chancezero.nets.base import (
     Net,
     affine,
     around,
+    embedding_sums,
     full_precision,
     new_layer,
     uses_kernels,
@@ -31,6 +32,8 @@ from chancezero.nets.base import (
 from chancezero.nets.config import CLAIMS, SPREAD_WIDTH, NetConfig
 from chancezero.nets.native import BOARD_SHARE, EMBEDDING_GAIN, LINK_SHARE
 from chancezero.nets.native_quantiles import GUESS_GAIN, LINE_UNIT
+
+_BLANK_COPIES = 256
 
 
 class Lines(Net):
@@ -105,13 +108,23 @@ class Lines(Net):
     def _embedded(self, features: Tensor) -> Tensor:
         if uses_kernels(features):
             sums: Tensor = _Embed.apply(self.embedding, features)  # type: ignore[no-untyped-call]
+        elif self.embedding.requires_grad:
+            sums = embedding_sums(*_spread_blanks(features, self.embedding))
         else:
-            sums = functional.embedding_bag(features.long(), self.embedding, mode="sum")
+            sums = embedding_sums(features, self.embedding)
         return EMBEDDING_GAIN * sums
 
     @staticmethod
     def _per_token(tokens: Tensor, layer: Tensor) -> Tensor:
         return affine(tokens.flatten(0, 1), layer).view(*tokens.shape[:2], -1)
+
+
+def _spread_blanks(features: Tensor, table: Tensor) -> tuple[Tensor, Tensor]:
+    """The same sums, with the uses of row 0 shared among copies of it. Most features are that row,
+    and a GPU adds up the gradient of one row serially."""
+    copies = len(table) + torch.arange(len(features), device=features.device) % _BLANK_COPIES
+    table = torch.cat([table, table[:1].expand(_BLANK_COPIES, -1)])
+    return features.where(features != 0, copies[:, None]), table
 
 
 class _Embed(torch.autograd.Function):

@@ -19,8 +19,8 @@ from chancezero.nets.base import (
     Net,
     affine,
     around,
+    embedding_sums,
     full_precision,
-    multi_hot,
     new_layer,
     uses_kernels,
 )
@@ -66,20 +66,18 @@ class Mlp(Net):
         offsets = affine(hidden.detach(), self.quantile_head) * unit[:, None]
         return Distribution(values, around(values, offsets))
 
-    def dense_trunk(self, features: Tensor) -> Tensor:
-        """The trunk as matrix products, which is what a GPU and bfloat16 are fast at."""
+    def torch_trunk(self, features: Tensor) -> Tensor:
+        """The trunk in PyTorch's own operations, for a GPU or bfloat16."""
         embedding, *layers = self.trunk
-        # A GPU's matrix units take only aligned rows.
-        embedding = functional.pad(embedding, (0, 0, 0, -len(embedding) % _engine.WIDTH_MULTIPLE))
-        hidden = functional.relu(multi_hot(features, len(embedding)) @ embedding)
+        hidden = functional.relu(embedding_sums(features, embedding), inplace=True)
         for layer in layers:
-            hidden = functional.relu(affine(hidden, layer))
+            hidden = functional.relu(affine(hidden, layer), inplace=True)
         return hidden
 
     def _hidden(self, features: Tensor) -> Tensor:
         if uses_kernels(features):
             return sparse_trunk(features, self.threads, *self.trunk)
-        return self.dense_trunk(features).float()
+        return self.torch_trunk(features).float()
 
     def _values(self, hidden: Tensor) -> Tensor:
         y = affine(hidden, self.value_head).squeeze(1)

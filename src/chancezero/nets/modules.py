@@ -28,10 +28,12 @@ def weights_of(net: nn.Module) -> Weights:
 
 def load_weights(net: Net, weights: Weights) -> None:
     """Copies in place, so that captured CUDA graphs see the new values."""
-    try:
-        net.load_state_dict({name: torch.tensor(weight) for name, weight in weights.items()})
-    except RuntimeError as error:
-        reason = " ".join(str(error).split()[5:])
-        raise UsageError(
-            f"the saved weights do not fit {net.config.name} as it is now: {reason}"
-        ) from None
+    needed = {name: tuple(tensor.shape) for name, tensor in net.state_dict().items()}
+    saved = {name: weight.shape for name, weight in weights.items()}
+    for name in needed | saved:
+        if needed.get(name) != saved.get(name):
+            raise UsageError(
+                f"the saved weights do not fit {net.config.name} as it is now: {name} is "
+                f"{saved.get(name, 'absent')} in them, and {needed.get(name, 'absent')} in the net."
+            )
+    net.load_state_dict({name: torch.tensor(weight) for name, weight in weights.items()})

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chancezero import _engine
-from chancezero.arrays import Actions, Flags, Floats, Places, States, Weights, one_hot
+from chancezero.arrays import Actions, Floats, States, Weights, one_hot
 from chancezero.nets.config import CLAIMS, NetConfig, features_of
 from chancezero.nets.native import BOARD_SHARE, EMBEDDING_GAIN, LINK_SHARE
 
@@ -26,22 +26,11 @@ class NativeQuantiles:
         self._weights = weights
         self._layers: dict[str, Floats] = {}
 
-    def __call__(self, states: States, wanted: Flags | None = None) -> Floats:
-        """As `Net.move_quantiles`."""
-        quantiles, _, places = self._of_wanted(states, wanted)
-        table = np.zeros((len(states), len(self._game.action_names), self._net.quantiles), "f4")
-        table.reshape(-1, self._net.quantiles)[places] = quantiles
-        return table
-
-    def move_distributions(self, states: States, actions: Actions) -> tuple[Floats, Floats]:
+    def __call__(self, states: States, actions: Actions) -> tuple[Floats, Floats]:
         """As `NetEvaluator.move_distributions`."""
-        return self._of_wanted(states, one_hot(actions, len(self._game.action_names)))[:2]
-
-    def _of_wanted(self, states: States, wanted: Flags | None) -> tuple[Floats, Floats, Places]:
-        """The quantiles, the guesses and the place of each legal move that is wanted."""
         game, lines = self._game, self._net.name == "lines"
         encode = game.encode_tokens if lines else features_of(game, self._net).encode
-        inputs, rewards, places = encode(states, wanted)
+        inputs, rewards, _ = encode(states, one_hot(actions, len(game.action_names)))
         quantiles = np.empty((len(inputs), self._net.quantiles), np.float32)
         guesses = np.empty((len(inputs), game.tokens * CLAIMS if lines else 0), np.float32)
         for first in range(0, len(inputs), _MOVES_PER_PASS):
@@ -49,7 +38,7 @@ class NativeQuantiles:
             values, offsets, guesses[part] = (self._lines if lines else self._mlp)(inputs[part])
             centred = np.sort(offsets - offsets.mean(1, keepdims=True))
             quantiles[part] = centred + (values + rewards[part])[:, None]
-        return quantiles, guesses, places
+        return quantiles, guesses
 
     def _mlp(self, features: NDArray[np.int16]) -> tuple[Floats, Floats, Floats]:
         """Each move's value, its quantiles' offsets, and its guesses, of which it has none."""
