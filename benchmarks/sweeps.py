@@ -48,7 +48,7 @@ def overhead(path: Path, sweep: str, overrides: list[str]) -> None:
     seconds, _ = timed_sweep(path, sweep, *overrides)
     folder, cores = SweepFolder(path), usable_cpus()
     tasks, points, games, playing = [], 0.0, 0, 0.0
-    for cell, playable in SweepPlan(read_grid(sweep, overrides), folder, "").cells(0):
+    for cell, playable in SweepPlan(read_grid(sweep, overrides), folder).cells(0):
         results = folder.store(cell).read(cell.games)
         spent = float(results["seconds"].sum(dtype=np.float64))
         size, indices = max(1, int(TASK_SECONDS * cell.games / spent)), range(cell.games)

@@ -66,13 +66,13 @@ class Key:
             return None
         if self.is_list:
             if self.kind in (int, float):
-                self._check_commas(node)
+                self.check_commas(node)
             return [self._read_item(item) for item in _items(node)]
         if self.grouped and isinstance(node, yaml.SequenceNode):
             return self._read_groups(node)
         return self._read_item(node)
 
-    def _check_commas(self, node: yaml.Node) -> None:
+    def check_commas(self, node: yaml.Node) -> None:
         """Refuses a list that may be one number, as 2,048 or 0,05. In brackets only a leading zero
         leaves a doubt, and powers of two, as 64,256, leave none."""
         for pair in _tight_pairs(node):

@@ -23,10 +23,11 @@ class Part:
 
     cores: list[int]  # as places in its `ordered_cores`
     gpus: list[int]  # as places among its visible ones
-    whole: bool
+    whole: bool = False
 
 
 Share: TypeAlias = dict[str, Part]  # by the node's id
+_reserved: dict[str, Any] = {}  # by node: the placement group of this run's GPUs
 
 
 def own_share() -> Share | None:
@@ -43,6 +44,23 @@ def within_share(nodes: Sequence[AnyNode]) -> list[AnyNode]:
         for node in nodes
         if (part := share.get(node.id))
     ]
+
+
+def strategy_for(node: str, gpus: float = 0) -> Any:
+    """In the driver: Ray's scheduling strategy for an actor on that node.
+
+    Ray packs fractions of GPUs whoever asks, so a run that shares a node reserves its own whole.
+    """
+    import ray
+    from ray.util import scheduling_strategies as strategies
+
+    part = (own_share() or {}).get(node)
+    if not gpus or part is None or part.whole:
+        return strategies.NodeAffinitySchedulingStrategy(node, soft=False)
+    if node not in _reserved:
+        bundle, there = {"GPU": float(len(part.gpus))}, {"ray.io/node-id": node}
+        _reserved[node] = ray.util.placement_group([bundle], bundle_label_selector=[there])
+    return strategies.PlacementGroupSchedulingStrategy(_reserved[node], 0)
 
 
 def pin(actor: Any, node: str | None) -> None:

@@ -39,6 +39,8 @@ def ranking_table(ranking: Ranking, *, rates: bool = True) -> Table:
     columns.append((Column("#"), [Field(str(at + 1)) for at in places]))
     add(Column("agent", numeric=False), lambda row: Field(row.label))
     add(Column("games", spare=2), _games)
+    if len({final.cell.run for row in rows if row.trained_positions for final in row.finals}) > 1:
+        add(Column("training moves", spare=1), _trained_positions)
     add(Column("mean"), lambda row: mean(row.estimates.mean))
     add(
         Column("less luck", spare=0 if ranking.adjusted else 4),
@@ -168,6 +170,10 @@ def _most_telling(ranking: Ranking) -> list[str]:
 def _games(row: Row) -> Field:
     runs = f"{len(row.finals)} runs x " if len(row.finals) > 1 else ""
     return Field(f"{runs}{row.estimates.games:,}")
+
+
+def _trained_positions(row: Row) -> Field:
+    return Field(" to ".join(f"{each:,}" for each in dict.fromkeys(row.trained_positions or ())))
 
 
 def _median(median: Interval) -> Field:

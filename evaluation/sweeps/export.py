@@ -22,6 +22,7 @@ Line: TypeAlias = dict[str, Any]
 
 _GAMES_AT_ONCE = 1 << 14
 _PAIR_COLUMNS = "game rules first second games scores difference low high p_value distinguishable"
+_POSITIONS_COLUMNS = ("training.positions_min", "training.positions_max")
 # By the column of a game's record: its format.
 _GAME_COLUMNS = {
     **{"index": "%d", "score": "%.10g", "moves": "%d", "evaluations": "%d", "seconds": "%.3g"},
@@ -61,6 +62,7 @@ def _cell_lines(results: SweepResults) -> list[Line]:
             "agent": cell.agent,
             "options": " ".join(as_overrides(cell.options)),
             "model": cell.model,
+            **cell.settings,
             "seed": cell.seed,
             "games": 0,
             **flatten(result.summary),
@@ -80,7 +82,9 @@ def _ranking_lines(results: SweepResults) -> list[Line]:
             "rank": rank,
             "label": row.label,
             "cells": " ".join(str(final.number) for final in row.finals),
+            **row.cell.settings,
             "runs": len(row.finals),
+            **dict(zip(_POSITIONS_COLUMNS, row.trained_positions or (), strict=False)),
             "games": row.estimates.games,
             "seconds_per_move": row.average("seconds_per_move"),
             "evaluations_per_move": row.average("evaluations_per_move"),

@@ -36,6 +36,7 @@ class Cell:
     curve: bool = False  # whether it is one of its run's snapshots
     training: dict[str, Any] = field(default_factory=dict)  # seed, positions, games and seconds
     error: str | None = None
+    settings: dict[str, Any] = field(default_factory=dict)  # that vary, beside options and rules
 
     @property
     def variant(self) -> Variant:

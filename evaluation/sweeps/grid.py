@@ -7,6 +7,7 @@ outside that list. An override replaces its key everywhere.
 from __future__ import annotations
 
 import math
+import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -33,6 +34,9 @@ TRAIN = "train."
 class SweepResources:
     cpus: int | None = setting(None, "Cores to use; null is all.", at_least=1)
     gpus: int | None = setting(None, "GPUs to use; null is all.", at_least=0)
+    runs: int | None = setting(
+        None, "Runs that train at once, on equal shares; null follows the hardware.", at_least=1
+    )
 
 
 @dataclass
@@ -115,6 +119,11 @@ _SINGLE = ("games", "label", "snapshots", "luck", "regret")
 def read_grid(source: str, overrides: Sequence[str] = ()) -> Grid:
     """`source` is a YAML file or the name of a built-in sweep."""
     root = read_mapping(source, BUILTIN_FOLDER)
+    if any(name.value == "parameters" for name, _ in root.value):
+        raise UsageError(
+            f"{source} is a W&B sweep, which W&B runs. Start it with `wandb sweep {source}`, and "
+            "then `wandb agent`."
+        )
     shared = _read_entry(root, source, top=True)
     entries = _entries(shared.pop("cells", None), source)
     forced: _Entry = {}
@@ -191,7 +200,17 @@ def _read_override(override: str) -> _Entry:
             raise UsageError("an override cannot set `cells`. Change them in the file.")
         node = (compose(text) if text.lstrip()[:1] in tuple("[\"'") else None) or unquoted(text)
         _check_key(key, node)
+        if key in _AXES and "," in text and node.value == text and _splits(_AXES[key], text):
+            if _AXES[key].kind in (int, float):
+                _AXES[key].check_commas(node)
+            items = [unquoted(item.strip()) for item in text.split(",")]
+            node = yaml.SequenceNode(yaml.BaseLoader.DEFAULT_SEQUENCE_TAG, items)
     return {key: _Given(node, place)}
+
+
+def _splits(key: Key, text: str) -> bool:
+    """Whether the commas of an override make an axis, as in `sims=8,32`."""
+    return not (key.is_list or key.grouped or key.name in _SINGLE or os.path.lexists(text))
 
 
 def _flattened(prefix: str, mapping: yaml.Node) -> Iterator[tuple[str, yaml.Node, int]]:

@@ -74,6 +74,12 @@ class Row:
     def cell(self) -> Cell:
         return self.finals[0].cell
 
+    @property
+    def trained_positions(self) -> tuple[int, int] | None:
+        """The fewest and the most moves that its runs played in training."""
+        counts = [each.cell.training.get("positions", 0) for each in self.finals]
+        return (min(counts), max(counts)) if all(counts) else None
+
     def average(self, *keys: str) -> float | None:
         """Of a figure in the runs' summaries."""
         values: list[Any] = [final.summary for final in self.finals]

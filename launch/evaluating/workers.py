@@ -10,11 +10,10 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import ray
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from chancezero.errors import RunError, UsageError
 from chancezero.evaluation.play import Scores
-from chancezero.launch.shares import pin
+from chancezero.launch.shares import pin, strategy_for
 
 Player: TypeAlias = Callable[[range], Scores]
 
@@ -51,7 +50,7 @@ class Worker:
     def __init__(self, gpu: bool, node: str | None, *, lingers: bool) -> None:
         options: dict[str, Any] = {} if lingers else {"num_cpus": 1, "num_gpus": int(gpu)}
         if node:
-            options["scheduling_strategy"] = NodeAffinitySchedulingStrategy(node, soft=False)
+            options["scheduling_strategy"] = strategy_for(node)
         remote: Any = ray.remote
         self._actor = remote(_Evaluator).options(**options).remote(gpu)
         pin(self._actor, node)

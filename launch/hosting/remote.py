@@ -14,10 +14,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 import ray
 import ray.exceptions
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from chancezero.errors import RunError, UsageError
 from chancezero.launch.heap import trim_heap
+from chancezero.launch.shares import pin, strategy_for
 from chancezero.pending import Deadline
 
 PULSE_SECONDS = 2
@@ -183,11 +183,13 @@ def start_actor(title: str, node: str, *, threads: int = 1, gpus: float = 0) -> 
     """
     remote: Any = ray.remote
     actor_class = remote(concurrency_groups=dict(_THREAD_GROUPS))(type(title, (_Host,), {}))
-    return actor_class.options(
+    actor = actor_class.options(
         num_cpus=0,
         num_gpus=gpus,
         max_concurrency=threads,
         max_restarts=-1,
         max_task_retries=0,
-        scheduling_strategy=NodeAffinitySchedulingStrategy(node, soft=False),
+        scheduling_strategy=strategy_for(node, gpus),
     ).remote()
+    pin(actor, node)
+    return actor

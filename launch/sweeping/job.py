@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import secrets
+import shlex
 import shutil
 import sys
 import time
@@ -30,7 +31,7 @@ from chancezero.launch.clusters.connection import Cluster, open_ray
 from chancezero.launch.provenance import provenance
 from chancezero.launch.signals import StopRequest, deferred_signals
 from chancezero.launch.sweeping.plan import Playable, SweepPlan
-from chancezero.launch.sweeping.trainings import Training
+from chancezero.launch.sweeping.scheduler import Scheduler
 from chancezero.launch.terminal import Display, clock, command_line
 from chancezero.launch.tracking.tracker import TABLES_FILE, Tracker, check_wandb, leave_tables, sync
 from chancezero.launch.training.head_start import open_head_start
@@ -60,15 +61,24 @@ def run_sweep(
     gpus = 0 if address else claim_resources(wanted.cpus, wanted.gpus, warn).gpus
     folder, name = SweepFolder(run), run.resolve().name
     earlier = folder.earlier_record()
-    plan = SweepPlan(grid, folder, name)
+    plan = SweepPlan(grid, folder)
     unfinished = plan.open_finished()
-    for first, *_ in grouped(unfinished, lambda training: training.name):
-        with blaming(f"the training of {plan.run_labels[first.folder]}"):
-            check_training(first.config, address)
-            if not first.folder.exists():  # a run that has begun may need its sources no more
-                open_head_start(first.config, RunFolder(first.folder), None, warn)
+    display, scheduler, schedule = Display(sys.stderr), None, ""
+    if unfinished:
+        scheduler = Scheduler(plan, unfinished, folder, wanted, address, display)
+        schedule = scheduler.describe()
+        for first, *_ in grouped(unfinished, lambda training: training.name):
+            with blaming(f"the training of {plan.run_labels[first.folder]}"):
+                check_training(scheduler.allocation.config(first), address)
+                if not first.folder.exists():  # a run that has begun may need its sources no more
+                    open_head_start(first.config, RunFolder(first.folder), None, warn)
+    for recipe, kept in plan.trainings.kept.items():
+        display.say(
+            f"{recipe} has changed since the sweep began. Its new runs keep to "
+            f"{shlex.join(as_overrides(kept))}, as the stored ones have."
+        )
     if dry_run:
-        _print(_describe(plan, unfinished, folder, gpus))
+        _print(_describe(plan, schedule, folder, gpus))
         return
 
     where = ["--run", str(run), *(["--address", address] if address else [])]
@@ -87,14 +97,15 @@ def run_sweep(
         runs={path.name: label for path, label in plan.run_labels.items()},
     )
     with _locked(folder):
-        display = Display(sys.stderr)
         sweep = _Sweep(settings, plan, folder, record, address, gpus, display)
         if earlier:
             _say_changed_models(earlier.cells, record.cells, display)
         plan.trainings.index.save()
         folder.write_record(record)
         try:
-            sweep.train(unfinished)
+            if scheduler:
+                display.say(schedule)
+                sweep.train(scheduler)
             sweep.finish()
         except (KeyboardInterrupt, SystemExit):
             display.say(
@@ -129,26 +140,14 @@ class _Sweep:
     gpus: int  # of this machine
     display: Display
 
-    def train(self, trainings: list[Training]) -> None:
-        """One run at a time, so that each has the whole machine and equal time means the same.
-        There are results after each seed, so a sweep that is stopped early is still of use."""
-        if self.address and trainings:
-            with open_ray(self.address, None, None, say=self.display.say):
-                pass  # a dead address is one mistake, and not a failure of every run
-        for number, training in enumerate(trainings):
-            label, seed = self.plan.run_labels[training.folder], training.config.seed
-            if number and seed != trainings[number - 1].config.seed:
+    def train(self, scheduler: Scheduler) -> None:
+        """There are results after each stage, so a sweep that is stopped early is still of use."""
+        for number, stage in enumerate(scheduler.stages()):
+            if number:
                 self._play_missing()
                 self._write_results()
                 self.display.say("")
-            self.display.say(f"Run {number + 1} of {len(trainings)}: {label}, seed {seed}.")
-            try:
-                training.run(self.address)
-            except (RunError, UsageError) as error:
-                warn(f"{training.folder} failed, and the sweep goes on: {error}")
-                self.plan.fail(training, f"training failed: {error}")
-            else:
-                self.plan.open_trained(training)
+            scheduler.train(stage)
 
     def finish(self) -> None:
         record, say = self.record, self.display.say
@@ -168,10 +167,13 @@ class _Sweep:
             raise RunError(f"{len(failed)} of {len(record.cells)} cells failed:{''.join(causes)}")
 
     def _play_missing(self) -> None:
+        # These import Ray, which a mistake in the grid should not wait for.
+        from chancezero.launch.evaluating.task_pool import room_for
+        from chancezero.launch.sweeping.devices import measure_devices
+
         wanted = self.settings.resources
-        for _, playable in self.plan.cells(self.gpus):
-            if playable:
-                playable.shared_bytes()  # solves a game now, while Ctrl-C can still end that
+        # This solves a game now, while Ctrl-C can still end that.
+        sizes = [each.shared_bytes() for _, each in self.plan.cells(self.gpus) if each]
         with deferred_signals() as stop, self.display, ExitStack() as stack:
 
             def connect(shared_bytes: int = 0) -> Cluster:
@@ -183,12 +185,15 @@ class _Sweep:
 
             # Which cells get a GPU, and so which games are missing, depends on the cluster.
             cluster = connect() if self.address else None
-            planned = self.plan.cells(cluster.resources.gpus if cluster else self.gpus)
+            gpus = cluster.resources.gpus if cluster else self.gpus
+            if unmeasured := self.plan.unmeasured(gpus):
+                cluster = cluster or connect(room_for(sizes))
+                say = self.display.say
+                self.plan.faster |= measure_devices(unmeasured, cluster.resources, say, stop)
+            planned = self.plan.cells(gpus)
             self.record.cells = [cell for cell, _ in planned]
             self.folder.write_record(self.record)
             if jobs := self._jobs(planned):
-                from chancezero.launch.evaluating.task_pool import room_for
-
                 cluster = cluster or connect(room_for(job.shared_bytes for job in jobs))
                 self._play(jobs, cluster, stop)
 
@@ -282,7 +287,7 @@ class _Sweep:
             _print(f"\n{as_text(ranking_table(ranking), width)}")
 
 
-def _describe(plan: SweepPlan, unfinished: list[Training], folder: SweepFolder, gpus: int) -> str:
+def _describe(plan: SweepPlan, schedule: str, folder: SweepFolder, gpus: int) -> str:
     """The dry run's list."""
     rows = []
     missing: dict[str | int, int] = {}
@@ -293,10 +298,7 @@ def _describe(plan: SweepPlan, unfinished: list[Training], folder: SweepFolder, 
         model = (cell.model or "") + ("" if playable else " (to train)")
         rows.append([str(number), game, cell.label, model, f"{cell.games:,}", f"{left:,}"])
     note = f"{counted(len(rows), 'cell')}, and {counted(sum(missing.values()), 'game')} to play."
-    if unfinished:
-        limits = [each.config.stop.minutes for each in unfinished]
-        minutes = f", in {counted(sum(filter(None, limits)), 'minute')} at most" * all(limits)
-        note += f" {counted(len(unfinished), 'run')} to train first{minutes}."
+    note += f" {schedule}" * bool(schedule)
     if any(each.source.curve and not each.playables for each in plan.entrants):
         note += " Each of their snapshots will be a cell."
     return as_text(Table.plain(["cell", "game", "label", "model", "games", "to play"], rows, note))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
@@ -20,7 +21,7 @@ from chancezero.evaluation.backlog import least_games
 from chancezero.evaluation.play import play
 from chancezero.evaluation.sweeps import labels
 from chancezero.evaluation.sweeps.folder import Cell, SweepFolder
-from chancezero.evaluation.sweeps.grid import Grid, Point, check_size
+from chancezero.evaluation.sweeps.grid import TRAIN, Grid, Point, check_size
 from chancezero.evaluation.sweeps.sources import Source, digest_of, find_sources, source_at
 from chancezero.exact.model import ExactModel
 from chancezero.games import engine_game
@@ -52,15 +53,15 @@ class Playable:
     point: Point
     model: str | Path | None
     luck: bool
-    suits_gpu: bool
+    workload: str | None  # equal where the same device is the faster; None if no GPU can help
     least: dict[bool, int]  # games a task, by whether it has a GPU
     table_bytes: int
     exact: ExactModel | None  # that it plays with, or measures regret against
     config: dict[str, Any] | None  # that trained the model
 
-    def placed(self, gpus: int) -> Playable:
+    def placed(self, device: str) -> Playable:
         """With its device, and the key of its games. A GPU rounds differently, so plays others."""
-        cell, device = self.cell, "cuda" if gpus and self.suits_gpu else "cpu"
+        cell = self.cell
         model = cell.model_digest or self.model
         # Stored sweeps that have no `tree` keep their keys.
         options = dict(each for each in cell.options.items() if each != ("tree", "default"))
@@ -73,11 +74,15 @@ class Playable:
         """Solves the game, if it needs that."""
         return self.table_bytes + (room_to_share(self.exact) if self.exact else 0)
 
-    def load(self) -> partial[Any]:
+    def open(self) -> tuple[Variant, Agent]:
         cell, point = self.cell, self.point
         variant, agent = prepare_agent(cell.game, point.search, point.settings, self.model)
         if digest_of(agent.model) != cell.model_digest:
             raise RunError(f"{cell.model} has changed since the sweep began. Run the sweep again.")
+        return variant, agent
+
+    def load(self) -> partial[Any]:
+        cell, point, (variant, agent) = self.cell, self.point, self.open()
         gpu, regret = cell.device == "cuda", self.exact if point.cell.regret else None
         return partial(play, variant, agent, cell.seed, gpu=gpu, with_luck=self.luck, regret=regret)
 
@@ -113,12 +118,27 @@ class Entrant:
             *(f"{key}={text}" for key, text in given.items() if key.startswith("ntuple.")),
         )
 
+    def settings(self) -> dict[str, Any]:
+        """By the sweep's keys, as a table can hold them."""
+        given = dict(each.partition("=")[::2] for each in self.point.settings)
+        values: dict[str, Any] = {k: text for k, text in given.items() if k.startswith("ntuple.")}
+        if self.training:
+            config = asdict(replace(self.training.config, resources=self.training.resources))
+        elif self.playables and (saved := self.playables[-1].config):
+            config = with_defaults(saved)
+        else:
+            return values
+        for key, value in flatten(json.loads(labels.recipe_of(config))).items():
+            values[TRAIN + key] = spell(value) if isinstance(value, list) else value
+        return values
+
 
 class SweepPlan:
-    def __init__(self, grid: Grid, folder: SweepFolder, name: str) -> None:
+    def __init__(self, grid: Grid, folder: SweepFolder) -> None:
         settings = grid.settings
         self._seed = settings.seed
-        wandb = replace(settings.wandb, group=settings.wandb.group or name)
+        self._folder = folder
+        self.faster: dict[str, str] = {}  # by workload: the device, once it has been measured
         sources: dict[int, list[Source]] = {}
         cells = 0
         for at, point in enumerate(grid.points):
@@ -126,7 +146,7 @@ class SweepPlan:
                 sources[at] = _sources(point)
             check_size(cells := cells + (sum(len(each.models) for each in sources[at]) or 1))
 
-        self.trainings = Trainings(folder, wandb, grid.points)
+        self.trainings = Trainings(folder, settings.wandb, grid.points)
         self.entrants: list[Entrant] = []
         for at, point in enumerate(grid.points):
             with _blaming(point):
@@ -165,15 +185,37 @@ class SweepPlan:
     def cells(self, gpus: int) -> list[tuple[Cell, Playable | None]]:
         """In the order of the grid. One whose model is still to be trained cannot be played."""
         cells: list[tuple[Cell, Playable | None]] = []
-        for entrant in self.entrants:
-            names: dict[str, Any] = {"label": entrant.label, "family": entrant.family}
+        for entrant, varied in zip(self.entrants, _varied(self.entrants), strict=True):
+            names: dict[str, Any] = {
+                "label": entrant.label,
+                "family": entrant.family,
+                "settings": varied,
+            }
             for playable in entrant.playables:
-                placed = playable.placed(gpus)
+                placed = playable.placed(self._device(playable, gpus) or "cpu")
                 cells.append((replace(placed.cell, **names), placed))
             if not entrant.playables:
                 cell = self._cell(entrant.point, entrant.variant, entrant.search, entrant.source)
                 cells.append((replace(cell, **names, error=entrant.error), None))
         return cells
+
+    def unmeasured(self, gpus: int) -> list[Playable]:
+        """One of each workload whose device is still open."""
+        playables = [each for entrant in self.entrants for each in entrant.playables]
+        return list({e.workload: e for e in playables if not self._device(e, gpus)}.values())
+
+    def _device(self, playable: Playable, gpus: int) -> str | None:
+        """Stored games decide before any timing does, so that a resume never plays them again."""
+        if playable.workload is None:
+            return "cpu"
+        games = playable.cell.games
+        on_cpu, on_gpu = (
+            games - sum(map(len, self._folder.store(playable.placed(each).cell).missing(games)))
+            for each in ("cpu", "cuda")
+        )
+        if on_gpu > on_cpu and (gpus or on_gpu == games):
+            return "cuda"
+        return "cpu" if on_cpu or not gpus else self.faster.get(playable.workload)
 
     def _existing(self, point: Point, source: Source) -> Entrant:
         game = point.cell.game or _game_of(source.models[-1])
@@ -235,8 +277,9 @@ class SweepPlan:
             )
             least = {gpu: least_games(agent, gpu=gpu) for gpu in (False, True)}
             room = 0 if perfect else room_to_share(agent.model)
+            workload = _workload(agent, cell)
             playables.append(
-                Playable(cell, point, model, luck, _suits_gpu(agent), least, room, exact, config)
+                Playable(cell, point, model, luck, workload, least, room, exact, config)
             )
         return playables
 
@@ -287,11 +330,23 @@ def _game_of(model: str | Path | None) -> str:
     return load_model(model / MODEL_FILE if model.is_dir() else model).game
 
 
-def _suits_gpu(agent: Agent) -> bool:
+def _workload(agent: Agent, cell: Cell) -> str | None:
     """A search that takes a game at a time makes batches so small that the engine's own kernels,
     on every core, are the faster."""
-    model = agent.model
-    return isinstance(model, NetModel) and (agent.search.batches_games or not model.net.native)
+    model, batches = agent.model, agent.search.batches_games
+    if isinstance(model, NetModel) and (batches or not model.net.native):
+        return json.dumps([cell.game, cell.rules, asdict(model.net), batches, cell.games])
+    return None
+
+
+def _varied(entrants: list[Entrant]) -> list[dict[str, Any]]:
+    """For each: the settings of its training and of its table in which the entrants differ."""
+    settings = [each.settings() for each in entrants]
+    values: dict[str, set[Any]] = defaultdict(set)
+    for own in settings:
+        for key, value in own.items():
+            values[key].add(value)
+    return [{key: own[key] for key in own if len(values[key]) > 1} for own in settings]
 
 
 def _run_labels(trainings: list[Training]) -> dict[Path, str]:

@@ -16,6 +16,7 @@ from chancezero.configs.stored import load_stored_config
 from chancezero.errors import RunError, UsageError, blaming
 from chancezero.evaluation.sweeps.folder import SweepFolder
 from chancezero.evaluation.sweeps.grid import TRAIN, Point
+from chancezero.hardware import Resources
 from chancezero.launch.sweeping.run_index import (
     Request,
     RunIndex,
@@ -24,11 +25,10 @@ from chancezero.launch.sweeping.run_index import (
     recipe_digest,
     stem_of,
 )
-from chancezero.launch.training.job import run_training
 from chancezero.launch.training.run_folder import RunFolder
 from chancezero.learner.checkpoints import newest_checkpoint
 
-_SHARE_KEYS = ("resources.cpus", "resources.gpus")
+SHARE_KEYS = ("resources.cpus", "resources.gpus")
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +40,7 @@ class Training:
     name: str  # that the runs which differ only by seed share
     request: Request
     resources: ResourcesConfig  # as asked for; null is left to the sweep
+    begun_with: Resources | None
 
     @property
     def begun(self) -> bool:
@@ -63,19 +64,12 @@ class Training:
         if changed:
             raise RunError(f"{changed[0]} has changed since the sweep began. Run the sweep again.")
 
-    def run(self, address: str | None) -> None:
-        wandb = [each for each in self.overrides if each.startswith("wandb.")]
-        try:
-            if self.begun:
-                own = str(RunFolder(self.folder).config)
-                run_training(own, wandb, self.folder, address=address)
-            else:
-                self.check_unchanged()
-                run_training(self.source, self.overrides, self.folder, address=address)
-        except RunError as error:
-            if isinstance(error.__cause__, RunError):
-                raise error.__cause__ from None  # without its advice, since the sweep resumes it
-            raise
+    def words(self, *tracking: str) -> list[str]:
+        """For `train`. Its own overrides outrank the `tracking` ones."""
+        if self.begun:
+            return [*tracking, *(each for each in self.overrides if each.startswith("wandb."))]
+        self.check_unchanged()
+        return [self.source, *tracking, *self.overrides]
 
 
 @dataclass(eq=False)
@@ -140,6 +134,7 @@ class Trainings:
                 asked.name,
                 asked.request,
                 asked.config.resources,
+                _begun_with(RunFolder(folder), config),
             )
         return self._trainings[folder]
 
@@ -207,8 +202,19 @@ class Trainings:
             for key, value in flatten(asked.config).items()
             if stored[key] != value
             and key.partition(".")[0] not in ignored
-            and not (key in _SHARE_KEYS and value is None)
+            and not (key in SHARE_KEYS and value is None)
         }
+
+
+def _begun_with(folder: RunFolder, config: Config) -> Resources | None:
+    """A run that left its resources open took all there were, which its record has."""
+    if not folder.config.exists():
+        return None
+    plan = {}
+    with suppress(UsageError, LookupError):
+        plan = folder.read_record()["launches"][-1]["plan"]
+    cpus, gpus = (getattr(config.resources, key) or plan.get(key, 0) for key in ("cpus", "gpus"))
+    return Resources(cpus, gpus) if cpus else None
 
 
 def _words(point: Point) -> tuple[str, ...]:

@@ -22,7 +22,7 @@ NASTY = "=1+1 <img src=x onerror=alert(1)> $\\bad{x}$ 50% _a_ | b & c"
 def plan_of(text: str, *overrides: str) -> SweepPlan:
     """Writes sweep.yaml in the working folder."""
     Path("sweep.yaml").write_text(text)
-    return SweepPlan(read_grid("sweep.yaml", overrides), SweepFolder(Path("sweep")), "sweep")
+    return SweepPlan(read_grid("sweep.yaml", overrides), SweepFolder(Path("sweep")))
 
 
 def labels_of(text: str, *overrides: str) -> list[str]:

@@ -1,5 +1,6 @@
 """The pool's workers, on a Ray that is told of two GPUs. No task opens one."""
 
+import json
 import os
 import signal
 import time
@@ -8,16 +9,23 @@ from dataclasses import replace
 
 import psutil
 import pytest
+import ray
 from support.processes import wait_until
+from support.roles import random_model
+from support.sweeps import plan_of
 
 from chancezero.errors import RunError, UsageError
 from chancezero.evaluation.backlog import Backlog
 from chancezero.evaluation.play import play
 from chancezero.hardware import Resources
+from chancezero.launch import shares
 from chancezero.launch.agent_choice import prepare_agent
 from chancezero.launch.clusters.ray_start import embedded_ray
 from chancezero.launch.evaluating import task_pool
 from chancezero.launch.evaluating.task_pool import Job, TaskPool
+from chancezero.launch.signals import StopRequest
+from chancezero.launch.sweeping import devices
+from chancezero.models import save_model
 
 GAME, AGENT = prepare_agent("2048-2x2", "random", [], None)
 PATIENCE = 120
@@ -68,6 +76,28 @@ def test_a_worker_keeps_one_gpu_between_tasks_and_one_on_a_core_sees_none():
     assert wait_until(lambda: not any(is_running(pid) for pid, _ in on_gpus | on_cores), PATIENCE)
 
 
+def test_runs_that_share_a_node_keep_to_their_own_core_and_gpu(monkeypatch):
+    @ray.remote(num_cpus=0, num_gpus=0.4)
+    class Role:
+        def look(self):
+            return *os.sched_getaffinity(0), os.environ["CUDA_VISIBLE_DEVICES"]
+
+    node, roles, groups = ray.get_runtime_context().get_node_id(), [], []
+    for place in (0, 1):
+        part = {"cores": [place], "gpus": [place]}
+        monkeypatch.setenv(shares.SHARE_VARIABLE, json.dumps({node: part}))
+        roles.append(Role.options(scheduling_strategy=shares.strategy_for(node, 0.4)).remote())
+        shares.pin(roles[-1], node)
+        groups.append(shares._reserved.pop(node))
+    (core, gpu), (other_core, other_gpu) = ray.get([each.look.remote() for each in roles])
+    for each in groups:
+        ray.util.remove_placement_group(each)
+    assert [core, other_core] == shares.ordered_cores()[:2]
+    assert {gpu, other_gpu} == {"4", "5"}
+    arrived = finish(TaskPool([job_of(lambda _: (*os.sched_getaffinity(0),), 9)], None, None))
+    assert {scores.moves for _, scores in arrived} == {(other_core,)}
+
+
 def test_a_kept_worker_serves_the_next_pool_and_ends_when_its_task_is_cancelled(tmp_path):
     def pid_of_a_pool():
         ((_, scores),) = finish(TaskPool([job_of(lambda _: os.getpid())], 1, 0, keep_workers=True))
@@ -84,6 +114,26 @@ def test_a_kept_worker_serves_the_next_pool_and_ends_when_its_task_is_cancelled(
     assert wait_until((tmp_path / "begun").exists, PATIENCE)
     pool.cancel()
     assert wait_until(lambda: not is_running(pid), PATIENCE)
+
+
+@pytest.mark.parametrize(("gpu_seconds", "device"), [(1.0, "cuda"), (3.0, "cpu"), (None, "cpu")])
+def test_a_sweep_weighs_one_gpu_against_all_cores(gpu_seconds, device, tmp_path, monkeypatch):
+    """The timings are made up: a core takes 8 seconds a state. With None, the GPU fails."""
+    time_a_state = devices._time_a_state
+
+    def timed(variant, agent, gpu, *rest):
+        scores = time_a_state(variant, agent, False, *rest)
+        assert 0 < scores.seconds < 1
+        return replace(scores, seconds=float(gpu_seconds) if gpu else 8.0)
+
+    monkeypatch.setattr(devices, "_time_a_state", timed)
+    monkeypatch.chdir(tmp_path)
+    save_model(tmp_path / "net", random_model(GAME.name))
+    (playable,) = plan_of("agent: [greedy, mcts]\nmodel: net").unmeasured(1)
+    said = []
+    chosen = devices.measure_devices([playable], Resources(4, 1), said.append, StopRequest())
+    assert chosen == {playable.workload: device}
+    assert ("failed on a GPU" in said[0]) == (gpu_seconds is None)
 
 
 def test_a_task_whose_worker_hangs_is_played_by_another(tmp_path, monkeypatch):

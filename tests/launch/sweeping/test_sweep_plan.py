@@ -9,7 +9,7 @@ from support.sweeps import GAME, labels_of, make_run, plan_of
 
 from chancezero.agents import SEARCHES
 from chancezero.configs.yaml_files import builtin_configs
-from chancezero.errors import RunError
+from chancezero.errors import RunError, UsageError
 from chancezero.evaluation.sweeps.folder import SweepFolder
 from chancezero.evaluation.sweeps.grid import read_grid
 from chancezero.launch.cli import main
@@ -106,17 +106,40 @@ def test_a_runs_snapshots_are_a_curve(model):
     ]
 
 
-def test_only_a_net_that_plays_many_games_at_once_goes_to_a_gpu():
+def test_a_net_goes_to_the_faster_device_unless_it_has_games_on_the_other():
     from support.roles import random_model
+
+    def devices(faster, gpus=1, games=4):
+        plan = plan_of(text, f"games={games}")
+        for each in plan.unmeasured(gpus):
+            plan.faster[each.workload] = faster
+        return [cell.device for cell, _ in plan.cells(gpus)]
 
     save_model(Path("net"), random_model(GAME))
     text = f"game: {GAME}\nagent: [greedy, uct]\nmodel: [net, score]"
-    planned = plan_of(text).cells(1)
-    assert [cell.device for cell, _ in planned] == ["cuda", "cpu", "cpu", "cpu"]
-    assert planned[0][1].load().keywords["gpu"]
-    assert planned[0][1].least[True] >= 1024
-    same = [a == b for a, b in zip(keys_of(text), keys_of(text, gpus=1), strict=True)]
-    assert same == [False, True, True, True]
+    assert devices("cuda") == ["cuda", "cpu", "cpu", "cpu"]
+    assert devices("cpu") == devices("cuda", gpus=0) == ["cpu"] * 4
+
+    on_cpu = plan_of(text).cells(0)[0][1]
+    on_gpu = on_cpu.placed("cuda")
+    assert on_gpu.load().keywords["gpu"]
+    folder = SweepFolder(Path("sweep"))
+    folder.stores.mkdir(parents=True)
+    folder.store(on_cpu.cell).append(on_cpu.load()(range(2)), {})
+    assert devices("cuda")[0] == "cpu"
+    folder.store(on_gpu.cell).append(on_cpu.load()(range(4)), {})
+    assert devices("cpu")[0] == devices("cpu", gpus=0)[0] == "cuda"
+    assert devices("cpu", gpus=0, games=5)[0] == "cpu"
+
+
+def test_commas_in_an_override_make_an_axis():
+    text = f"game: {GAME}\nagent: uct"
+    assert labels_of(text, "sims=8,32") == ["uct sims=8", "uct sims=32"]
+    assert len(labels_of(text, "agent=random,uct sims=2", "label=a, b")) == 2
+    (training,) = plan_of(TRAIN, "train.search.sims=8,32").trainings
+    assert training.config.search.sims == [8, 32]
+    with pytest.raises(UsageError, match="Write 2048 for one"):
+        plan_of(text, "sims=2,048")
 
 
 def test_every_recipe_trains_its_first_seed_first_and_once_for_all_its_agents():
@@ -144,18 +167,19 @@ def test_runs_share_a_label_though_one_was_saved_before_a_key_was_added():
 @pytest.mark.parametrize("name", ["2048-baselines", "take-it-easy-baselines"])
 def test_the_baselines_have_every_search_that_needs_no_training(name):
     assert name in builtin_configs("sweeps")
-    plan = SweepPlan(read_grid(name), SweepFolder(Path("sweep")), name)
+    plan = SweepPlan(read_grid(name), SweepFolder(Path("sweep")))
     assert {cell.agent for cell, _ in plan.cells(0)} == SEARCHES.keys() - {"policy"}
 
 
 def test_a_dry_run_lists_the_cells_and_writes_nothing(capsys):
     make_run("a", 0, snapshots=1)
     assert main(["sweep", "simulations", "model=a", "--dry-run"]) == 0
-    assert main(["sweep", str(ROOT / "examples/tuning.yaml"), "--dry-run", "--run", "b"]) == 0
-    output = capsys.readouterr().out
+    tuning = [str(ROOT / "examples/tuning.yaml"), "resources.cpus=1", "resources.gpus=0"]
+    assert main(["sweep", *tuning, "--dry-run", "--run", "b"]) == 0
+    output = " ".join(capsys.readouterr().out.split())
     assert "mcts sims=256 with a" in output
     assert "5 cells, and 500 games to play." in output
-    assert "12 runs to train first, in 36 minutes" in output
+    assert "12 runs to train first, 1 at a time, each on 1 core and no GPU, for 36 min" in output
     assert [path.name for path in Path().iterdir()] == ["a"]
 
 
@@ -192,7 +216,9 @@ def test_a_dry_run_lists_the_cells_and_writes_nothing(capsys):
         (TRAIN.replace("greedy", "policy"), "has no policy"),
         ("agent: greedy\ntrain.seed: 1", "names no config"),
         (f"{TRAIN}  eval.agent: [greedy, mcts sims=x]", 'of eval.agent="mcts sims=x": eval.agent'),
-        (f"{TRAIN}  resources.cpus: 4096", "asked for 4096 CPUs"),
+        (f"{TRAIN}  resources.cpus: 4096", "no room for 1 training run of 4,096 cores"),
+        (f"{TRAIN}resources.runs: 4096", "Lower resources.runs"),
+        ((ROOT / "examples/wandb-sweep.yaml").read_text(), "`wandb sweep sweep.yaml`"),
         (f"{TRAIN}  game: 2048\ngame: {GAME}", "but train.game is 2048"),
         (f"{TRAIN.replace('ntuple', 'alphazero')}ntuple.downgrade_from: 32768", "trains a net"),
     ],

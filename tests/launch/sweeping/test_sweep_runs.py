@@ -12,7 +12,10 @@ from chancezero.configs import yaml_files
 from chancezero.configs.loading import load_config, to_yaml
 from chancezero.errors import RunError
 from chancezero.evaluation.teacher_games import GamesFile, Origin, play_as_teacher
+from chancezero.hardware import Resources
 from chancezero.launch.cli import main
+from chancezero.launch.clusters.connection import Node
+from chancezero.launch.sweeping.allocation import Allocation, allocate
 from chancezero.models import BuiltinModel
 from chancezero.rules import Variant
 from chancezero.searches.runner import Greedy
@@ -29,13 +32,15 @@ def _elsewhere(tmp_path, monkeypatch):
 @pytest.fixture
 def change_recipe(monkeypatch):
     def change():
-        read = yaml_files._read_text
+        read = yaml_files.read_mapping
 
-        def changed(name, folder):
-            text = read(name, folder)
-            return text + "\nmetrics.every_seconds: 77" * (Path(name).stem == "2048-ntuple")
+        def changed(name):
+            root = read(name)
+            if Path(name).stem == "2048-ntuple":
+                root.value += yaml_files.compose("metrics.every_seconds: 77").value
+            return root
 
-        monkeypatch.setattr(yaml_files, "_read_text", changed)
+        monkeypatch.setattr(yaml_files, "read_mapping", changed)
         assert load_config("2048-ntuple").metrics.every_seconds == 77
 
     return change
@@ -130,6 +135,16 @@ def test_a_sweep_without_an_index_resumes_whole(change_recipe, capsys):
     trainings = list(plan_of(text).trainings)
     assert [each.config.ntuple.coherence for each in trainings[:2]] == [True, False]
     assert begun(text, "train.seed=[1,2]") == [True] * 3 + [False] * 3
+
+
+def test_new_runs_get_the_share_that_the_stored_ones_took():
+    text = unpack_sweep().replace("resources.cpus: 1, ", "")
+    for path in Path().glob("sweep/runs/*/config.yaml"):
+        path.write_text(path.read_text().replace("cpus: 1", "cpus: null"))
+    trainings = list(plan_of(text, "train.seed=1,2").trainings)
+    nodes = [Node("", "", "", 16, 2, 64 << 30, True)]
+    allocation = allocate(trainings[3:], trainings, nodes, None, remote=False)
+    assert allocation == Allocation(3, Resources(1, 0))
 
 
 def test_without_an_index_a_run_that_set_a_key_does_not_stand_in_for_one_that_does_not():

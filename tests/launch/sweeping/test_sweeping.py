@@ -11,6 +11,7 @@ from support.command import CHANCEZERO, Command
 from support.sweeps import GAME, make_run, plan_of, played
 from support.wandb_offline import read_offline_run
 
+from chancezero.configs.stored import load_stored_config
 from chancezero.evaluation.play import play
 from chancezero.evaluation.sweeps.export import write_tables
 from chancezero.evaluation.sweeps.folder import SweepFolder
@@ -19,7 +20,8 @@ from chancezero.hardware import Resources
 from chancezero.launch.cli import main
 from chancezero.launch.clusters.ray_start import embedded_ray
 from chancezero.launch.sweeping import plan as plan_module
-from chancezero.launch.sweeping.trainings import Training
+from chancezero.launch.sweeping.scheduler import Scheduler
+from chancezero.launch.training.run_folder import RunFolder
 
 QUIET = "wandb.mode=disabled"
 SMALL = f"game: {GAME}\nagent: [random, uct sims=8]\ngames: 30\n"
@@ -120,25 +122,48 @@ def test_wandb_gets_the_tables_and_their_charts():
     assert row["mean"] == pytest.approx(pd.read_csv("out/ranking.csv")["mean"][0])
 
 
-def test_a_sweep_trains_each_seed_once_and_goes_on_past_a_run_that_fails(capsys, monkeypatch):
+def test_a_sweep_trains_two_at_once_and_goes_on_past_a_run_that_fails(capsys, monkeypatch):
     text = f"""
         game: {GAME}
         agent: greedy
-        train: {{config: 2048-ntuple, seed: [1, 2], stop.games: 3000, resources.cpus: 1}}
+        resources.cpus: 2
+        train:
+          config: 2048-ntuple
+          seed: [1, 2]
+          stop.games: 3000
+          eval.games: 0
+          resources.cpus: 1
         cells:
           - label: trained
           - {{label: impossible, train: {{seed: 1, stop.games: 1}}}}
     """
-    _, impossible, _ = plan_of(text).trainings
-    Path("out/runs", impossible.folder.name, "snapshots").mkdir(parents=True)  # not a run's own
+    for name, value in {"RUN_GROUP": "mine", "RUN_ID": "one", "NAME": "same"}.items():
+        monkeypatch.setenv(f"WANDB_{name}", value)
+    first, impossible, second = (Path("out/runs", t.folder.name) for t in plan_of(text).trainings)
+    (impossible / "snapshots").mkdir(parents=True)  # not a run's own
     assert sweep(text, QUIET) == 1
     output, errors = capsys.readouterr()
-    assert "impossible: training failed" in errors
+    assert "3 runs to train first, 2 at a time, each on 1 core and no GPU" in errors
+    assert f"impossible: training failed: {impossible} is not a run folder" in errors
+    assert errors.index("Run 2 of 3") < errors.index("[trained, seed 1] Training")
     assert errors.index("trained: 100 games") < errors.index("Run 3 of 3: trained, seed 2")
     assert output.count(f"{GAME}, seed 0") == 2  # a ranking after each seed
+
+    records = [RunFolder(run).read_record() for run in (first, second)]
+    assert [each["launches"][0]["hardware"]["usable_cores"] for each in records] == [1, 1]
+    assert "one" not in {each["id"] for each in records}
+    wandb = load_stored_config(second / "config.yaml").wandb
+    assert (wandb.group, wandb.name) == ("mine", "trained, seed 2")
+
     (row,) = pd.read_csv("out/ranking.csv").to_dict("records")
     assert (row["label"], row["runs"]) == ("trained", 2)
     assert row["mean"] > 50  # random play makes under 30
+    cells = pd.read_csv("out/results.csv")
+    assert cells["train.stop.games"].tolist() == [3000, 3000, 1]
+    fewest, most = sorted(cells["training.positions"][:2])
+    assert f"{fewest:,.0f} to {most:,.0f}" in output
+    assert (row["training.positions_min"], row["training.positions_max"]) == (fewest, most)
+
     models = {path: path.stat().st_mtime_ns for path in Path("out").glob("runs/*/model.*")}
     assert sweep(text, QUIET) == 1
     assert "0 games to play" in capsys.readouterr().err
@@ -147,8 +172,8 @@ def test_a_sweep_trains_each_seed_once_and_goes_on_past_a_run_that_fails(capsys,
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(Training, "run", interrupt)
-    assert sweep(text, QUIET, "train.seed=[1,2,3]") == 130
+    monkeypatch.setattr(Scheduler, "train", interrupt)
+    assert sweep(text, QUIET, "train.seed=1,2,3") == 130
     folder = SweepFolder(Path("out"))
     (ranking,) = collect([(folder, folder.read_record())]).rankings
     assert [len(row.finals) for row in ranking.rows] == [2]
