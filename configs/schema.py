@@ -261,11 +261,11 @@ class WandbConfig:
     mode: Literal["auto", "online", "offline", "disabled"] = setting(
         "auto", "`auto` is online when you are logged in to W&B, otherwise offline."
     )
-    project: str = setting("chancezero", "The W&B project.")
-    entity: str | None = setting(None, "The W&B user or team; null is your default one.")
-    group: str | None = setting(None, "The W&B group.")
-    name: str | None = setting(None, "The run's name in W&B; null is the run folder's name.")
-    tags: list[str] = setting([], "The run's tags in W&B.")
+    project: str | None = setting(None, "The W&B project; null is `WANDB_PROJECT`, or chancezero.")
+    entity: str | None = setting(None, "The user or team; null is `WANDB_ENTITY`, or your default.")
+    group: str | None = setting(None, "The W&B group; null is `WANDB_RUN_GROUP`.")
+    name: str | None = setting(None, "The run's name; null is `WANDB_NAME`, or the folder's name.")
+    tags: list[str] = setting([], "The run's tags; an empty list is `WANDB_TAGS`.")
 
 
 @dataclass

@@ -17,7 +17,10 @@ _PACKAGES = ("chancezero", "numpy", "omegaconf", "ray", "torch", "wandb")
 
 
 def provenance() -> dict[str, Any]:
-    versions = {name: metadata.version(name) for name in _PACKAGES}
+    # Only those that are installed: a machine may lack W&B.
+    versions = {
+        name: metadata.version(name) for name in _PACKAGES if any(metadata.distributions(name=name))
+    }
     return {
         "commit": _checkout_commit() or _engine.BUILD_COMMIT or None,
         "versions": {"python": platform.python_version(), **versions},

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import secrets
 import shlex
 import shutil
@@ -83,8 +84,9 @@ def run_sweep(
 
     where = ["--run", str(run), *(["--address", address] if address else [])]
     again = command_line("sweep", source, *overrides, *where)
+    given_id = os.environ.pop("WANDB_RUN_ID", "").strip()  # the trainings must not share it
     record = Record(
-        id=earlier.id if earlier else secrets.token_hex(6),
+        id=earlier.id if earlier else given_id or secrets.token_hex(6),
         title=printable(settings.title or name),
         settings=asdict(settings),
         launch={
@@ -152,7 +154,8 @@ class _Sweep:
     def finish(self) -> None:
         record, say = self.record, self.display.say
         tracker = Tracker(self.settings.wandb, self.folder.path, *_tracked(record), say)
-        try:
+        with ExitStack() as stack:
+            stack.push(lambda _, error, __: tracker.close(None, error))
             self._play_missing()
             self._write_results()
             say(
@@ -160,11 +163,11 @@ class _Sweep:
                 f"{self.folder.games_table}\n"
                 f"Make the report with:\n  {command_line('report', self.folder.path)}"
             )
-        finally:
-            tracker.close(None)
-        if failed := [cell for cell in record.cells if cell.error]:
-            causes = dict.fromkeys(f"\n  {cell.label}: {cell.error}" for cell in failed)
-            raise RunError(f"{len(failed)} of {len(record.cells)} cells failed:{''.join(causes)}")
+            if failed := [cell for cell in record.cells if cell.error]:
+                causes = dict.fromkeys(f"\n  {cell.label}: {cell.error}" for cell in failed)
+                raise RunError(
+                    f"{len(failed)} of {len(record.cells)} cells failed:{''.join(causes)}"
+                )
 
     def _play_missing(self) -> None:
         # These import Ray, which a mistake in the grid should not wait for.

@@ -1,7 +1,6 @@
 """metrics.jsonl, the record of a run: one JSON object a line."""
 
 import json
-import math
 import os
 from collections.abc import Iterator
 from contextlib import suppress
@@ -108,17 +107,5 @@ def _decode(line: bytes) -> Row | None:
 
 
 def _encode(row: Row) -> bytes:
-    return json.dumps(_plain(row)).encode() + b"\n"
-
-
-def _plain(value: Any) -> Any:
-    """`value` in the types of strict JSON."""
-    if hasattr(value, "tolist"):  # NumPy's scalars and arrays
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return None
-    return value
+    loose = json.dumps(row, default=lambda array: array.tolist())  # NumPy's scalars too
+    return json.dumps(json.loads(loose, parse_constant=lambda _: None)).encode() + b"\n"

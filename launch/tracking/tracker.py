@@ -1,26 +1,35 @@
 """Shows a run in Weights & Biases, without letting W&B hold up or end the training.
 
 W&B's client blocks, hooks the interpreter and sends signals, so it runs in a process of its own
-(wandb_upload.py), which copies metrics.jsonl. This file says when that process starts and stops.
+(wandb_upload.py), which follows metrics.jsonl. This file starts and stops that process.
 """
 
 import json
 import os
+import subprocess
+import sys
+import tempfile
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from chancezero.configs.schema import WandbConfig
-from chancezero.errors import RunError, UsageError
+from chancezero.errors import RunError
 from chancezero.files import write_atomically
 from chancezero.launch.terminal import command_line
-from chancezero.launch.tracking.metrics_log import METRICS_FILE, RowReader
-from chancezero.launch.tracking.uploader import Uploader, logged_in
+from chancezero.launch.tracking.metrics_log import METRICS_FILE, read_rows
+from chancezero.launch.tracking.wandb_settings import RunSettings, client_environment, mode_of
+from chancezero.launch.tracking.wandb_settings import check_wandb as check_wandb
 from chancezero.models import MODEL_FILE
 
+# -P keeps modules in the user's working folder from shadowing installed ones.
+_UPLOADER = [sys.executable, "-P", "-m", "chancezero.launch.tracking.wandb_upload"]
 TABLES_FILE = Path("wandb", "tables.json")  # a sweep has this in place of metrics
+LOG_FILE = Path("wandb", "upload.log")
+CONNECT_SECONDS = 20.0
 CLOSE_SECONDS = 15.0
 # A failed uploader is started again after a wait that doubles from the first to the last.
 FIRST_RETRY_SECONDS = 30.0
@@ -28,22 +37,14 @@ LAST_RETRY_SECONDS = 600.0
 # `sync` gives up after this long, plus the time that its files take on a slow link.
 SYNC_SECONDS = 120.0
 SLOW_BYTES_A_SECOND = 100_000
-
-_ENVIRONMENT_MODES = {
-    "online": "online",
-    "run": "online",
-    "shared": "online",
-    "offline": "offline",
-    "dryrun": "offline",
-    "disabled": "disabled",
-}
+STOPPED = 255  # the exit code that W&B's own client gives to Ctrl-C
 
 
 class Tracker:
-    """Keeps one W&B run in step with `folder`/metrics.jsonl.
+    """Keeps one W&B run in step with `folder`/metrics.jsonl, which is `live` while it trains.
 
-    No method raises because of W&B, and only `close` waits. `say` is called from these methods,
-    never from another thread.
+    No method raises because of W&B, and only `close` and `finish` wait. `say` is called from these
+    methods, never from another thread.
     """
 
     def __init__(
@@ -53,73 +54,118 @@ class Tracker:
         run_id: str,
         run_config: dict[str, Any],
         say: Callable[[str], None],
+        live: bool = True,
     ) -> None:
-        mode = _mode(config)
-        self._uploader = Uploader(mode, config, folder, run_id, run_config, live=True)
-        self._sync_command = command_line("sync", folder)
+        self.url: str | None = None
+        self._mode = mode_of(config)
+        self._folder = folder
         self._say = say
-        self._status: str | None = None
+        self._settings = RunSettings(config, folder, run_id, say)
+        self._job = {"config": run_config, "trainer_pid": os.getpid() if live else None}
+        self._uploader: subprocess.Popen[bytes] | None = None
+        self._failure: str | None = None
+        self._live = live
+        self._said_of_failure = False
         self._retry_at = 0.0
         self._retry_seconds = FIRST_RETRY_SECONDS
-        self._open = mode != "disabled"
-        if self._open:
-            self._start()
+        if live:
+            self._settings.keep(exit_code=STOPPED)  # what a later `sync` reports after kill -9
+            self.announce_row()
 
     def announce_row(self) -> None:
-        """Call this when a row has been appended to metrics.jsonl.
-
-        The uploader takes it from the file, so nothing queues in memory during an outage.
-        """
-        if not self._open:
-            return
+        """Call this after a row has been appended: it tells of failures, and starts the retries."""
         self._poll()
-        if not self._uploader.running and time.monotonic() >= self._retry_at:
+        if self._failure and not self._said_of_failure:
+            self._said_of_failure = True
+            self._say(f"W&B failed ({self._failure}). Training goes on; W&B is retried.")
+        if self._mode != "disabled" and not self._uploader and time.monotonic() >= self._retry_at:
             self._start()
-        self._uploader.wake()
+            self._retry_at = time.monotonic() + self._retry_seconds
+            self._retry_seconds = min(2 * self._retry_seconds, LAST_RETRY_SECONDS)
 
-    def close(self, model: Path | None) -> None:
-        """Sends the last rows and the model. Waits at most CLOSE_SECONDS."""
-        if not self._open:
-            return
-        self._open = False
-        uploader = self._uploader
+    def close(
+        self, model: Path | None, error: BaseException | None = None, *, stopped: bool = False
+    ) -> None:
+        """Sends the last rows, the model, and how the run ended. Waits at most CLOSE_SECONDS."""
+        stopped = stopped or isinstance(error, KeyboardInterrupt | SystemExit)
+        with suppress(RunError):  # a full disk may be why the run ends
+            self._settings.keep(exit_code=STOPPED if stopped else int(error is not None))
+        if self._mode != "disabled" and (failure := self.finish(model, CLOSE_SECONDS)):
+            again = command_line("sync", self._folder)
+            self._say(f"W&B does not have the whole run ({failure}). Upload the rest with: {again}")
+        self._mode = "disabled"
+
+    def finish(self, model: Path | None, seconds: float) -> str | None:
+        """Ends the upload within `seconds`. Returns why it is incomplete, if it is."""
+        self._poll()
+        if not self._uploader:
+            self._start()
+        if not (uploader := self._uploader) or not uploader.stdin:
+            return self._failure
+        order = {"model": model and model.absolute(), "exit_code": self._settings.kept["exit_code"]}
         try:
-            self._poll()
-            if not uploader.running:
-                uploader.start()
-            uploader.finish(model)
-            uploader.wait(CLOSE_SECONDS)
+            with suppress(BrokenPipeError):
+                uploader.stdin.write(json.dumps(order, default=str).encode() + b"\n")
+            uploader.wait(seconds)
+        except subprocess.TimeoutExpired:
+            return f"not finished after {seconds:.0f} s"
         finally:
-            uploader.stop()
-        self._say_destination()
-        if uploader.failure:
-            self._say(
-                f"W&B does not have the whole run ({uploader.failure}). "
-                f"Upload the rest with: {self._sync_command}"
-            )
+            uploader.kill()  # W&B's service watches it, and exits too
+            uploader.wait()
+            self._poll()
+        return self._failure
 
     def _start(self) -> None:
-        self._uploader.start()
-        self._retry_at = time.monotonic() + self._retry_seconds
-        self._retry_seconds = min(2 * self._retry_seconds, LAST_RETRY_SECONDS)
+        self._failure = None
+        arguments = self._settings.arguments()
+        job: dict[str, Any] = {**self._job, "mode": self._mode, "folder": self._folder.absolute()}
+        job |= {"arguments": arguments, "connect_seconds": CONNECT_SECONDS}
+        try:
+            (self._folder / "wandb").mkdir(exist_ok=True)
+            self._scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+            Path(self._scratch.name, "job.json").write_text(json.dumps(job, default=str))
+            with (self._folder / LOG_FILE).open("ab") as log:
+                self._uploader = subprocess.Popen(
+                    [*_UPLOADER, self._scratch.name],
+                    bufsize=0,
+                    stdin=subprocess.PIPE,
+                    stdout=log,
+                    stderr=log,
+                    env={
+                        "WANDB_CACHE_DIR": f"{arguments['dir']}/wandb/cache",  # else under HOME
+                        "WANDB_DATA_DIR": f"{arguments['dir']}/wandb/data",
+                        **client_environment(),
+                        "TMPDIR": self._scratch.name,  # a killed service leaves a folder there
+                    },
+                    start_new_session=True,  # out of reach of Ctrl-C
+                )
+        except OSError as error:
+            self._failure = str(error)
 
     def _poll(self) -> None:
-        self._uploader.poll()
-        if not self._uploader.failure:
-            self._say_destination()
-        elif self._open and self._status != "failed":
-            self._status = "failed"
-            self._say(f"W&B failed ({self._uploader.failure}). Training goes on; W&B is retried.")
-
-    def _say_destination(self) -> None:
-        uploader = self._uploader
-        if not uploader.started or self._status == "started":
+        """Takes in what the uploader has reported, and cleans up once it has ended."""
+        if not self._uploader:
             return
-        self._status = "started"
-        if uploader.url:
-            self._say(f"W&B run: {uploader.url}")
-        elif not uploader.failure:
-            self._say(f"W&B is offline. Upload this run at any time with: {self._sync_command}")
+        status = self._uploader.poll()
+        started, failure = (Path(self._scratch.name, name) for name in ("started.json", "failure"))
+        if started.exists():
+            self._note_start(**json.loads(started.read_bytes()), failed=bool(status))
+            started.unlink()
+        if status is not None:
+            ended = f"its process ended; see {self._folder / LOG_FILE}" if status else None
+            self._failure = failure.read_text() if failure.exists() else ended
+            self._uploader.communicate()  # closes the pipe
+            self._uploader = None
+            self._scratch.cleanup()
+
+    def _note_start(self, failed: bool, url: str | None = None, **place: str) -> None:
+        self.url = url
+        with suppress(RunError):
+            self._settings.keep(**place)
+        if self._live and not failed:
+            self._said_of_failure = False
+            later = f"Upload this run at any time with: {command_line('sync', self._folder)}"
+            self._say(f"W&B run: {url}" if url else f"W&B is offline. {later}")
 
 
 def sync(
@@ -130,59 +176,22 @@ def sync(
     say: Callable[[str], None],
 ) -> None:
     """Uploads whatever W&B lacks of the run in `folder`, whichever mode it was trained in."""
-    metrics, model = folder / METRICS_FILE, folder / MODEL_FILE
-    if (folder / TABLES_FILE).exists():
-        rows = len(json.loads((folder / TABLES_FILE).read_bytes())["cells"])
-    else:
-        rows = sum(1 for _ in RowReader(metrics).new_rows())
-    check_wandb(replace(config, mode="offline"))
-    if not logged_in():
-        raise UsageError("you are not logged in to W&B. Run `wandb login`, or set WANDB_API_KEY.")
+    metrics, model, tables = folder / METRICS_FILE, folder / MODEL_FILE, folder / TABLES_FILE
+    rows = len(json.loads(tables.read_bytes())["cells"] if tables.exists() else read_rows(metrics))
+    check_wandb(config := replace(config, mode="online"))
     size = sum(path.stat().st_size for path in (metrics, model) if path.exists())
     say(f"Uploading {folder} to W&B.")
-    uploader = Uploader("online", config, folder, run_id, run_config, live=False)
-    try:
-        uploader.start()
-        uploader.finish(model if model.exists() else None)
-        uploader.wait(SYNC_SECONDS + size / SLOW_BYTES_A_SECOND)
-    finally:
-        uploader.stop()
-    if uploader.failure:
+    tracker = Tracker(config, folder, run_id, run_config, say, live=False)
+    seconds = SYNC_SECONDS + size / SLOW_BYTES_A_SECOND
+    if failure := tracker.finish(model if model.exists() else None, seconds):
         raise RunError(
-            f"the upload to W&B failed ({uploader.failure}). Check the connection and "
+            f"the upload to W&B failed ({failure}). Check the connection and "
             "`wandb login --verify`, then run this command again."
         )
-    say(f"W&B is up to date with {rows:,} rows: {uploader.url}")
+    say(f"W&B is up to date with {rows:,} rows: {tracker.url}")
 
 
 def leave_tables(folder: Path, tables: dict[str, list[dict[str, Any]]]) -> None:
     """A sweep's `cells`, `ranking` and `curves`, for its tracker to send when it closes."""
     (folder / TABLES_FILE).parent.mkdir(exist_ok=True)
     write_atomically(folder / TABLES_FILE, json.dumps(tables).encode())
-
-
-def check_wandb(config: WandbConfig) -> None:
-    """Raises UsageError for settings that W&B would refuse. Uses no network."""
-    mode = _mode(config)
-    if mode == "disabled":
-        return
-    if not 1 <= len(config.project) <= 128 or set(config.project) & set("/\\#?%:"):
-        raise UsageError(
-            f"wandb.project={config.project!r} is not a W&B project name. "
-            "Use 1 to 128 characters, and none of / \\ # ? % :"
-        )
-    for tag in config.tags:
-        if not 1 <= len(tag) <= 64:
-            raise UsageError(f"wandb.tags holds {tag!r}. Give each tag 1 to 64 characters.")
-    if mode == "online" and not logged_in():
-        source = "wandb.mode" if config.mode == "online" else "WANDB_MODE"
-        raise UsageError(
-            f"{source} is online, but you are not logged in to W&B. "
-            "Run `wandb login`, set WANDB_API_KEY, or pass wandb.mode=offline."
-        )
-
-
-def _mode(config: WandbConfig) -> str:
-    if config.mode != "auto":
-        return config.mode
-    return _ENVIRONMENT_MODES.get(os.environ.get("WANDB_MODE", ""), "auto")

@@ -1,230 +1,188 @@
 """The process that copies a run's or a sweep's folder to W&B, and the only file that imports wandb.
 
-uploader.py starts it with a `Job` as JSON on standard input, and a socket for lines of JSON:
-
-    in    an empty line         metrics.jsonl has grown
-          {"model": PATH|null}  send the rest and finish
-          end of file           the parent is gone: exit at once
-    out   {"url": URL|null}     the run has started; null offline
-          {"failure": TEXT|null}  the last report; null when everything arrived
+tracker.py starts it with a scratch folder that holds job.json, and looks there for started.json and
+`failure`. The line {"model": PATH|null, "exit_code": N} on standard input ends the run. The end of
+standard input means that the parent is gone.
 """
 
 import glob
+import hashlib
 import io
 import json
 import logging
 import os
 import re
 import shutil
-import socket
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, suppress
+from concurrent.futures import Future, wait
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import accumulate, chain, pairwise
 from pathlib import Path
 from typing import Any
 
 import filelock
 import wandb
 
-from chancezero.configs.schema import WandbConfig
 from chancezero.errors import RunError
+from chancezero.files import write_atomically
 from chancezero.launch.tracking.metrics_log import METRICS_FILE, Row, RowReader
 from chancezero.launch.tracking.tracker import TABLES_FILE
 
+FOLLOW_SECONDS = 1.0
 SYSTEM_STATS_SECONDS = 60.0
+# In W&B's summary: the `_rank` of the last row sent, and the step that follows it.
+CURSOR = "_cursor"
+
+Order = Future[dict[str, Any]]
+_WARNINGS = io.StringIO()  # W&B's own
 
 
 @dataclass
 class Job:
-    config: WandbConfig
     folder: Path
-    run_id: str
-    run_config: dict[str, Any]
+    mode: str
+    arguments: dict[str, Any]  # of wandb.init
+    config: dict[str, Any]
     trainer_pid: int | None  # None when the run is uploaded after the fact
     connect_seconds: float
 
 
-class Parent:
-    """The socket to uploader.py. A thread listens, since the main one may be stuck in W&B."""
-
-    def __init__(self, descriptor: int) -> None:
-        self.model: Path | None = None
-        self._socket = socket.socket(fileno=descriptor)
-        self._woken = threading.Event()
-        self._finishing = False
-        self._listener = threading.Thread(target=self._listen, daemon=True)
-        self._listener.start()
-
-    def wakeups(self) -> Iterator[None]:
-        """Yields when there may be new rows, for the last time after the order to finish."""
-        last = False
-        while not last:
-            self._woken.wait()
-            self._woken.clear()
-            last = self._finishing
-            yield
-
-    def report(self, **message: str | None) -> None:
-        self._socket.sendall(json.dumps(message).encode() + b"\n")
-
-    def wait_for_end(self) -> None:
-        self._listener.join()
-
-    def _listen(self) -> None:
-        try:
-            for line in self._socket.makefile("rb"):
-                if line.strip():
-                    model = json.loads(line)["model"]
-                    self.model = Path(model) if model else None
-                    self._finishing = True
-                self._woken.set()
-        finally:
-            # W&B's service watches this process, and exits with it.
-            os._exit(1)
-
-
-class UploadWatch(logging.Handler):
-    """When the server refuses rows, W&B drops all later ones and only prints a warning."""
-
-    refused = False
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self.refused |= "Fatal error while uploading" in record.getMessage()
-
-    def check(self) -> None:
-        if self.refused:
-            raise RunError("the server refused the metrics")
-
-
-class Media:
-    """The GIFs in a folder, which training replaces now and then."""
-
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._sent: dict[Path, int] = {}  # the time of change
-
-    def changed(self) -> dict[str, Any]:
-        found = {}
-        for path in sorted(self._folder.glob("[!.]*.gif")):
-            with suppress(OSError):
-                if (changed := path.stat().st_mtime_ns) != self._sent.get(path):
-                    # As bytes: W&B reads a path twice, and training may replace it in between.
-                    content = io.BytesIO(path.read_bytes())
-                    found[f"media/{path.stem}"] = wandb.Video(content, format="gif")
-                    self._sent[path] = changed
-        return found
-
-
-def logged_in() -> bool:
-    return wandb.login(prompt=False, verify=False)
-
-
-def upload(job: Job, parent: Parent) -> None:
-    online = job.config.mode != "offline" and logged_in()
-    if job.config.mode == "online" and not online:
-        raise RunError("not logged in")
-    watch = UploadWatch()
+def upload(job: Job, order: Order, started: Path) -> None:
+    online = wandb.login(prompt=False, verify=False) if job.mode == "auto" else job.mode == "online"
     messages = logging.getLogger("upload")
-    messages.addHandler(watch)
-    messages.addHandler(logging.StreamHandler())
+    messages.addHandler(logging.StreamHandler(_WARNINGS))
     wandb.termsetup(wandb.Settings(silent=True), messages)
-
-    with ExitStack() as stack:
-        if online:
-            stack.enter_context(_only_writer(job.folder))
-        else:
-            # W&B cannot resume offline, so the new copy starts from the first row.
-            for superseded in (job.folder / "wandb").glob(
-                f"offline-run-*-{glob.escape(job.run_id)}"
-            ):
-                shutil.rmtree(superseded, ignore_errors=True)
-        run = _start_run(job, online)
-        parent.report(url=run.url if online else None)
-        if (job.folder / METRICS_FILE).exists():
-            _copy_rows(run, job.folder, parent, watch)
-        else:
-            _copy_tables(run, job.folder / TABLES_FILE, parent)
+    if online:
+        lock = filelock.FileLock(job.folder / "wandb" / "upload.lock")
         try:
-            artifact = parent.model and run.log_artifact(_model_artifact(parent.model, run.id))
-        finally:
-            run.finish()  # the last rows go even if the model cannot
-        watch.check()
-        if artifact and online:
-            artifact.wait()  # raises the failures that finish() passes over
+            lock.acquire(timeout=1)
+        except filelock.Timeout:
+            raise RunError("another process is uploading this run") from None
+        run = _resume_or_replace(job)
+    else:
+        # W&B cannot resume offline, so the new copy starts from the first row.
+        copies = f"wandb/offline-run-*-{glob.escape(job.arguments['id'])}"
+        for superseded in Path(job.arguments["dir"]).glob(copies):
+            shutil.rmtree(superseded, ignore_errors=True)
+        run = _start_run(job, mode="offline")
+    place = {"url": run.url, "id": run.id, "project": run.project, "entity": run.entity}
+    write_atomically(started, json.dumps(place if online else {}).encode())
 
-
-def _only_writer(folder: Path) -> AbstractContextManager[object]:
+    if (job.folder / METRICS_FILE).exists():
+        _copy_rows(run, job.folder, order)
+    else:
+        wait([order])
+        _copy_tables(run, job.folder / TABLES_FILE)
     try:
-        return filelock.FileLock(folder / "wandb" / "upload.lock").acquire(timeout=1)
-    except filelock.Timeout:
-        raise RunError("another process is uploading this run") from None
+        model = order.result()["model"]
+        artifact = model and run.log_artifact(_model_artifact(model, run.id))
+    finally:
+        run.finish(order.result()["exit_code"])  # the last rows go even if the model cannot
+    _check_not_refused()
+    if artifact and online:
+        artifact.wait()  # raises the failures that finish() passes over
+    wandb.teardown()  # closes an offline run's file
 
 
-def _start_run(job: Job, online: bool) -> wandb.Run:
-    return wandb.init(
-        id=job.run_id,
-        resume="allow" if online else None,
-        mode="online" if online else "offline",
-        dir=job.folder,
-        project=job.config.project,
-        entity=job.config.entity,
-        group=job.config.group,
-        name=job.config.name or job.folder.resolve().name,
-        tags=job.config.tags or None,
-        config=job.run_config,
-        settings=wandb.Settings(
-            console="off",
-            init_timeout=job.connect_seconds,
-            use_dot_wandb=False,
-            # W&B's stop button would interrupt this process, which is not the trainer.
-            stop_fn=lambda: None,
-            # These would describe the uploader. The config holds the run's provenance.
-            x_disable_meta=True,
-            x_save_requirements=False,
-            disable_git=True,
-            save_code=False,
-            # Only feeds a greeting, and waits out an outage before `init_timeout` starts.
-            x_disable_viewer=True,
-            x_disable_stats=job.trainer_pid is None,
-            x_stats_pid=job.trainer_pid or os.getpid(),
-            x_stats_sampling_interval=SYSTEM_STATS_SECONDS,
-        ),
+def _check_not_refused() -> None:
+    """When the server refuses rows, W&B drops all later ones and only prints a warning."""
+    if "Fatal error while uploading" in _WARNINGS.getvalue():
+        raise RunError("the server refused the metrics")
+
+
+def _resume_or_replace(job: Job) -> wandb.Run:
+    try:
+        return _start_run(job, mode="online", resume="allow")
+    except wandb.Error as error:
+        if "created and deleted" not in str(error):
+            raise
+    # W&B never takes a deleted id again. Copies of the folder agree on its successor.
+    successor = hashlib.sha256(job.arguments["id"].encode()).hexdigest()[:12]
+    return _start_run(job, mode="online", resume="allow", id=successor)
+
+
+def _start_run(job: Job, **arguments: Any) -> wandb.Run:
+    # The x_ settings are private, which is why pyproject.toml holds W&B to one minor version.
+    settings = wandb.Settings(
+        console="off",
+        init_timeout=job.connect_seconds,
+        use_dot_wandb=False,
+        # W&B's stop button would interrupt this process, which is not the trainer.
+        stop_fn=lambda: None,
+        # These would describe the uploader. The config holds the run's provenance.
+        x_disable_meta=True,
+        x_save_requirements=False,
+        disable_git=True,
+        save_code=False,
+        # Only feeds a greeting, and waits out an outage before `init_timeout` starts.
+        x_disable_viewer=True,
+        x_disable_stats=job.trainer_pid is None,
+        x_stats_pid=job.trainer_pid or os.getpid(),
+        x_stats_sampling_interval=SYSTEM_STATS_SECONDS,
     )
+    return wandb.init(**job.arguments | arguments, config=job.config, settings=settings)
 
 
-def _copy_rows(run: wandb.Run, folder: Path, parent: Parent, watch: UploadWatch) -> None:
-    """Sends the rows that lie past the last one W&B has.
-
-    A row's step is its `positions`, raised where needed to keep steps distinct. That depends on
-    the file alone, so the step at which a run resumes says which rows have arrived.
-    """
+def _copy_rows(run: wandb.Run, folder: Path, order: Order) -> None:
+    """Sends the rows that lie past the last one W&B has, a step each, until the order to end."""
     run.define_metric("positions")
     run.define_metric("*", step_metric="positions")
-    reader, media = RowReader(folder / METRICS_FILE), Media(folder / "media")
-    step = -1
-    first_free_step = 0
+    if run.resumed:
+        run.log({}, step=0, commit=False)  # it knows its step only after a first log
+    step = run.step
+    held = _last_rank_held(run, folder / METRICS_FILE)
+    reader = RowReader(folder / METRICS_FILE)
+    shown: dict[Path, int] = {}
+    rank, ending = -1, False
     latest: Row = {}
-    for _ in parent.wakeups():
-        watch.check()
+    while not ending:
+        ending = bool(wait([order], FOLLOW_SECONDS).done)
+        _check_not_refused()
         for row, following in pairwise(chain(reader.new_rows(), [{}])):
             latest.update(row)
-            step = max(int(row["positions"]), step + 1)
-            if step >= first_free_step:
-                pictures = {} if following else media.changed()
-                # A resumed run knows its step only after a first log, and drops that row if old.
-                run.log(_values(row) | pictures, step=step, commit=True)
-                first_free_step = run.step
+            if (rank := _rank(rank, row)) > held:
+                run.summary[CURSOR] = [rank, step + 1]
+                pictures = {} if following else _changed_gifs(folder, shown)
+                run.log(_values(row) | pictures, step, commit=True)
+                step += 1
     # After kill -9 a run can end short of where it once was. Its results still count.
-    run.summary.update(_values(latest) | media.changed())
+    run.summary.update(_values(latest) | _changed_gifs(folder, shown))
 
 
-def _copy_tables(run: wandb.Run, path: Path, parent: Parent) -> None:
+def _rank(previous: int, row: Row) -> int:
+    """A row's `positions`, raised to keep ranks distinct. Unlike a row's number, this compares
+    with the rows that W&B kept of an attempt that kill -9 undid."""
+    return max(int(row["positions"]), previous + 1)
+
+
+def _last_rank_held(run: wandb.Run, metrics: Path) -> int:
+    # Without a cursor, the run is new, or from a release whose steps were the ranks.
+    rank, step = dict(run.summary.items()).get(CURSOR, (run.step - 1, run.step))
+    ranks: list[int] = list(accumulate(RowReader(metrics).new_rows(), _rank, initial=-1))
+    if rank not in ranks:
+        return int(rank)
+    # An upload that was cut off can leave the cursor ahead of the history, or behind it.
+    index: int = ranks.index(rank) + run.step - step
+    return ranks[min(max(index, 0), len(ranks) - 1)]
+
+
+def _changed_gifs(folder: Path, shown: dict[Path, int]) -> dict[str, Any]:
+    """Updates `shown`, which has each file's time of change."""
+    found = {}
+    for path in sorted(folder.glob("media/[!.]*.gif")):
+        with suppress(OSError):
+            if (changed := path.stat().st_mtime_ns) != shown.get(path):
+                # As bytes: W&B reads a path twice, and training may replace it in between.
+                content = io.BytesIO(path.read_bytes())
+                found[f"media/{path.stem}"] = wandb.Video(content, format="gif")
+                shown[path] = changed
+    return found
+
+
+def _copy_tables(run: wandb.Run, path: Path) -> None:
     """A sweep's, once it has ended. One that was stopped has none."""
-    for _ in parent.wakeups():
-        pass
     if not path.exists():
         return
     lines = json.loads(path.read_bytes())
@@ -271,31 +229,35 @@ def _values(row: Row) -> dict[str, Any]:
     return values
 
 
-def _model_artifact(model: Path, run_id: str) -> wandb.Artifact:
+def _model_artifact(model: str, run_id: str) -> wandb.Artifact:
     artifact = wandb.Artifact("model-" + re.sub(r"[^\w.-]", "-", run_id, flags=re.A), type="model")
     # Without these W&B keeps two more copies of the file.
-    artifact.add_file(str(model), policy="immutable", skip_cache=True)
+    artifact.add_file(model, policy="immutable", skip_cache=True)
     return artifact
 
 
-def main() -> None:
-    if sys.argv[1] == "logged-in":
-        print(logged_in())
-        return
-    parent = Parent(int(sys.argv[2]))
-    fields = json.load(sys.stdin)
-    fields.update(config=WandbConfig(**fields["config"]), folder=Path(fields["folder"]))
+def _listen(order: Order, scratch: Path) -> None:
+    """In a thread, since the main one may be stuck in W&B."""
+    for line in sys.stdin:
+        order.set_result(json.loads(line))
+    shutil.rmtree(scratch, ignore_errors=True)
+    os._exit(1)  # W&B's service watches this process, and exits with it
+
+
+def main(scratch: Path) -> None:
+    logging.basicConfig()
+    fields = json.loads((scratch / "job.json").read_bytes())
+    order: Order = Future()
+    threading.Thread(target=_listen, args=[order, scratch], daemon=True).start()
     try:
-        upload(Job(**fields), parent)
+        upload(Job(Path(fields.pop("folder")), **fields), order, scratch / "started.json")
+        os._exit(0)
     except Exception as error:
         logging.exception("the upload failed")
-        parent.report(failure=" ".join(str(error).split())[:300] or type(error).__name__)
-    else:
-        wandb.teardown()  # closes an offline run's file, and removes the service's socket
-        parent.report(failure=None)
-    # A normal exit would let W&B mark a failed upload as finished.
-    parent.wait_for_end()
+        (scratch / "failure").write_text(" ".join(str(error).split())[:300] or repr(error))
+    finally:
+        os._exit(1)  # at a normal exit, W&B would mark a failed upload as finished
 
 
 if __name__ == "__main__":
-    main()
+    main(Path(sys.argv[1]))

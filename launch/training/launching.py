@@ -110,7 +110,11 @@ class Launch:
             tracker = Tracker(
                 config.wandb, folder.path, *folder.tracked_run(config), self.display.say
             )
-            stack.callback(lambda: tracker.close(folder.model if folder.model.exists() else None))
+            stack.push(
+                lambda _, error, __: tracker.close(
+                    folder.model if folder.model.exists() else None, error, stopped=bool(self.stop)
+                )
+            )
             survey = Survey(cluster, config, self.display.say)
             workers = config.resources.cpus if cluster.remote else plan.cpus
             trainer = stack.enter_context(closing(self._make_trainer(plan, survey, workers)))

@@ -236,11 +236,9 @@ def _same_patterns(config: Config, saved: Any) -> bool:
 
 
 def _new_record() -> dict[str, Any]:
-    # `wandb agent` chooses its runs' ids.
-    sweep_id = os.environ.get("WANDB_RUN_ID") if "WANDB_SWEEP_ID" in os.environ else None
     return {
         "format_version": _RECORD_VERSION,
-        "id": sweep_id or secrets.token_hex(6),
+        "id": os.environ.get("WANDB_RUN_ID", "").strip() or secrets.token_hex(6),
         "launches": [],
     }
 

@@ -29,7 +29,11 @@ class OfflineRun:
     rows: list[dict[str, Any]] = field(default_factory=list)
     x_axes: dict[str, str] = field(default_factory=dict)  # by metric name or pattern
     artifacts: dict[str, dict[str, int]] = field(default_factory=dict)  # name: {file: bytes}
-    finished: bool = False
+    exit_code: int | None = None
+
+    @property
+    def finished(self) -> bool:
+        return self.exit_code == 0
 
 
 def read_offline_run(folder: Path) -> OfflineRun:
@@ -53,7 +57,7 @@ def read_offline_run(folder: Path) -> OfflineRun:
                 files = record.artifact.manifest.contents
                 run.artifacts[record.artifact.name] = {file.path: file.size for file in files}
             case "exit":
-                run.finished = record.exit.exit_code == 0
+                run.exit_code = record.exit.exit_code
     run.config.pop("_wandb", None)
     return run
 

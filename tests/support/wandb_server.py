@@ -8,6 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
 API_KEY = "0" * 40
+LABELS = ("project", "entity", "displayName", "groupName", "tags", "notes", "jobType")
 
 Json = dict[str, Any]
 
@@ -30,7 +31,14 @@ class ServedRun:
     config: Json = field(default_factory=dict)  # each value is wrapped as {"value": ...}
     rows: list[Json] = field(default_factory=list)
     summary: Json = field(default_factory=dict)
-    finished: bool = False
+    exit_code: int | None = None  # None while it runs
+    labels: Json = field(
+        default_factory=dict
+    )  # the project, name and so on, as the client sent them
+
+    @property
+    def finished(self) -> bool:
+        return self.exit_code == 0
 
 
 class FakeWandb(ThreadingHTTPServer):
@@ -40,6 +48,7 @@ class FakeWandb(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.runs: dict[str, ServedRun] = {}
+        self.deleted: set[str] = set()
         self.files: dict[str, bytes] = {}
         self.committed_artifacts = 0
         self.requests = 0
@@ -53,6 +62,10 @@ class FakeWandb(ThreadingHTTPServer):
     def __exit__(self, *_: object) -> None:
         self.shutdown()
         self.server_close()
+
+    def delete(self, run_id: str) -> None:
+        del self.runs[run_id]
+        self.deleted.add(run_id)
 
     def graphql(self, operation: str, variables: Json) -> Json:
         match operation:
@@ -70,7 +83,9 @@ class FakeWandb(ThreadingHTTPServer):
                 run = self.runs.setdefault(name, ServedRun())
                 if variables.get("config"):
                     run.config = json.loads(variables["config"])
-                project = {"name": variables.get("project"), "entity": {"name": "team"}}
+                run.labels |= {key: variables[key] for key in LABELS if variables.get(key)}
+                entity = {"name": run.labels.get("entity", "team")}
+                project = {"name": run.labels["project"], "entity": entity}
                 return {"upsertBucket": {"bucket": {"id": name, "name": name, "project": project}}}
             case "CreateRunFiles":
                 files = [self._upload_slot(name) for name in variables["files"]]
@@ -99,7 +114,7 @@ class FakeWandb(ThreadingHTTPServer):
             run.rows[start : start + len(lines)] = map(json.loads, lines)
         if summary := files.get("wandb-summary.json"):
             run.summary = json.loads(summary["content"][-1])
-        run.finished = request.get("complete", False) and request.get("exitcode") == 0
+        run.exit_code = request.get("exitcode") if request.get("complete") else None
 
     def _upload_slot(self, name: str) -> Json:
         return {"name": name, "uploadUrl": f"{self.url}/storage/{name}", "uploadHeaders": []}
@@ -136,7 +151,13 @@ class _Handler(BaseHTTPRequestHandler):
         elif self.path == "/graphql":
             request = json.loads(body)
             operation = re.findall(r"(?:query|mutation) (\w+)", request["query"])[0]
-            reply = {"data": server.graphql(operation, request.get("variables") or {})}
+            variables = request.get("variables") or {}
+            if operation == "UpsertBucket" and variables.get("name") in server.deleted:
+                # The status and the words of wandb.ai.
+                cause = f"run {variables['name']} was previously created and deleted"
+                status, reply = 409, {"errors": [{"message": f"{cause}; try a new run id"}]}
+            else:
+                reply = {"data": server.graphql(operation, variables)}
         content = json.dumps(reply).encode()
         self.send_response(status)
         self.send_header("Content-Length", str(len(content)))

@@ -1,5 +1,6 @@
 """The real W&B client, offline or against a fake server on loopback."""
 
+import json
 import os
 import signal
 import subprocess
@@ -14,14 +15,15 @@ import psutil
 import pytest
 from PIL import Image
 from support.wandb_offline import read_offline_run
-from support.wandb_server import API_KEY, FakeWandb
+from support.wandb_server import API_KEY, FakeWandb, ServedRun
 
 from chancezero.configs.schema import WandbConfig
 from chancezero.errors import RunError, UsageError
 from chancezero.launch.terminal import command_line
-from chancezero.launch.tracking import tracker, uploader
+from chancezero.launch.tracking import tracker, wandb_settings
 from chancezero.launch.tracking.metrics_log import MetricsLog
 from chancezero.launch.tracking.tracker import Tracker, check_wandb, sync
+from chancezero.launch.training.run_folder import _new_record
 
 RUN_ID = "run1"
 RUN_CONFIG = {"game": "2048", "net": {"widths": [64, 32]}}
@@ -45,6 +47,7 @@ def server(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Iterator[FakeWand
 @pytest.fixture
 def _logged_in(monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setenv("WANDB_API_KEY", API_KEY)
+    monkeypatch.setattr(wandb_settings, "_logged_in", lambda: True)  # saves imports of wandb
 
 
 @pytest.fixture
@@ -81,9 +84,9 @@ class Training:
 
         wait_until(log_and_check)
 
-    def close(self) -> None:
+    def close(self, error: BaseException | None = None) -> None:
         self.metrics.close()
-        self.tracker.close(self.model)
+        self.tracker.close(self.model, error)
 
 
 def wait_until(condition: Callable[[], object]) -> None:
@@ -95,6 +98,17 @@ def wait_until(condition: Callable[[], object]) -> None:
 
 def served_positions(server: FakeWandb) -> list[int]:
     return [row["positions"] for run in server.runs.values() for row in run.rows]
+
+
+def served_steps(server: FakeWandb) -> list[int]:
+    return [row["_step"] for run in server.runs.values() for row in run.rows]
+
+
+def log_and_sync(folder: Path, keep_rows: int, *positions: int) -> None:
+    training = Training(folder, keep_rows, mode="disabled")
+    training.log(*positions)
+    training.close()
+    sync(WandbConfig(mode="disabled"), folder, RUN_ID, RUN_CONFIG, print)
 
 
 def wandb_processes(folder: Path, parent: int | None = None) -> list[psutil.Process]:
@@ -208,6 +222,7 @@ def test_signals_kill_9_and_an_online_resume(folder: Path, server: FakeWandb) ->
     resumed.close()
     assert resumed.said == [f"W&B run: {server.url}/team/chancezero/runs/{RUN_ID}"]
     assert served_positions(server) == [100, 200, 300, 410, 410]
+    assert served_steps(server) == [0, 1, 2, 3, 4]
     assert list(server.runs) == [RUN_ID]
     assert server.runs[RUN_ID].config["game"] == {"value": "2048"}
     assert server.runs[RUN_ID].finished
@@ -220,22 +235,167 @@ def test_sync_sends_only_what_is_missing(
     folder: Path, server: FakeWandb, monkeypatch: pytest.MonkeyPatch
 ) -> None:
     monkeypatch.setenv("WANDB_MODE", "offline")
-    monkeypatch.setattr(tracker, "logged_in", lambda: True)  # saves three imports of wandb
 
-    def train_and_sync(keep_rows: int, *positions: int) -> None:
-        training = Training(folder, keep_rows, mode="disabled")
-        training.log(*positions)
-        training.close()
-        sync(WandbConfig(mode="disabled"), folder, RUN_ID, RUN_CONFIG, print)
-
-    train_and_sync(0, 0, 100, 100)
+    log_and_sync(folder, 0, 0, 100, 100)
     assert served_positions(server) == [0, 100, 100]
     assert server.files["model.safetensors"] == b"weights"
-    train_and_sync(3, 100, 200)
+    log_and_sync(folder, 3, 100, 200)
     assert served_positions(server) == [0, 100, 100, 100, 200]
-    train_and_sync(4, 150)  # ends short of what W&B has
+    log_and_sync(folder, 4, 150)  # ends short of what W&B has
     assert served_positions(server) == [0, 100, 100, 100, 200]
     assert server.runs[RUN_ID].summary["positions"] == 150
+    log_and_sync(folder, 5, 180, 250)
+    assert served_positions(server) == [0, 100, 100, 100, 200, 250]
+    assert served_steps(server) == [0, 1, 2, 3, 4, 5]
+
+
+@pytest.mark.usefixtures("_logged_in")
+def test_a_cursor_out_of_step_with_the_history_costs_no_row(
+    folder: Path, server: FakeWandb
+) -> None:
+    log_and_sync(folder, 0, 100, 200, 200)
+    run = server.runs[RUN_ID]
+    earlier_summary = dict(run.summary)
+    del run.rows[1:]
+    run.summary["_step"] = 0
+    log_and_sync(folder, 3, 200, 300)
+    assert served_positions(server) == [100, 200, 200, 200, 300]
+    run.summary = earlier_summary
+    log_and_sync(folder, 5, 300)
+    assert served_positions(server) == [100, 200, 200, 200, 300, 300]
+    assert served_steps(server) == [0, 1, 2, 3, 4, 5]
+
+
+@pytest.mark.usefixtures("_logged_in")
+def test_a_run_whose_steps_were_positions_goes_on(folder: Path, server: FakeWandb) -> None:
+    rows = [{"positions": 100, "_step": 100}, {"positions": 200, "_step": 200}]
+    rows.append({"positions": 200, "_step": 201})
+    server.runs[RUN_ID] = ServedRun(rows=rows, summary=rows[-1])
+    log_and_sync(folder, 0, 100, 200, 200, 200, 300)
+    log_and_sync(folder, 5, 400)
+    assert served_positions(server) == [100, 200, 200, 200, 300, 400]
+    assert served_steps(server) == [100, 200, 201, 202, 203, 204]
+
+
+@pytest.mark.usefixtures("_logged_in")
+def test_a_deleted_run_is_uploaded_whole_under_one_new_id(
+    folder: Path, server: FakeWandb, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setattr(tracker, "CONNECT_SECONDS", 4.0)  # the client retries a refused id
+    server.deleted.add(RUN_ID)
+    log_and_sync(folder, 0, 100, 200)
+    (second,) = server.runs
+    assert served_positions(server) == [100, 200]
+    server.delete(second)
+    log_and_sync(folder, 2, 300)
+    (third,) = server.runs
+    resumed = Training(folder, keep_rows=3)
+    resumed.log(400)
+    resumed.close()
+    assert resumed.said == [f"W&B run: {server.url}/team/chancezero/runs/{third}"]
+    assert served_positions(server) == [100, 200, 300, 400]
+
+
+@pytest.mark.usefixtures("_logged_in")
+def test_a_failed_run_shows_as_failed_also_after_a_sync(folder: Path, server: FakeWandb) -> None:
+    training = Training(folder)
+    training.log(100)
+    training.close(RunError("the disk is full"))
+    assert server.runs.pop(RUN_ID).exit_code == 1
+    sync(WandbConfig(), folder, RUN_ID, RUN_CONFIG, print)
+    assert server.runs[RUN_ID].exit_code == 1
+
+
+@pytest.mark.parametrize(
+    ("error", "stopped", "exit_code"),
+    [
+        (None, False, 0),
+        (UsageError(), False, 1),
+        (None, True, 255),
+        (RunError(), True, 255),
+        (KeyboardInterrupt(), False, 255),
+        (SystemExit(143), False, 255),
+    ],
+)
+def test_how_a_run_ended_is_kept(
+    folder: Path, error: BaseException | None, stopped: bool, exit_code: int
+) -> None:
+    def kept() -> int:
+        return json.loads((folder / "wandb.json").read_text())["exit_code"]
+
+    running = Tracker(WandbConfig(mode="disabled"), folder, RUN_ID, RUN_CONFIG, print)
+    assert kept() == 255  # as kill -9 would leave it
+    running.close(None, error, stopped=stopped)
+    assert kept() == exit_code
+
+
+def test_the_first_shells_variables_last_and_typed_keys_win(
+    folder: Path, server: FakeWandb, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    with monkeypatch.context() as first_shell:
+        for name, value in {
+            "PROJECT": "tiles",
+            "ENTITY": "lab",
+            "NAME": "first try",
+            "RUN_GROUP": "untyped",
+            "TAGS": "a, b,",
+            "NOTES": "wider net",
+            "JOB_TYPE": "train",
+            "DIR": "scratch",
+        }.items():
+            first_shell.setenv(f"WANDB_{name}", value)
+        first = Training(folder, group="typed")
+        first.log(100)
+        first.close()
+    assert read_offline_run(tmp_path / "scratch").name == "first try"
+
+    monkeypatch.chdir(folder)
+    monkeypatch.setenv("WANDB_API_KEY", f"{API_KEY}\n")  # as in a secret made from a file
+    monkeypatch.setenv("WANDB_PROJECT", "other")
+    monkeypatch.setenv("WANDB_RUN_ID", "")
+    check_wandb(WandbConfig(mode="online"))
+    resumed = Training(folder, keep_rows=1, group="typed")
+    resumed.close()
+    assert server.runs[RUN_ID].labels == {
+        "project": "tiles",
+        "entity": "lab",
+        "displayName": "first try",
+        "groupName": "typed",
+        "tags": ["a", "b"],
+        "notes": "wider net",
+        "jobType": "train",
+    }
+    assert resumed.said == [
+        f"WANDB_PROJECT is not used: {folder / 'wandb.json'} keeps 'tiles'.",
+        f"W&B run: {server.url}/lab/tiles/runs/{RUN_ID}",
+    ]
+    assert len(list(tmp_path.glob("scratch/wandb/run-*"))) == 1
+    assert not list(folder.glob("wandb/*run-*"))
+
+
+@pytest.mark.usefixtures("_logged_in")
+def test_a_variable_places_a_run_only_until_it_is_uploaded(
+    folder: Path, server: FakeWandb, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    Training(folder, mode="disabled").close()
+    monkeypatch.setenv("WANDB_PROJECT", "tiles")
+    sync(WandbConfig(), folder, RUN_ID, RUN_CONFIG, print)
+    assert server.runs[RUN_ID].labels["project"] == "tiles"
+    monkeypatch.setenv("WANDB_ENTITY", "lab")
+    said = Training(folder, mode="disabled").said
+    assert said == [f"WANDB_ENTITY is not used: {folder / 'wandb.json'} keeps 'team'."]
+
+
+def test_a_new_run_takes_the_given_id(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setenv("WANDB_RUN_ID", "job-17")
+    assert _new_record()["id"] == "job-17"
+
+
+@pytest.mark.parametrize("content", ["{", "[]"])
+def test_a_damaged_file_of_settings_is_named(folder: Path, content: str) -> None:
+    (folder / "wandb.json").write_text(content)
+    with pytest.raises(UsageError, match=r"wandb\.json.*Repair or delete it"):
+        Tracker(WandbConfig(), folder, RUN_ID, RUN_CONFIG, print)
 
 
 @pytest.mark.usefixtures("_logged_in")
@@ -306,7 +466,7 @@ def test_sync_needs_a_login_and_a_server(
     with pytest.raises(UsageError, match="wandb login"):
         sync(WandbConfig(), folder, RUN_ID, RUN_CONFIG, print)
     monkeypatch.setenv("WANDB_API_KEY", API_KEY)
-    monkeypatch.setattr(uploader, "CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr(tracker, "CONNECT_SECONDS", 0.5)
     server.errors["/"] = 503
     with pytest.raises(RunError, match="upload to W&B failed") as failure:
         sync(WandbConfig(), folder, RUN_ID, RUN_CONFIG, print)
@@ -326,6 +486,15 @@ def test_sync_needs_a_login_and_a_server(
 def test_check_refuses(config: WandbConfig, cause: str) -> None:
     with pytest.raises(UsageError, match=cause):
         check_wandb(config)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("WANDB_PROJECT", "a/b"), ("WANDB_RUN_ID", "a:b"), ("WANDB_TAGS", "t" * 65)]
+)
+def test_check_names_the_variable(monkeypatch: pytest.MonkeyPatch, name: str, value: str) -> None:
+    monkeypatch.setenv(name, value)
+    with pytest.raises(UsageError, match=name):
+        check_wandb(WandbConfig())
 
 
 def test_check_finds_a_netrc_login_without_the_network(tmp_path: Path, server: FakeWandb) -> None:

@@ -71,6 +71,7 @@ def test_the_agents_run_gets_the_metric_that_the_sweep_maximises(tmp_path, monke
     assert list(server.runs) == ["chosen"]
     run = server.runs["chosen"]
     assert run.finished
+    assert (run.labels["project"], run.labels["entity"]) == (EXAMPLE["project"], "team")
     assert run.summary[EXAMPLE["metric"]["name"]] > 0
     assert run.config["learner.learning_rate"]["value"] == values["learner.learning_rate"]
     (saved,) = tmp_path.glob("runs/*/config.yaml")

@@ -196,6 +196,10 @@ def test_a_start_up_that_is_interrupted_changes_no_setting_and_no_checkpoint(
     assert ended.printed_command("train").endswith("train checkpoint.keep=1 --run run")
 
 
+def test_wandb_is_told_of_the_failure(crashed: Trained) -> None:
+    assert json.loads((crashed.folder / "wandb.json").read_text())["exit_code"] == 1
+
+
 def test_each_start_is_recorded(
     interrupted: Trained, killed: Trained, terminated: Trained, crashed: Trained
 ) -> None:
