@@ -84,7 +84,7 @@ def run_sweep(
 
     where = ["--run", str(run), *(["--address", address] if address else [])]
     again = command_line("sweep", source, *overrides, *where)
-    given_id = os.environ.pop("WANDB_RUN_ID", "").strip()  # the trainings must not share it
+    given_id = os.environ.get("WANDB_RUN_ID", "").strip()
     record = Record(
         id=earlier.id if earlier else given_id or secrets.token_hex(6),
         title=printable(settings.title or name),

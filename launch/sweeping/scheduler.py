@@ -26,6 +26,7 @@ from chancezero.launch.sweeping.plan import SweepPlan
 from chancezero.launch.sweeping.run_process import RunProcess
 from chancezero.launch.sweeping.trainings import Training
 from chancezero.launch.terminal import Display, clock
+from chancezero.launch.tracking.wandb_settings import wandb_installed
 from chancezero.pending import Deadline
 from chancezero.wording import counted, warn
 
@@ -56,6 +57,8 @@ class Scheduler:
         self._plan, self._unfinished, self._folder = plan, unfinished, folder
         self._wanted, self._address, self._display = wanted, address, display
         self._environment = {k: v for k, v in os.environ.items() if k not in _ONE_RUN_VARIABLES}
+        if not wandb_installed():
+            self._environment["WANDB_MODE"] = "disabled"  # or each run would say so again
         earlier = (each.config.wandb.group for each in plan.trainings if each.begun_with)
         self._group = os.environ.get("WANDB_RUN_GROUP") or next(earlier, None)
         self._group = self._group or folder.path.resolve().name

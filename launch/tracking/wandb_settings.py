@@ -70,7 +70,7 @@ def mode_of(config: WandbConfig) -> str:
     """`auto` is left for the uploader, which can tell whether the user is logged in."""
     if config.mode != "auto":
         return config.mode
-    if not _installed():
+    if not wandb_installed():
         return "disabled"
     mode = _variables().get("WANDB_MODE", "")
     return mode if mode in ("online", "offline", "disabled") else _MODE_ALIASES.get(mode, "auto")
@@ -88,11 +88,11 @@ def client_environment() -> dict[str, str]:
 
 def check_wandb(config: WandbConfig) -> None:
     """Raises UsageError for settings that W&B would refuse. Uses no network."""
-    if config.mode == "auto" and not _installed():
-        _warn_of_no_client()
+    if config.mode == "auto" and os.environ.get("WANDB_MODE") != "disabled":
+        _warn_if_not_installed()
     if (mode := mode_of(config)) == "disabled":
         return
-    if not _installed():
+    if not wandb_installed():
         raise UsageError(
             "W&B is not installed. Run `pip install wandb`, or train with wandb.mode=disabled."
         )
@@ -126,13 +126,14 @@ def _variables() -> dict[str, str]:
     return {name: text for name, text in stripped.items() if name.startswith("WANDB_") and text}
 
 
-def _installed() -> bool:
+def wandb_installed() -> bool:
     return any(metadata.distributions(name="wandb"))
 
 
 @functools.cache  # a sweep checks each of its trainings
-def _warn_of_no_client() -> None:
-    warn("W&B is not installed, so results go only to the run's folder.")
+def _warn_if_not_installed() -> None:
+    if not wandb_installed():
+        warn("W&B is not installed, so results go only to the run's folder.")
 
 
 def _logged_in() -> bool:
