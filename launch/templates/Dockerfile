@@ -2,7 +2,8 @@
 #
 #   docker build --file launch/templates/Dockerfile --tag chancezero .
 #
-# PyTorch's wheel brings CUDA with it, so the host needs only NVIDIA's driver and container toolkit.
+# PyTorch's wheel brings CUDA with it, so the host needs only NVIDIA's driver, version 580 or newer,
+# and its container toolkit.
 FROM python:3.11-bookworm AS build
 WORKDIR /source
 ENV PIP_NO_CACHE_DIR=1 \
@@ -25,7 +26,9 @@ RUN apt-get update \
 COPY --from=build /opt/chancezero /opt/chancezero
 # A login shell resets PATH, so the commands are linked to where it looks.
 RUN ln -s /opt/chancezero/bin/chancezero /opt/chancezero/bin/ray /usr/local/bin/
-ENV PATH=/opt/chancezero/bin:$PATH \
+# GKE mounts the driver's libraries and nvidia-smi in /usr/local/nvidia, and sets no path to them.
+ENV PATH=/opt/chancezero/bin:$PATH:/usr/local/nvidia/bin \
+    LD_LIBRARY_PATH=/usr/local/nvidia/lib64:/usr/local/nvidia/lib \
     RAY_USAGE_STATS_ENABLED=0
 USER 1000
 WORKDIR /home/chancezero

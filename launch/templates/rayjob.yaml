@@ -19,7 +19,13 @@ kind: RayJob
 metadata:
   name: chancezero
 spec:
-  entrypoint: chancezero train 2048-alphazero stop.minutes=1440 --run /runs/first --address auto
+  # The job is submitted once the head is up, so `resources` makes it wait for the workers below.
+  entrypoint: >-
+    chancezero train 2048-alphazero-gpu stop.minutes=1440 resources.cpus=48 resources.gpus=3
+    --run /runs/first --address auto
+  # In this mode a lost head is retried at once. In the default one, KubeRay 1.7 gives up for good
+  # if the new head waits 300 s for a machine.
+  submissionMode: SidecarMode
   backoffLimit: 20
   shutdownAfterJobFinishes: true
   rayClusterSpec:
@@ -45,6 +51,10 @@ spec:
                 - {name: RAY_task_events_report_interval_ms, value: "0"}
                 # Otherwise messages over 100 KiB take the slower way, through the object store.
                 - {name: RAY_max_direct_call_object_size, value: "4194304"}
+                # Machines with GPUs can take hours to come.
+                - {name: CHANCEZERO_WAIT_SECONDS, value: "86400"}
+                # Otherwise `ray job stop` kills the run after 3 s, before it has saved.
+                - {name: RAY_JOB_STOP_WAIT_TIME_S, value: "120"}
                 # For a live W&B run: kubectl create secret generic wandb --from-file=key=FILE
                 - name: WANDB_API_KEY
                   valueFrom:

@@ -9,9 +9,10 @@
 #SBATCH --job-name=chancezero
 #SBATCH --nodes=2
 #SBATCH --ntasks-per-node=1
-#SBATCH --cpus-per-task=16
-#SBATCH --gpus-per-node=1
-#SBATCH --mem=32G
+#SBATCH --gpus-per-node=4
+# Self-play needs this many to feed a GPU. Without GPUs, put --cpus-per-task in place of both lines.
+#SBATCH --cpus-per-gpu=8
+#SBATCH --mem-per-cpu=2G
 #SBATCH --time=04:00:00
 # The seconds after @ must cover a save, and Slurm may signal up to a minute sooner.
 #SBATCH --signal=B:USR1@180
@@ -31,7 +32,8 @@ shift 2
 # Set HEAD_IP if the other nodes do not reach this one at its first address.
 head_ip=${HEAD_IP:-$(hostname -I | cut -d ' ' -f 1)}
 port=$((20000 + SLURM_JOB_ID % 10000))
-cpus=${SLURM_CPUS_PER_TASK:-1}
+cpus=${SLURM_CPUS_PER_TASK:-$((SLURM_CPUS_PER_GPU * SLURM_GPUS_ON_NODE))}
+unset SLURM_CPUS_PER_GPU # srun reads it, and it is at odds with --cpus-per-task
 others=$((SLURM_JOB_NUM_NODES - 1))
 # Each job has its own token, and leaves alone the other jobs on its nodes.
 export CHANCEZERO_CLUSTER_DIR=$HOME/.chancezero/slurm-$SLURM_JOB_ID

@@ -364,6 +364,7 @@ def test_the_slurm_script_saves_requeues_and_then_finishes(network):
         (a.disk / name).write_text(f"#!/bin/sh\n{script}\n")
         (a.disk / name).chmod(0o755)
     slurm = {"SLURM_JOB_ID": "7", "SLURM_JOB_NUM_NODES": "2", "SLURMD_NODENAME": "a"}
+    slurm["SLURM_CPUS_PER_TASK"] = "1"
     script = Path(chancezero.__file__).parent / "launch" / "templates" / "slurm.sbatch"
     table = ["game=2048-2x2", "stop.minutes=null", "eval.games=0", "eval.final_games=0"]
     table += ["wandb.mode=disabled", "metrics.every_seconds=0.1"]

@@ -1,6 +1,7 @@
 """The cluster templates. KubeRay's schema is not ours to ship: see `KUBERAY_CRD` below."""
 
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -10,13 +11,15 @@ from pathlib import Path
 
 import jsonschema
 import pytest
+import ray
 import yaml
 from support.processes import wait_until
 
 from chancezero.configs.loading import load_config
 from chancezero.launch import cli
 
-TEMPLATES = Path(__file__).parents[3] / "launch" / "templates"
+ROOT = Path(__file__).parents[3]
+TEMPLATES = ROOT / "launch" / "templates"
 
 # Each stand-in notes its call. `train` saves on SIGTERM, as the real one does.
 STAND_IN = """#!/bin/bash
@@ -40,10 +43,12 @@ class SlurmJob:
         for name in ("chancezero", "srun", "scontrol", "hostname"):
             (folder / name).write_text(STAND_IN)
             (folder / name).chmod(0o755)
+        asked = dict(re.findall(r"#SBATCH --(\S+)=(.*)", (TEMPLATES / "slurm.sbatch").read_text()))
         slurm = {
             "SLURM_JOB_ID": "31234",
             "SLURM_JOB_NUM_NODES": str(nodes),
-            "SLURM_CPUS_PER_TASK": "8",
+            "SLURM_CPUS_PER_GPU": asked["cpus-per-gpu"],
+            "SLURM_GPUS_ON_NODE": asked["gpus-per-node"],
             "SLURMD_NODENAME": "first",
         }
         self.process = subprocess.Popen(
@@ -62,8 +67,13 @@ class SlurmJob:
         return self.process.wait(30)
 
 
-def test_a_finished_slurm_job_exits_with_0_and_its_commands_are_real(tmp_path, processes):
-    job = SlurmJob(tmp_path, STATUS="0")
+@pytest.mark.parametrize(
+    ("given", "cores"), [({"SLURM_GPUS_ON_NODE": "8"}, 64), ({"SLURM_CPUS_PER_TASK": "6"}, 6)]
+)
+def test_a_finished_slurm_job_exits_with_0_and_its_commands_are_real(
+    tmp_path, processes, given, cores
+):
+    job = SlurmJob(tmp_path, STATUS="0", **given)
     assert job.process.wait(30) == 0
     assert wait_until(lambda: job.calls("srun"), 30)
     (srun,) = job.calls("srun")
@@ -73,8 +83,8 @@ def test_a_finished_slurm_job_exits_with_0_and_its_commands_are_real(tmp_path, p
 
     assert (start.action, join.action, stop.action) == ("start", "join", "stop")
     assert f"{start.listen}:{start.port}" == join.head == train.address == "192.0.2.7:21234"
-    assert (join.block, join.cpus, train.run) == (True, 8, Path("my run"))
-    assert load_config(train.config, train.settings).resources.cpus == 24
+    assert (join.block, join.cpus, train.run) == (True, cores, Path("my run"))
+    assert load_config(train.config, train.settings).resources.cpus == 3 * cores
     assert job.calls("scontrol") == []
     assert list(Path.home().glob(".chancezero/*")) == []
 
@@ -118,6 +128,31 @@ def test_rays_launcher_takes_its_config():
         validate_config(prepare_config(config) | {"auth_mode": "password"})
 
 
+def test_rays_launcher_sends_all_the_sources_and_hashes_nothing_else(tmp_path, monkeypatch):
+    from ray.autoscaler._private.util import hash_runtime_conf
+
+    mounts = yaml.safe_load((TEMPLATES / "ray-cluster.yaml").read_text())["file_mounts"]
+    linked = {path.name for path in (ROOT / "src" / "chancezero").iterdir() if path.is_symlink()}
+    build = {"CMakeLists.txt", "Makefile", "README.md", "constraints.txt", "pyproject.toml"}
+    assert linked | build | {"cpp_engine", "scripts", "src"} <= set(mounts.values())
+    for there, here in mounts.items():
+        assert there == f"~/chancezero/{here}"
+        assert (ROOT / here).exists()
+        (tmp_path / here).mkdir()
+
+    def digest():
+        return hash_runtime_conf(mounts, None, [], generate_file_mounts_contents_hash=True)[1]
+
+    monkeypatch.chdir(tmp_path)
+    before = digest()
+    for folder in (".venv", "runs"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "large").touch()
+    assert digest() == before
+    (tmp_path / "src" / "new.py").touch()
+    assert digest() != before
+
+
 def ray_job():
     volume, job = yaml.safe_load_all((TEMPLATES / "rayjob.yaml").read_text())
     return volume, job
@@ -136,6 +171,30 @@ def test_the_ray_job_trains_into_its_volume():
     assert mount["name"] == volume["name"]
     assert volume["persistentVolumeClaim"]["claimName"] == claim["metadata"]["name"]
     assert cluster["rayVersion"].split(".")[:2] == metadata.version("ray").split(".")[:2]
+
+
+def test_the_ray_job_waits_for_exactly_the_nodes_that_it_asks_for():
+    spec = ray_job()[1]["spec"]
+    options = cli._parse(shlex.split(spec["entrypoint"])[1:])
+    wanted = load_config(options.config, options.settings).resources
+    groups = [spec["rayClusterSpec"]["headGroupSpec"], *spec["rayClusterSpec"]["workerGroupSpecs"]]
+    pods = [
+        group["template"]["spec"]["containers"][0]["resources"]["limits"]
+        for group in groups
+        for _ in range(group.get("replicas", 1))
+    ]
+    assert wanted.cpus == sum(int(pod["cpu"]) for pod in pods)
+    assert wanted.gpus == sum(int(pod["nvidia.com/gpu"]) for pod in pods)
+
+
+def test_ray_job_stop_is_told_to_wait_for_a_save():
+    source = Path(ray.__file__).parent / "dashboard" / "modules" / "job" / "job_supervisor.py"
+    name = "RAY_JOB_STOP_WAIT_TIME_S"
+    assert f'"{name}"' in source.read_text()
+    head = ray_job()[1]["spec"]["rayClusterSpec"]["headGroupSpec"]["template"]["spec"]
+    assert {"name": name, "value": "120"} in head["containers"][0]["env"]
+    launcher = yaml.safe_load((TEMPLATES / "ray-cluster.yaml").read_text())
+    assert f"{name}=120" in launcher["head_start_ray_commands"][-1].split()
 
 
 def closed(schema):
