@@ -13,11 +13,44 @@ python_runs() {
   "$PYTHON" -c "$1" >/dev/null 2>&1
 }
 
-choose_python="Install Python 3.11 or newer, and name it if need be: make PYTHON=python3.11"
+# The limits on Python and the system are those of the wheels of Ray and PyTorch in constraints.txt.
+choose_python="Install Python 3.11 to 3.14, and name it if need be: make PYTHON=python3.11"
 version=$("$PYTHON" -c 'import sys; print("%d.%d" % sys.version_info[:2])' 2>/dev/null) ||
   fail "cannot run Python as '$PYTHON'. $choose_python"
 python_runs 'import sys; sys.exit(sys.version_info < (3, 11))' ||
   fail "'$PYTHON' is Python $version, which is too old. $choose_python"
+python_runs 'import sys; sys.exit(sys.version_info >= (3, 15))' ||
+  fail "'$PYTHON' is Python $version, for which Ray has no build. $choose_python"
+python_runs 'import sysconfig; assert not sysconfig.get_config_var("Py_GIL_DISABLED")' ||
+  fail "'$PYTHON' is a free-threaded Python, for which Ray has no build. $choose_python"
+
+# Python is asked, not uname, since an Intel build of it can run on Apple silicon.
+ask() {
+  "$PYTHON" -c "import platform; print(platform.$1)"
+}
+at_least() {
+  python_runs "import sys; sys.exit(tuple(map(int, '$1'.split('.'))) < ($2,))"
+}
+container="a Linux container, such as that of launch/templates/Dockerfile"
+system="$(ask 'system()') on $(ask 'machine()')"
+case $system in
+"Linux on x86_64" | "Linux on aarch64")
+  at_least "$(ask 'libc_ver()[1] if platform.libc_ver()[0] == "glibc" else 0')" "2, 28" ||
+    fail "PyTorch needs glibc 2.28 or newer, which this Linux lacks." \
+      "Use a newer one, or $container."
+  ;;
+"Darwin on arm64")
+  macos=$(ask 'mac_ver()[0]')
+  at_least "$macos" 14 ||
+    fail "PyTorch needs macOS 14 or newer, and this is $macos. Update it, or use $container."
+  ;;
+"Darwin on x86_64")
+  fail "'$PYTHON' is built for Intel Macs, for which Ray and PyTorch have no build." \
+    "On Apple silicon, name an arm64 Python with make PYTHON=. Otherwise use $container."
+  ;;
+*) fail "this is $system. chancezero needs Linux on x86_64 or aarch64, or Apple silicon." ;;
+esac
+
 python_runs 'import ensurepip, venv' ||
   fail "'$PYTHON' cannot make a virtual environment." \
     "On Debian or Ubuntu: sudo apt install python$version-venv"

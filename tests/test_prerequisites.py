@@ -11,6 +11,15 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 COMPILER = os.environ.get("CXX", "c++")
+FREE_THREADED = "import sysconfig; sysconfig.get_config_vars()['Py_GIL_DISABLED'] = 1"
+
+
+def system(name, machine, release, libc="glibc"):
+    """Code that makes Python report it. `release` is that of macOS or of the C library."""
+    return (
+        f"import platform as p; p.system = lambda: {name!r}; p.machine = lambda: {machine!r}; "
+        f"p.mac_ver = lambda: ({release!r},); p.libc_ver = lambda: ({libc!r}, {release!r})"
+    )
 
 
 def wrapper(path, command):
@@ -72,6 +81,13 @@ def test_no_python(tmp_path):
     ("code", "cause", "fix"),
     [
         ("import sys; sys.version_info = (3, 10, 14)", "3.10, which is too old", "make PYTHON="),
+        ("import sys; sys.version_info = (3, 15, 0)", "3.15, for which Ray has no", "3.11 to 3.14"),
+        (FREE_THREADED, "free-threaded", "make PYTHON="),
+        (system("Darwin", "x86_64", "15.1"), "Intel Macs", "arm64 Python"),
+        (system("Darwin", "arm64", "13.7.1"), "macOS 14 or newer, and this is 13.7.1", "Update"),
+        (system("Linux", "x86_64", "2.17"), "glibc 2.28", "container"),
+        (system("Linux", "aarch64", "2.40", libc="musl"), "glibc 2.28", "container"),
+        (system("Linux", "ppc64le", "2.36"), "Linux on ppc64le", "x86_64 or aarch64"),
         ("import sys; sys.modules['venv'] = None", "virtual environment", "-venv"),
         ("import sys; sys.modules['ensurepip'] = None", "virtual environment", "-venv"),
         ("import sysconfig; sysconfig.get_path = lambda name: 'gone'", "Python.h", "-dev"),
@@ -83,8 +99,21 @@ def test_unfit_python(tmp_path, code, cause, fix):
     assert fix in message
 
 
-def test_a_fit_machine_passes_in_silence():
-    environment = os.environ | {"PYTHON": sys.executable, "CXX": f"env {COMPILER}"}
+@pytest.mark.parametrize(
+    "code",
+    [
+        "",
+        system("Darwin", "arm64", "14.0"),
+        system("Linux", "aarch64", "2.28")
+        + "; import sys, sysconfig; sys.version_info = (3, 14, 2)",
+    ],
+    ids=["this one", "the oldest Mac", "the oldest Linux, with the newest Python"],
+)
+def test_a_fit_machine_passes_in_silence(tmp_path, code):
+    environment = os.environ | {
+        "PYTHON": str(python_after(code, tmp_path)),
+        "CXX": f"env {COMPILER}",
+    }
     script = ROOT / "scripts/check-prerequisites.sh"
     process = subprocess.run([script], env=environment, capture_output=True, text=True)
     assert (process.returncode, process.stdout, process.stderr) == (0, "", "")
