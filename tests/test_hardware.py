@@ -141,6 +141,26 @@ def test_an_unusable_gpu_gets_one_warning(
     assert fix in warning
 
 
+def test_the_gpus_before_a_faulty_one_count_and_only_those_claimed_are_opened(
+    machine: Machine,
+) -> None:
+    machine.add_gpus(first_kernel="assert device != 'cuda:1', 'no kernel image'")
+    warnings: list[str] = []
+    assert hardware.usable_gpus(warnings.append) == 1
+    (warning,) = warnings
+    assert "after the first 1: no kernel image" in warning
+    assert hardware.claim_resources(1, 1, pytest.fail).gpus == 1
+
+
+def test_a_probe_sees_the_devices_that_it_is_given(
+    machine: Machine, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    machine.add_gpus()
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")  # as Ray may set it for a task
+    assert hardware.probe_gpus(None, None) == (3, "")
+    assert hardware.probe_gpus("2,0", None) == (2, "")
+
+
 def test_claims_default_to_everything(machine: Machine) -> None:
     machine.add_gpus()
     assert hardware.claim_resources(None, None, pytest.fail) == Resources(cpus=8, gpus=3)

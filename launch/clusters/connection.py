@@ -4,17 +4,18 @@ import json
 import math
 import os
 import socket
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from chancezero.errors import RunError, UsageError
-from chancezero.hardware import Resources, claim_resources, usable_memory
-from chancezero.launch.clusters.addresses import check_address, find_address, local_raylets
+from chancezero.hardware import PROBE_SECONDS, Resources, claim_resources, usable_memory
+from chancezero.launch.clusters.addresses import AUTO, check_address, find_address, local_raylets
 from chancezero.launch.clusters.handshake import (
     NAMESPACE,
     RUN_PREFIX,
@@ -36,6 +37,8 @@ _CHECK_SECONDS = 20  # for the nodes that are there to say which chancezero they
 _POLL_SECONDS = 0.2
 _PUBLISH_SECONDS = 2
 _HEAD_SECONDS = 45  # after a minute without its head, Ray ends the process
+
+_faulty_gpu_nodes: set[str] = set()  # the nodes on whose GPUs PyTorch cannot run
 
 
 class HeadLostError(RunError):
@@ -76,14 +79,15 @@ class Cluster:
 class _RemoteCluster(Cluster):
     remote = True
 
-    def __init__(self, stop: StopRequest) -> None:
+    def __init__(self, stop: StopRequest, *, uses_gpus: bool) -> None:
         import ray
 
         super().__init__(Resources(0, 0))
         self._stop = stop
+        self._uses_gpus = uses_gpus
         self._job: str = ray.get_runtime_context().get_job_id()
         self._checks: dict[str, Any] = {}  # by node: the task that is looking at it
-        self._memory: dict[str, int] = {}  # by node, once it has passed
+        self._passed: dict[str, Node] = {}
         self._published: set[bytes] = set()
         self._asked_autoscaler = False
         self._closing = threading.Event()
@@ -91,16 +95,13 @@ class _RemoteCluster(Cluster):
         self._announcer.start()
 
     def nodes(self) -> list[Node]:
-        """A node is listed once it has shown the driver's version. Another one is an error."""
+        """A node is listed once it has shown the driver's version, with its GPUs if they work.
+        Another version is an error."""
         live = {node.id: node for node in live_nodes()}
         self._checks = {key: task for key, task in self._checks.items() if key in live}
-        for key in live.keys() - self._memory.keys():
+        for key in live.keys() - self._passed.keys():
             self._check(live[key])
-        nodes = [
-            Node(key, n.name, n.address, n.cpus, n.gpus, self._memory[key], key == self._own_id)
-            for key, n in live.items()
-            if key in self._memory
-        ]
+        nodes = [self._passed[key] for key in live.keys() & self._passed.keys()]
         return sorted(nodes, key=lambda node: (not node.has_driver, node.address, node.id))
 
     def publish(self, status: RunStatus) -> None:
@@ -109,23 +110,39 @@ class _RemoteCluster(Cluster):
 
     def checked_nodes(self) -> list[Node]:
         """As `nodes`, but gives those that have just come the time to be checked."""
-        deadline = time.monotonic() + _CHECK_SECONDS
+        probing = any(map(self._gpus_to_probe, live_nodes()))
+        deadline = time.monotonic() + _CHECK_SECONDS + PROBE_SECONDS * probing
         nodes = self.nodes()
-        while self._checks and time.monotonic() < deadline:
+        while self._checks and not self._stop and time.monotonic() < deadline:
             time.sleep(_POLL_SECONDS / 4)
             nodes = self.nodes()
         return nodes
 
-    def claim(self, cpus: int | None, gpus: int | None, say: Callable[[str], None]) -> None:
+    def claim(
+        self, cpus: int | None, gpus: int | None, say: Callable[[str], None], *, patient: bool
+    ) -> None:
         wanted = Resources(cpus or 1, gpus or 0)
         seconds, said = wait_seconds(), None
         deadline = time.monotonic() + seconds
         while True:
             nodes = self.checked_nodes()
+            self._stop.take_effect()
             there = Resources(sum(node.cpus for node in nodes), sum(node.gpus for node in nodes))
             if there.cpus >= wanted.cpus and there.gpus >= wanted.gpus:
                 break
             shortage = f"{spell_resources(wanted)}, and the cluster has {spell_resources(there)}"
+            faulty = [node.name for node in nodes if node.id in _faulty_gpu_nodes]
+            if faulty and there.gpus < wanted.gpus:
+                raise UsageError(
+                    f"this needs {shortage}, since the GPUs of {', '.join(faulty)} do not work. "
+                    "Mend those, or ask for fewer."
+                )
+            if not patient:
+                raise UsageError(
+                    f"this needs {spell_resources(wanted)}, and the Ray that this program opened "
+                    f"has {spell_resources(there)}. Ask for less, give `ray.init` more, or pass "
+                    f'address="{AUTO}" to wait for nodes.'
+                )
             if (left := deadline - time.monotonic()) <= 0:
                 raise UsageError(
                     f"waited {clock(seconds)} for {shortage}. Ask for less, add nodes, "
@@ -135,7 +152,6 @@ class _RemoteCluster(Cluster):
                 say(f"Waiting up to {clock(math.ceil(left))} for nodes: this needs {shortage}.")
                 self._ask_autoscaler(wanted)
                 said = there
-            self._stop.take_effect()
             time.sleep(_POLL_SECONDS)
         self.resources = Resources(cpus or there.cpus, there.gpus if gpus is None else gpus)
 
@@ -174,19 +190,23 @@ class _RemoteCluster(Cluster):
         request_resources(num_cpus=wanted.cpus, bundles=[{"GPU": 1}] * wanted.gpus)
         self._asked_autoscaler = True
 
+    def _gpus_to_probe(self, node: NodeReport) -> int:
+        """Ray's "GPU" is only a number, unless chancezero started the node."""
+        return node.gpus if self._uses_gpus and node.version is None else 0
+
     def _check(self, node: NodeReport) -> None:
         import ray
         from ray.exceptions import RayError
 
         key = node.id
         if key not in self._checks:
-            self._checks[key] = _look_at(key)
+            self._checks[key] = _look_at(key, self._gpus_to_probe(node))
         if not ray.wait([self._checks[key]], timeout=0)[0]:
             return
         try:
-            version, memory = ray.get(self._checks.pop(key), timeout=_CHECK_SECONDS)
+            version, memory, problem = ray.get(self._checks.pop(key), timeout=_CHECK_SECONDS)
         except RayError:  # the node or the worker died
-            self._checks[key] = _look_at(key)
+            self._checks[key] = _look_at(key, self._gpus_to_probe(node))
             return
         if version != code_version():
             raise UsageError(
@@ -194,7 +214,19 @@ class _RemoteCluster(Cluster):
                 f"another version of chancezero: {version}, where this command is "
                 f"{code_version()}. Install the same one there, or take that node out."
             )
-        self._memory[key] = memory
+        if problem:
+            _faulty_gpu_nodes.add(key)
+            warn(f"the GPUs of the node {node.name} ({node.address}) are left out: {problem}")
+        gpus = node.gpus if self._uses_gpus and not problem else 0
+        self._passed[key] = Node(
+            key, node.name, node.address, node.cpus, gpus, memory, key == self._own_id
+        )
+
+
+def is_embedded(address: str | None) -> bool:
+    """Whether a job starts its own Ray. If not, only `open_ray` can tell what hardware it has."""
+    ray = sys.modules.get("ray")  # which is slow to import, and not open unless it has been
+    return address is None and not (ray and ray.is_initialized())
 
 
 @contextmanager
@@ -208,22 +240,23 @@ def open_ray(
     shared_bytes: int = 0,
     stop: StopRequest | None = None,
 ) -> Iterator[Cluster]:
-    """Runs the block with Ray: embedded without an `address`, or else as that cluster's driver.
+    """Runs the block with Ray: the cluster at `address`, else the caller's Ray, else embedded.
 
-    `cpus` and `gpus` are what the job needs, and None is all there is. A cluster is given time for
-    them to arrive, which `say` announces. For `logs` and `shared_bytes`, see `embedded_ray`.
+    `cpus` and `gpus` are what the job needs, and None is all there is. At an address they are given
+    time to arrive, which `say` announces. For `logs` and `shared_bytes`, see `embedded_ray`.
     """
-    if address is None:
+    if is_embedded(address):
         resources = claim_resources(cpus, gpus, warn)
         with embedded_ray(resources, logs, shared_bytes=shared_bytes), _as_run_errors():
             yield Cluster(resources)
         return
 
     wait_seconds()
-    with _driver_of(address, logs), _as_run_errors():
-        cluster, has_head = _RemoteCluster(StopRequest() if stop is None else stop), True
+    with _driver_of(AUTO if address is None else address, logs), _as_run_errors():
+        cluster = _RemoteCluster(StopRequest() if stop is None else stop, uses_gpus=gpus != 0)
+        has_head = True
         try:
-            cluster.claim(cpus, gpus, say)
+            cluster.claim(cpus, gpus, say, patient=address is not None)
             yield cluster
         except HeadLostError:
             has_head = False
@@ -237,7 +270,10 @@ def open_ray(
 
 
 def live_nodes(seconds: float | None = _HEAD_SECONDS) -> list[NodeReport]:
-    """Unlike `ray.nodes`, which aborts the process if the head has been started again."""
+    """Unlike `ray.nodes`, which aborts the process if the head has been started again.
+
+    GPUs that were found not to work are left out.
+    """
     import ray
     from ray.exceptions import RayError
 
@@ -251,7 +287,12 @@ def live_nodes(seconds: float | None = _HEAD_SECONDS) -> list[NodeReport]:
         ) from None
     if ray.get_runtime_context().get_node_id() not in {node.id for node in nodes}:
         raise HeadLostError("Ray has ended on this machine. See logs/ray.log for why.")
-    return nodes
+    return [replace(node, gpus=0) if node.id in _faulty_gpu_nodes else node for node in nodes]
+
+
+def working_gpus() -> dict[str, str]:
+    """The `label_selector` that keeps a task from the GPUs that were found not to work."""
+    return {"ray.io/node-id": f"!in({','.join(_faulty_gpu_nodes)})"} if _faulty_gpu_nodes else {}
 
 
 @contextmanager
@@ -272,7 +313,7 @@ def _driver_of(address: str, logs: Path | None) -> Iterator[None]:
 
     if ray.is_initialized():
         connected = ray.get_runtime_context().gcs_address
-        if address not in ("auto", connected):
+        if address not in (AUTO, connected):
             raise UsageError(
                 f"this program is already connected to Ray at {connected}, not {address}. "
                 "Call ray.shutdown() first, or give `auto`."
@@ -299,22 +340,35 @@ def _driver_of(address: str, logs: Path | None) -> Iterator[None]:
         yield
 
 
-def _look_at(node_id: str) -> Any:
+def _look_at(node_id: str, gpus: int) -> Any:
+    """A task that gives the node's version, its memory, and any problem with that many GPUs."""
     import ray
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
     # A local function travels as code, so it runs where chancezero is missing, too.
-    def look() -> tuple[str, int]:
+    def look(ours: str) -> tuple[str, int, str]:
         try:
             from chancezero import hardware
             from chancezero.launch import provenance
+            from chancezero.launch.clusters import ray_start
 
-            return provenance.code_version(), hardware.usable_memory()
+            if (version := provenance.code_version()) != ours:
+                return version, 0, ""
+            count, problem = 0, ""
+            if gpus:
+                count, problem = hardware.probe_gpus(ray_start.visible_gpus_of_node(), gpus)
+            if count < gpus and not problem:
+                problem = (
+                    f"Ray lists {gpus}, and CUDA has {count}. "
+                    f"Start Ray there with num_gpus={count}, or let it see NVIDIA's devices."
+                )
+            return version, hardware.usable_memory(), problem
         except Exception as error:
-            return f"none that works ({error})", 0
+            return f"none that works ({error})", 0, ""
 
     there = NodeAffinitySchedulingStrategy(node_id, soft=False)
-    return ray.remote(look).options(num_cpus=0, max_retries=0, scheduling_strategy=there).remote()
+    task = ray.remote(look).options(num_cpus=0, max_retries=0, scheduling_strategy=there)
+    return task.remote(code_version())
 
 
 def _store() -> Any:

@@ -20,15 +20,13 @@ from chancezero.errors import UsageError
 from chancezero.files import user_path
 from chancezero.launch.clusters.addresses import NoAnswerError, reach
 from chancezero.launch.clusters.files import token_path
-from chancezero.launch.clusters.ray_start import reread_environment
+from chancezero.launch.clusters.ray_start import VERSION_LABEL, reread_environment
 
 # In the head's key-value store.
 NAMESPACE = b"chancezero"
 STOPPED_KEY = b"stopped"
 RUN_PREFIX = b"run/"  # then the job's id, a slash and the run's name
 STOPPING_PREFIX = b"stopping/"  # then the id of a job that has had a signal, and may be saving
-
-VERSION_LABEL = "chancezero-version"
 
 # Together under the 30 s in which a wrong address is reported.
 _REACH_SECONDS = 6

@@ -18,12 +18,10 @@ from chancezero.launch.clusters.handshake import (
     NAMESPACE,
     STOPPED_KEY,
     STOPPING_PREFIX,
-    VERSION_LABEL,
     live_jobs,
     token_credentials,
 )
 from chancezero.launch.clusters.ray_start import cluster_node
-from chancezero.launch.provenance import code_version
 
 READY = "ready"
 # Exit statuses, after which the keeper starts the node again, or does not.
@@ -43,7 +41,6 @@ def _live(settings: NodeSettings) -> int:
         head=settings.head,
         is_head=settings.is_head,
         credentials=token_credentials(token_path()),
-        labels={VERSION_LABEL: code_version()},
         logs=node_folder(),
     ) as node:
         print(READY, flush=True)

@@ -16,7 +16,11 @@ from typing import Any
 
 from chancezero.hardware import Resources
 from chancezero.launch.clusters.reaper import RAY_SUBFOLDER, Reaper, save_logs
+from chancezero.launch.provenance import code_version
 from chancezero.launch.signals import shielded_children
+
+# Marks the nodes that are started here. Their GPUs come from `claim_resources`, and so work.
+VERSION_LABEL = "chancezero-version"
 
 # Pages cost memory only once written, and what does not fit goes to disk.
 _OBJECT_STORE_BYTES = 256 << 20
@@ -129,6 +133,7 @@ def embedded_ray(
                 num_cpus=resources.cpus,
                 num_gpus=resources.gpus,
                 resources={"TPU": 0},  # Ray asks the cloud's metadata server about any it finds.
+                labels={VERSION_LABEL: code_version()},
                 object_store_memory=_OBJECT_STORE_BYTES + shared_bytes,
                 include_dashboard=False,
                 log_to_driver=False,
@@ -147,7 +152,6 @@ def cluster_node(
     head: str,
     is_head: bool,
     credentials: Mapping[str, str],
-    labels: dict[str, str],
     logs: Path,
 ) -> Iterator[Any]:
     """Runs the block with Ray's `Node` started. Its processes end with this one, however it ends.
@@ -172,7 +176,7 @@ def cluster_node(
             num_cpus=resources.cpus,
             num_gpus=resources.gpus,
             resources={"TPU": 0},
-            labels=labels,
+            labels={VERSION_LABEL: code_version()},
             include_dashboard=False,
             temp_dir=str(folder / RAY_SUBFOLDER),
             _system_config=system_config,
@@ -217,6 +221,14 @@ def attached_ray(head: str, credentials: Mapping[str, str], logs: Path | None) -
             if logs is not None:
                 with suppress(OSError):
                     save_logs(Path(node.get_logs_dir_path()), logs)
+
+
+def visible_gpus_of_node() -> str | None:
+    """In a worker: the node's CUDA_VISIBLE_DEVICES, which Ray may have replaced for this task."""
+    from ray._private.worker import global_worker
+
+    devices = global_worker.original_visible_accelerator_ids.get("GPU")
+    return None if devices is None else ",".join(devices)
 
 
 def _make_short_folder() -> Path:

@@ -17,7 +17,7 @@ from chancezero.games import all_actions, engine_game
 from chancezero.hardware import claim_resources
 from chancezero.launch.agent_choice import prepare_agent
 from chancezero.launch.clusters.addresses import check_address
-from chancezero.launch.clusters.connection import open_ray
+from chancezero.launch.clusters.connection import is_embedded, open_ray
 from chancezero.launch.signals import deferred_signals
 from chancezero.launch.terminal import Display
 from chancezero.models import NetModel
@@ -49,9 +49,9 @@ def run_evaluation(
     variant, agent = prepare_agent(game, search, settings, model)
     cpus = None if cpus is None else _whole_number("cpus", cpus, 1, _MOST_DEVICES)
     gpus = _whole_number("gpus", gpus, 0, _MOST_DEVICES)
-    if address is None:
+    if is_embedded(address):
         claim_resources(cpus, gpus, warn)
-    else:
+    elif address is not None:
         check_address(address)
     if gpus and not isinstance(agent.model, NetModel):
         raise UsageError("only a net runs on a GPU. Leave out --gpus.")

@@ -14,6 +14,7 @@ from chancezero.errors import RunError, blaming
 from chancezero.files import user_path
 from chancezero.games import engine_game
 from chancezero.launch.clusters.addresses import check_address
+from chancezero.launch.clusters.connection import is_embedded
 from chancezero.launch.signals import deferred_signals
 from chancezero.launch.terminal import Display, clock, command_line
 from chancezero.launch.tracking.tracker import check_wandb
@@ -75,7 +76,7 @@ def run_training(
                 evaluation = job.run(address, plan)
             except RunError as error:
                 resume = _resume_command(folder, typed, address)
-                if stop:  # a scheduler may signal the actors too, which ends them at once
+                if stop:  # on a node that `ray start` began, the signal ends the actors too
                     display.say(f"Stopped, without a last save. Resume with:\n  {resume}")
                     stop.take_effect()
                 raise RunError(f"{error}\nGo on from the last checkpoint with: {resume}") from error
@@ -95,7 +96,7 @@ def check_training(
         _parse_search(config, "eval.agent", config.eval.agent),
         _parse_search(config, "eval.final_agent", config.eval.final_agent),
     )
-    plan = plan_for(config) if address is None else None  # a cluster's is made once it answers
+    plan = plan_for(config) if is_embedded(address) else None  # else once Ray answers
     check_wandb(config.wandb)
     _check_users_net(config, None)
     return searches, plan

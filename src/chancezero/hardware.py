@@ -16,21 +16,22 @@ from chancezero.errors import UsageError
 
 _PROC = Path("/proc")
 _DEVICES = Path("/dev")
-_PROBE_SECONDS = 120  # Importing a CUDA build of PyTorch from a cold network disk is slow.
+PROBE_SECONDS = 120  # Importing a CUDA build of PyTorch from a cold network disk is slow.
 
-# Exits with the cause and its fix, or prints how many GPUs work.
+# Prints a line for each GPU that works, up to a number. At one that does not, exits with the cause.
 _TORCH_PROBE = """
 import sys, torch
 if torch.version.cuda is None:
     sys.exit(f"PyTorch {torch.__version__} was built without CUDA. "
              "Install a CUDA build: https://pytorch.org/get-started/locally")
 try:
-    torch.ones(1, device="cuda").sum().item()  # A GPU can be listed and still have no kernels.
+    for index in range(max(1, torch.cuda.device_count()))[: int(sys.argv[1]) or None]:
+        torch.ones(1, device=f"cuda:{index}").sum().item()  # It may be listed, yet have no kernels.
+        print("works", flush=True)
 except Exception as error:
     cause = str(error).strip().partition("\\n")[0].rstrip(".")
     sys.exit(f"{cause}. Check with nvidia-smi that the GPU is free, and that it and its driver "
              f"support CUDA {torch.version.cuda}; if not, install a PyTorch build that matches.")
-print(torch.cuda.device_count())
 """
 
 
@@ -45,7 +46,7 @@ class Resources:
 def claim_resources(cpus: int | None, gpus: int | None, warn: Callable[[str], None]) -> Resources:
     """Checks a request against the machine, since Ray waits for ever instead. None means all."""
     cpus = _claim("CPU", cpus, least=1, usable=usable_cpus())
-    gpus = 0 if gpus == 0 else _claim("GPU", gpus, least=0, usable=usable_gpus(warn))
+    gpus = 0 if gpus == 0 else _claim("GPU", gpus, least=0, usable=usable_gpus(warn, gpus))
     return Resources(cpus, gpus)
 
 
@@ -86,17 +87,24 @@ def free_memory() -> int:
     return max(0, min(rooms))
 
 
-def usable_gpus(warn: Callable[[str], None]) -> int:
-    """The visible NVIDIA GPUs that PyTorch can run on. Warns if there are some and it cannot."""
+def usable_gpus(warn: Callable[[str], None], most: int | None = None) -> int:
+    """The visible NVIDIA GPUs that PyTorch can run on. Warns of one on which it cannot."""
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    hidden = visible is not None and visible.strip().lower() in ("", "-1", "none", "nodevfiles")
-    if hidden or not _has_nvidia_gpu():
-        return 0
-    count, problem = _ask_torch(visible)
+    count, problem = probe_gpus(visible, most)
     if problem:
         selection = "" if visible is None else f" (CUDA_VISIBLE_DEVICES={visible})"
-        warn(f"this machine has an NVIDIA GPU that PyTorch cannot use{selection}: {problem}")
+        rest = f", after the first {count}" if count else ""
+        warn(f"this machine has an NVIDIA GPU that PyTorch cannot use{selection}{rest}: {problem}")
     return count
+
+
+def probe_gpus(visible: str | None, most: int | None) -> tuple[int, str]:
+    """How many GPUs work with that CUDA_VISIBLE_DEVICES, and what is wrong with the next, if any.
+
+    Ray hands out a machine's first GPUs, so those after a faulty one do not count.
+    """
+    hidden = visible is not None and visible.strip().lower() in ("", "-1", "none", "nodevfiles")
+    return (0, "") if hidden or not _has_nvidia_gpu() else _ask_torch(visible, most)
 
 
 def describe_hardware() -> dict[str, object]:
@@ -154,20 +162,22 @@ def _has_nvidia_gpu() -> bool:
 
 
 @functools.cache
-def _ask_torch(visible_devices: str | None) -> tuple[int, str]:
-    """The GPU count and any problem, from a child that takes its CUDA context with it.
-
-    The child inherits `visible_devices`, which is an argument to key the cache.
-    """
-    command = [sys.executable, "-P", "-c", _TORCH_PROBE]
+def _ask_torch(visible: str | None, most: int | None) -> tuple[int, str]:
+    """In a child, which takes its CUDA contexts with it."""
+    command = [sys.executable, "-P", "-c", _TORCH_PROBE, str(most or 0)]
+    settings = {**os.environ, "CUDA_VISIBLE_DEVICES": visible}
+    environment = {name: value for name, value in settings.items() if value is not None}
     try:
-        probe = subprocess.run(command, capture_output=True, text=True, timeout=_PROBE_SECONDS)
+        probe = subprocess.run(
+            command, env=environment, capture_output=True, text=True, timeout=PROBE_SECONDS
+        )
     except subprocess.TimeoutExpired:
-        return 0, f"CUDA did not start in {_PROBE_SECONDS} s. Check the driver with nvidia-smi."
+        return 0, f"CUDA did not start in {PROBE_SECONDS} s. Check the driver with nvidia-smi."
+    count = probe.stdout.splitlines().count("works")
     if probe.returncode == 0:
-        return int(probe.stdout.split()[-1]), ""
+        return count, ""
     crash = f"it crashed with status {probe.returncode}. Check the driver with nvidia-smi."
-    return 0, probe.stderr.strip().rpartition("\n")[2] or crash
+    return count, probe.stderr.strip().rpartition("\n")[2] or crash
 
 
 def _gpu_names() -> list[str]:
