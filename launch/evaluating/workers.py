@@ -13,6 +13,7 @@ import ray
 
 from chancezero.errors import RunError, UsageError
 from chancezero.evaluation.play import Scores
+from chancezero.launch.clusters.connection import working_gpus
 from chancezero.launch.shares import pin, strategy_for
 
 Player: TypeAlias = Callable[[range], Scores]
@@ -49,6 +50,8 @@ class Worker:
 
     def __init__(self, gpu: bool, node: str | None, *, lingers: bool) -> None:
         options: dict[str, Any] = {} if lingers else {"num_cpus": 1, "num_gpus": int(gpu)}
+        if gpu:
+            options["label_selector"] = working_gpus()
         if node:
             options["scheduling_strategy"] = strategy_for(node)
         remote: Any = ray.remote
