@@ -153,6 +153,15 @@ def test_a_run_keeps_its_config_however_it_is_named(stored, name):
         config_for("2048-quantile", {}, folder)
 
 
+def test_a_run_on_a_smaller_board_resumes_by_its_recipe_alone(stored):
+    folder = RunFolder(stored / "folders/alphazero-mlp")
+    config = config_for("2048-alphazero", {}, folder)
+    assert config == load_stored_config(folder.config)
+    assert config.game != "2048"
+    with pytest.raises(UsageError, match="cannot go on as take-it-easy-alphazero"):
+        config_for("take-it-easy-alphazero", {}, folder)
+
+
 def test_thinning_knows_the_final_models_of_a_run_that_was_extended(tmp_path):
     snapshots = unpack("playing-v1.tar.xz", tmp_path) / "run/snapshots"
     (final,) = numbered_files(snapshots)

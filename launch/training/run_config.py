@@ -61,7 +61,8 @@ def _check_recipe(source: str, typed: Values, folder: RunFolder, own: Values) ->
     if names := folder.recipe_names():
         is_other, began = set(names).isdisjoint(recipe_names(source)), names[0]
     else:  # the runs of earlier releases did not record their recipe
-        is_other = "game" in kept or "algorithm.name" in kept
+        is_its_board = str(own["game"]).startswith(str(named["game"]))  # as 2048-3x3 is of 2048
+        is_other = "algorithm.name" in kept or ("game" in kept and not is_its_board)
         began = f"{own['algorithm.name']} for {own['game']}"
     if not is_other:
         warn(
