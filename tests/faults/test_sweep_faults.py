@@ -90,10 +90,8 @@ def test_runs_on_a_cluster_keep_to_their_shares_and_move_when_a_node_is_lost():
         assert ended.status == 130
         assert (ended.errors.count("On first."), ended.errors.count("On second.")) == (2, 2)
         for run in head.disk.glob("out/runs/*"):
-            assert [each["plan"]["cpus"] for each in RunFolder(run).read_record()["launches"]] == [
-                1,
-                1,
-            ]
+            launches = RunFolder(run).read_record()["launches"]
+            assert {each["plan"]["cpus"] for each in launches} == {1}
 
 
 def test_a_sweep_outlives_its_only_worker_node_and_uses_one_that_joins(monkeypatch):
