@@ -20,6 +20,7 @@ from chancezero.models import BuiltinModel
 from chancezero.rules import Variant
 from chancezero.searches.runner import Greedy
 
+FIXTURES = Path(__file__).parents[2] / "fixtures"
 TABLE = f"game: {GAME}\nagent: greedy\ntrain:\n  config: 2048-ntuple\n"
 NET = TABLE.replace("ntuple", "alphazero")
 
@@ -62,7 +63,7 @@ def begun(text, *overrides):
 
 def unpack_sweep():
     """One that has no index, and whose recipes have changed since."""
-    with tarfile.open(Path(__file__).parents[2] / "fixtures/sweep-runs-v1.tar.xz") as archive:
+    with tarfile.open(FIXTURES / "sweep-runs-v1.tar.xz") as archive:
         archive.extractall(filter="data")
     return Path("sweep.yaml").read_text()
 
@@ -135,6 +136,14 @@ def test_a_sweep_without_an_index_resumes_whole(change_recipe, capsys):
     trainings = list(plan_of(text).trainings)
     assert [each.config.ntuple.coherence for each in trainings[:2]] == [True, False]
     assert begun(text, "train.seed=[1,2]") == [True] * 3 + [False] * 3
+
+
+def test_an_index_of_format_1_finds_its_runs(change_recipe):
+    text = unpack_sweep()
+    shutil.copy(FIXTURES / "sweep-runs-v1.json", "sweep/runs.json")
+    Path("sweep/sweep.json").write_text("")
+    change_recipe()
+    assert begun(text) == [True] * 3
 
 
 def test_new_runs_get_the_share_that_the_stored_ones_took():
