@@ -107,8 +107,9 @@ def test_boards_can_be_typed_in_several_ways(game, text):
         ("2 2 0 0/0 0 0/0 0 0 0 0/0 0 0 4", "row 2 has 3 cells, but needs 4"),
         *[
             (BOARD.replace("4", tile), f"'{tile}' is not a tile")
-            for tile in ["1", "3", "-2", "2.0", "4x", "262144", str(2**32 + 2), "9" * 30, "é"]
+            for tile in ["3", "-2", "2.5", "4x", "4194304", str(2**32 + 2), "9" * 30, "é"]
         ],
+        (BOARD.replace("4", "1"), "'1' is not a tile"),
         (BOARD.replace("4", "\0"), "not a position of 2048"),
         # What Python makes of a command-line argument that is not UTF-8.
         (BOARD.replace("4", "\udcff"), "not a position of 2048"),

@@ -9,7 +9,8 @@ from chancezero.draws import has_deals
 from chancezero.errors import UsageError
 from chancezero.games import engine_game
 from chancezero.records import MAX_BYTES, load_record, parse_record, save_record
-from chancezero.rules import Rules
+from chancezero.rules import Rules, Variant
+from chancezero.viewer.live_game import LiveGame
 
 
 def changed(path=SQUARES, **keys):
@@ -146,3 +147,30 @@ def test_the_example_in_the_docs_is_a_record():
     page = (Path(__file__).parents[1] / "docs" / "viewing.md").read_text()
     example = page.partition("```json")[2].partition("```")[0]
     assert parse_record(example.encode()).position(-1) == "2 4/2 0"
+
+
+def test_a_record_names_who_made_each_move():
+    live = LiveGame(Variant("2048"), 0)
+    for live.agent in ["expectimax"] * 3 + ["monte-carlo", "expectimax"]:
+        live.move(live.legal[0])
+    record = parse_record(live.record().to_bytes())
+    assert record.agent == "expectimax (4 moves), monte-carlo (1 move)"
+    assert record.players == live.players
+    live = LiveGame.continuing(record, 0, "Ann")
+    live.undo(), live.undo()
+    assert live.record().agent == "expectimax"
+    assert b"players" not in live.record().to_bytes()
+
+
+@pytest.mark.parametrize("players", [[["Ann", 1]], ["Ann"], [["Ann", -1], ["Bob", 20]], [[19, 19]]])
+def test_players_must_share_out_the_moves(players):
+    keys = json.loads(HEXAGONS.read_bytes()) | {"players": players}
+    with pytest.raises(UsageError, match="must share out the 19 moves"):
+        parse_record(json.dumps(keys).encode())
+
+
+def test_a_stored_score_may_leave_out_the_lines_of_the_start():
+    start = "9-7-8 9-2-3 9-6-4" + " ." * 16 + " | 1-2-3"
+    keys = json.loads(HEXAGONS.read_bytes()) | {"start": start, "moves": [], "draws": []}
+    scores = [parse_record(json.dumps(keys | {"score": each}).encode()).score for each in (0, 27)]
+    assert scores == [27, 27]

@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import isclose
 
 import numpy as np
 
 from chancezero.agents import Agent
-from chancezero.arrays import Floats
+from chancezero.arrays import Flags, Floats
 from chancezero.games import all_actions, engine_game
 from chancezero.loaded import LoadedModel
+from chancezero.quantiles import levels
 from chancezero.records import Action, printable
 from chancezero.rules import Variant
 from chancezero.searches.analysis import Analyses, batch_of
+from chancezero.searches.runner import Mcts, Random
+from chancezero.viewer.endgame import chances_of_moves
 from chancezero.viewer.live_game import LiveGame
 
 LIKELY = {"low": 0.1, "median": 0.5, "high": 0.9}  # the levels of the quantiles that are shown
+_EXACT_QUANTILES = 2005  # so many put one at each of those levels, and no score is interpolated
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,8 @@ class Advice:
     depth: int
     cut_short: bool  # by the time limit
     by: str  # the name to show it under, which says so if it was cut short
+    # In a solved endgame: the chance of each sum of points to come.
+    chances: dict[Action, dict[float, float]] = field(default_factory=dict)
 
 
 class Adviser:
@@ -75,6 +81,10 @@ class Adviser:
             opening=opening,
         )
 
+    def solved(self, analyses: Analyses) -> Flags:
+        """Whether each state's values are exact, because the search reached every end."""
+        return np.asarray((analyses.leaves == 0) & isinstance(self.agent.search, Mcts))
+
     def advise(
         self,
         state: bytes,
@@ -93,10 +103,13 @@ class Adviser:
         # The search takes sums that differ by their rounding for a tie, so they are shown as one.
         q, chosen = analysis.q, analysis.q[analysis.action]
         q |= {move: chosen for move in analysis.best if isclose(q[move], chosen)}
-        spreads = {}
-        if quantiles and traits.quantiles:
+        names, spreads, chances = all_actions(self.game), {}, {}
+        if quantiles and self.solved(analyses)[0]:
+            chances = {names[at]: each for at, each in chances_of_moves(self.game, state).items()}
+            spreads = {move: _quantiles_of(each) for move, each in chances.items()}
+        elif quantiles and traits.quantiles:
             table = self.model.quantiles(batch_of([state]))[0].clip(0)  # no points are ever lost
-            spreads = dict(zip(all_actions(self.game), table, strict=True))
+            spreads = dict(zip(names, table, strict=True))
         return Advice(
             best=analysis.action,
             values={move: q[move] for move in moves},
@@ -111,6 +124,7 @@ class Adviser:
             depth=analysis.depth,
             cut_short=analysis.cut_short,
             by=f"{self.name}, cut short" if analysis.cut_short else self.name,
+            chances={move: chances[move] for move in moves if chances},
         )
 
     def choose(
@@ -126,7 +140,13 @@ class Adviser:
 
     def move_in(self, live: LiveGame, seconds: float | None = None) -> Action:
         """Makes the game's next move, and gives it."""
-        seed = live.seed + live.count
+        # A search that samples does so as in a review, which then finds no mistake.
+        seed = live.seed + live.count if isinstance(self.agent.search, Random) else 0
         move = self.choose(live.state, live.score, seconds, opening=live.states[0], seed=seed)
         live.move(move)
         return move
+
+
+def _quantiles_of(chances: dict[float, float]) -> Floats:
+    below = np.cumsum(list(chances.values()))
+    return np.array(list(chances), np.float32)[below.searchsorted(levels(_EXACT_QUANTILES))]

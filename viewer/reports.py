@@ -5,9 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from chancezero.hexagons import ROWS
 from chancezero.quantiles import quantile_at
 from chancezero.records import Action
 from chancezero.viewer.advice import LIKELY, Advice, Adviser
+from chancezero.viewer.boards import board_of
+from chancezero.viewer.squares import Squares
 
 if TYPE_CHECKING:
     from chancezero.viewer.review import Review
@@ -28,6 +31,25 @@ def likely_range(advice: Advice, move: Action, score: float) -> dict[str, float]
     return {name: score + float(quantile_at(quantiles, level)) for name, level in LIKELY.items()}
 
 
+def format_cost(cost: float, beside: float) -> str:
+    """Of a mistake, and so never as 0."""
+    text = format_value(cost, beside)
+    return text if text.strip("0.") else f"<{text[:-1]}1"
+
+
+def plain_board(game: str, position: str) -> list[str]:
+    """In a form that is read back as the same position. An empty hexagon shows its number."""
+    board = board_of(game, position)
+    if isinstance(board, Squares):
+        return _table([row.split() for row in position.split("/")])
+    if board is None:
+        return [position]
+    cells, _, hand = position.partition(" | ")
+    names = [str(space) if cell == "." else cell for space, cell in enumerate(cells.split())]
+    rows = ["".join(names[space].center(12) for space in row).center(36)[3:] for row in ROWS]
+    return [*(row.rstrip() for row in rows), f"in hand: {hand}"]
+
+
 def hint_json(advice: Advice, adviser: Adviser, position: str, score: float) -> dict[str, Any]:
     content: dict[str, Any] = {
         "game": adviser.variant.name,
@@ -41,6 +63,11 @@ def hint_json(advice: Advice, adviser: Adviser, position: str, score: float) -> 
         content["parts"] = advice.parts
     if advice.quantiles:
         content["final_score"] = {move: likely_range(advice, move, score) for move in advice.values}
+    if advice.chances:
+        content["chances"] = {
+            move: {f"{score + points:g}": chance for points, chance in chances.items()}
+            for move, chances in advice.chances.items()
+        }
     return content
 
 
@@ -58,6 +85,7 @@ def hint_text(advice: Advice, adviser: Adviser, score: float | None) -> list[str
         if advice.quantiles:
             rows[-1].append(_range_text(advice, move, score or 0))
     depth = f", {advice.depth} moves deep" if advice.depth > 1 and not advice.samples else ""
+    depth = ", solved exactly" if advice.chances else depth
     lines = [f"Best move: {advice.best}", "", *_table(rows), "", f"By {advice.by}{depth}."]
     return lines if advice.points else [*lines, _only_ranks(adviser)]
 
@@ -82,27 +110,31 @@ def review_text(review: Review, adviser: Adviser, count: int) -> list[str]:
         + ("" if record.finished else ", unfinished"),
         "player": record.agent,
         "reviewer": adviser.name,
-        "score": f"{review.score:,.0f}",
     }
-    if review.skill is not None and review.luck is not None:
-        sign = "+" if review.luck >= 0 else ""
-        fields["skill"] = f"{format_value(review.skill, review.score)} (the score less its luck)"
-        fields["luck"] = f"{sign}{format_value(review.luck, review.score)} from the draws"
-    if review.expected is not None:
-        fields["expected"] = f"{format_value(review.expected)} at the start, by the reviewer"
+    if review.expected is not None and review.luck is not None and review.skill is not None:
+        size = max(review.expected, review.score, 20)
+        expected, cost, luck, skill = (
+            format_value(each, size)
+            for each in (review.expected, review.cost, review.luck, review.skill)
+        )
+        fields |= {
+            "expected": f"{expected} with average draws and no mistakes",
+            "cost": f"{cost} lost by mistakes",
+            "skill": f"{skill} with average draws: the expected score less the cost",
+            "luck": f"{'' if luck.startswith('-') else '+'}{luck} from the draws",
+        }
+    fields["score"] = f"{review.score:,.0f}"
+    if review.to_come:
+        fields["score"] += f", and about {review.to_come:,.0f} to come"
     mistakes = review.mistakes()
     if moves:
-        cost = ""
-        if review.points and mistakes:
-            cost = f"; the others cost {format_value(review.cost / len(mistakes))} on average"
-        fields["best"] = (
-            f"{moves - len(mistakes):,} of the moves ({1 - len(mistakes) / moves:.0%}){cost}"
-        )
+        share = 100 * (moves - len(mistakes)) // moves
+        fields["best"] = f"{moves - len(mistakes):,} of the moves ({share}%)"
     lines = [name.ljust(_LABEL_WIDTH) + text for name, text in fields.items() if text]
     if listed := mistakes[:count]:
-        most = listed[0].cost
+        most = max(listed[0].cost, 2 if review.points else 0)
         rows = [
-            [f"{move.number:,}", str(move.played), str(move.best), format_value(move.cost, most)]
+            [f"{move.number:,}", str(move.played), str(move.best), format_cost(move.cost, most)]
             for move in listed
         ]
         table = _table([["move", "played", "better", "cost"], *rows])

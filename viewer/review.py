@@ -9,22 +9,27 @@ takes the correction, and with true values that is the forecast itself.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import lru_cache
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from chancezero.arrays import States
 from chancezero.errors import UsageError
-from chancezero.evaluation.hindsight import draw_luck_by, state_values
+from chancezero.evaluation.hindsight import draw_luck_by
 from chancezero.games import all_actions
 from chancezero.quantiles import Numbers
 from chancezero.records import Action, Record
-from chancezero.searches.analysis import batch_of
+from chancezero.searches.analysis import Analyses, batch_of
+from chancezero.searches.runner import Mcts
 from chancezero.viewer.advice import Adviser
 
 _STEPS = 100  # of the progress, at most
 _ROUNDING = 1e-6  # of a value; mirror-image moves differ by this much in float32
+_BLOCK = 32  # moves that share one estimate of the model's noise
+_MEDIAN_TO_ERROR = 1.4826 * 2**0.5  # to a normal's deviation, then to that of a difference of two
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,7 @@ class MoveReview:
     best: Action  # the one played, if none is better
     score: float  # before the move
     value: float  # of the best move
-    cost: float  # how much less the move played is worth
+    cost: float  # how much less the move played is worth, beyond the reviewer's own error
     luck: float | None  # the value of the draw that came, less the mean of all that could
     to_come: float | None  # the value of the draw that came
 
@@ -137,44 +142,83 @@ def review_moves(
         raise UsageError("time_ms would make each review differ. Use leaves= or depth= instead.")
     if not part:
         return []
-    if patience is not None and len(part) > 1:  # to give up at the first such move
-        singles = (range(index, index + 1) for index in part)
-        return [review_moves(record, adviser, each, patience)[0] for each in singles]
-    states, scores = [record.states[i] for i in part], [record.scores[i] for i in part]
-    analyses = adviser.analyse(states, scores, seconds=patience, opening=record.states[0])
-    if analyses.cut_short.any():
-        raise UsageError(
-            f"{adviser.name} needs over {patience:g} s for move {part[0] + 1}. "
-            "Choose a quicker agent, or save the game and run `chancezero review`."
-        )
-    draws = _draws(record, adviser, part) if adviser.points else [(None, None)] * len(part)
+    if patience is None:
+        searched = [_search(record, adviser, part, None)]
+    else:  # a move at a time, to give up at the first that is too slow
+        searched = [_search(record, adviser, range(at, at + 1), patience) for at in part]
+    rows = [(analyses, row) for analyses in searched for row in range(len(analyses))]
     names, reviews = all_actions(adviser.game), []
-    for row, index in enumerate(part):
+    size = 1 if _is_blind(adviser) else _BLOCK
+    draws: dict[int, tuple[float, float, float]] = {}
+    for first in range(part.start // size * size, part.stop, size) if adviser.points else ():
+        block = record.states[first : first + size + 1], record.actions[first : first + size]
+        draws.update(enumerate(_draws(adviser, *block), first))
+    for index, (analyses, row) in zip(part, rows, strict=True):
+        luck, to_come, error = draws.get(index, (None, None, 0.0))
         played, best = record.actions[index], int(analyses.action[row])
         value = float(analyses.q[row, best])
+        if (samples := analyses.samples[row]).size:
+            error = float(np.sqrt(samples[[best, played]].var(1).sum() / samples.shape[1]))
         gaps = analyses.values[row, best] - analyses.values[row, played]
+        if not adviser.solved(analyses)[row]:
+            gaps[0] -= np.clip(gaps[0], -error, error)
         deciding = gaps[np.abs(gaps) > _ROUNDING * np.abs(analyses.values[row, best])]
         if analyses.best[row, played] or not len(deciding) or deciding[0] < 0:
             best = played
-        cost = max(0.0, float(analyses.q[row, best] - analyses.q[row, played]))
+        cost = 0.0 if best == played else max(0.0, float(gaps[0]))
+        score = record.scores[index]
         reviews.append(
-            MoveReview(index + 1, names[played], names[best], scores[row], value, cost, *draws[row])
+            MoveReview(index + 1, names[played], names[best], score, value, cost, luck, to_come)
         )
     return reviews
 
 
-def _draws(record: Record, adviser: Adviser, part: range) -> list[tuple[Any, Any]]:
-    """Each one's luck, and the points to come after it."""
-    before = batch_of([record.states[index] for index in part])
-    after = batch_of([record.states[index + 1] for index in part])
-    actions = np.array([record.actions[index] for index in part], np.uint8)
+def _search(record: Record, adviser: Adviser, part: range, seconds: float | None) -> Analyses:
+    states, scores = record.states[part.start : part.stop], record.scores[part.start : part.stop]
+    analyses = adviser.analyse(states, scores, seconds=seconds, opening=record.states[0])
+    if analyses.cut_short.any():
+        raise UsageError(
+            f"{adviser.name} needs over {seconds:g} s for move {part.start + 1}. "
+            "Choose a quicker agent, or save the game and run `chancezero review`."
+        )
+    return analyses
+
+
+def _is_blind(adviser: Adviser) -> bool:
+    """`score` sees nothing of what is to come, so the search has to value each draw."""
+    return adviser.agent.model.traits.builtin == "score"
+
+
+@lru_cache(maxsize=2)  # the next stretch may begin in the same block
+def _draws(
+    adviser: Adviser, packed: tuple[bytes, ...], moves: tuple[int, ...]
+) -> list[tuple[float, float, float]]:
+    """For each move of a block: its draw's luck, the points to come after it, and the standard
+    error of a gap between two moves' values.
+
+    The largest of several noisy values is too high, and over thousands of moves that adds up to
+    more than a search gains. True values equal the mean of those one draw later, so how far the
+    model's miss that measures their noise.
+    """
+    game, search, blind = adviser.game, adviser.agent.search, _is_blind(adviser)
+    if isinstance(search, Mcts) and search.tree == "default" and not blind:
+        search = replace(search, sims=1)  # the model's values, or the endgame's
+
+    def q(states: States) -> Numbers:
+        if blind or (isinstance(search, Mcts) and search.sims == 1):
+            return search.analyse(game, adviser.model, states).q
+        return adviser.model.engine(states)[0]
 
     def value(states: States) -> Numbers:
-        if adviser.agent.model.traits.builtin != "score":
-            return state_values(adviser.game, adviser.model, states)
-        # `score` sees nothing of what is to come, so the search has to value each draw.
-        found = adviser.analyse([each.tobytes() for each in states], [0] * len(states))
-        return np.where(found.action < 0, 0, found.q[np.arange(len(states)), found.action])
+        legal = game.legal_moves(states)
+        return np.where(legal.any(1), np.where(legal, q(states), -np.inf).max(1), 0)
 
-    lucks = draw_luck_by(adviser.game, value, before, actions, after)
-    return list(zip(lucks.tolist(), value(after).clip(0).tolist(), strict=True))
+    states = batch_of(packed)
+    actions = np.array(moves, np.uint8)
+    lucks, values = draw_luck_by(game, value, states[:-1], actions, states[1:]), value(states[1:])
+    error = 0.0
+    if not blind:
+        later = values - lucks + [reward for _, reward in map(game.apply, packed, moves)]
+        misses = np.abs(later - q(states[:-1])[np.arange(len(actions)), actions])
+        error = _MEDIAN_TO_ERROR * float(np.median(misses))
+    return list(zip(lucks.tolist(), values.clip(0).tolist(), repeat(error)))

@@ -106,7 +106,9 @@ def _refuse_more_records(command: str, settings: list[str]) -> None:
 
 
 def _add_agent(parser: ArgumentParser, role: str) -> None:
-    parser.add_argument("--agent", metavar="SEARCH", help=f"the search {role}; default: expectimax")
+    parser.add_argument(
+        "--agent", metavar="SEARCH", help=f"the search {role}; default: to suit the model"
+    )
     parser.add_argument(
         "--model", help="a run folder, a model file or a built-in model; default: pretrained"
     )

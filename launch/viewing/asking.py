@@ -12,7 +12,7 @@ from chancezero.launch.viewing.inputs import check_output, typed_state
 from chancezero.records import load_record
 from chancezero.searches.rollouts import MonteCarlo
 from chancezero.viewer.default_agent import QUICK_SECONDS
-from chancezero.viewer.reports import hint_json, hint_text, review_text
+from chancezero.viewer.reports import hint_json, hint_text, plain_board, review_text
 
 
 def hint(options: Namespace) -> None:
@@ -33,12 +33,13 @@ def hint(options: Namespace) -> None:
 
     if options.json:
         print(json.dumps(hint_json(advice, adviser, position, score or 0)))
-    else:
-        if sys.stdout.isatty():
-            from chancezero.viewer.screen import show_position
+    elif sys.stdout.isatty():
+        from chancezero.viewer.screen import show_position
 
-            show_position(game, position, advice.best)
-        print("\n".join(hint_text(advice, adviser, score)))
+        show_position(game, position, advice.best)
+        print(*hint_text(advice, adviser, score), sep="\n")
+    else:
+        print(*hint_text(advice, adviser, score), "", *plain_board(game, position), sep="\n")
     if options.plot:
         from chancezero.viewer.plots import plot_samples
 
@@ -54,6 +55,11 @@ def review(options: Namespace) -> None:
 
     if options.top < 0:
         raise UsageError(f"--top is {options.top}. Give the number of mistakes to list.")
+    if others := [word for word in options.settings if "=" not in word]:
+        raise UsageError(
+            f"review takes one record, and {others[0]!r} is no key=value. Run it once for each, or "
+            "compare Take It Easy games with an agent's by `chancezero eval --deals FILE ...`."
+        )
     record = load_record(options.record)
     adviser = prepare_adviser(
         record.variant.name,

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from chancezero.errors import UsageError
 from chancezero.games import engine_game
+from chancezero.positions import MAX_CHARACTERS, parse_position
 from chancezero.rules import Variant
-from chancezero.viewer.positions import MAX_CHARACTERS, parse_position
 
 
 def typed_state(variant: Variant, board: str) -> bytes:

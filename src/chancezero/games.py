@@ -8,6 +8,7 @@ from typing import Any
 
 from chancezero import _engine
 from chancezero.errors import UsageError, unknown_name
+from chancezero.positions import parse_position
 from chancezero.rules import Rules, Variant
 
 
@@ -41,13 +42,8 @@ class Game:
         return State(self.name, self._rules.start(seed % 2**64))
 
     def parse(self, text: str) -> State:
-        """Reads a position as `format` writes it."""
-        # The engine takes UTF-8, which a command-line argument need not be.
-        text = text.encode(errors="backslashreplace").decode()
-        try:
-            return State(self.name, self._rules.parse(text))
-        except ValueError as error:
-            raise UsageError(f"not a position of {self.name}: {error}") from None
+        """Reads a position as `format` writes it, or as people paste it."""
+        return State(self.name, parse_position(self._rules, text))
 
     def format(self, position: _Position) -> str:
         """A state or an afterstate as one line of text."""

@@ -11,6 +11,8 @@ Piece: TypeAlias = tuple[int, ...]  # its vertical, rising and falling number
 PLACES = [
     (column, row) for column in range(-2, 3) for row in range(abs(column) - 4, 5 - abs(column), 2)
 ]
+# The spaces as they are read off a drawing, row by row from the top.
+ROWS = [[space for space, place in enumerate(PLACES) if place[1] == row] for row in range(-4, 5)]
 
 
 def _lines(keys: list[int]) -> list[tuple[int, ...]]:

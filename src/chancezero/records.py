@@ -20,6 +20,7 @@ from chancezero.errors import UsageError, blaming, unknown_name
 from chancezero.files import write_atomically
 from chancezero.games import all_actions, engine_game, legal_actions
 from chancezero.hexagons import points_on
+from chancezero.positions import parse_position
 from chancezero.rules import Rules, Variant
 from chancezero.tie_logs import is_tie_log, read_tie_log
 
@@ -219,11 +220,8 @@ def _replayed(keys: dict[str, Any]) -> Record:
     variant = Variant(name[:40], _rules(_value(keys, "rules", dict, {})))
     game = engine_game(variant)
     moves, draws = _value(keys, "moves", list), _value(keys, "draws", list)
-    start = printable(_value(keys, "start", str).replace("\n", "/"))
-    try:
-        states, actions, rewards = [game.parse(start)], [], []
-    except ValueError as error:
-        raise UsageError(f"the start is not a position of {game.name}: {error}") from None
+    with blaming("the start"):
+        states, actions, rewards = [parse_position(game, _value(keys, "start", str))], [], []
 
     for number, (move, draw) in enumerate(zip(moves, draws, strict=False), 1):
         with blaming(f"move {number} is illegal"):

@@ -11,12 +11,12 @@ from chancezero.draws import has_deals
 from chancezero.errors import UsageError
 from chancezero.games import engine_game
 from chancezero.models import BuiltinModel
+from chancezero.positions import parse_position
 from chancezero.records import MAX_BYTES, Record, action_id, parse_record, printable
 from chancezero.rules import Variant
 from chancezero.searches.runner import Greedy
 from chancezero.viewer.advice import Adviser
 from chancezero.viewer.live_game import LiveGame, seeded_draw
-from chancezero.viewer.positions import parse_position
 from chancezero.viewer.review import review
 from chancezero.viewer.web import questions
 from chancezero.viewer.web.frames import Json, frames_of, look_of

@@ -17,6 +17,10 @@ namespace chancezero::twenty48 {
 
 constexpr int kLargestExponent = 17;  // 131072, the largest tile that a game can reach
 
+// A typed board can merge past that, and what it becomes must be read too. Play never takes the sum
+// of the tiles past a multiple of 2^19, since each sum just below one needs 17 tiles or more.
+constexpr std::uint32_t kSumLimit = 1U << 22;
+
 namespace detail {
 
 inline std::uint8_t parse_tile(std::string_view word) {
@@ -24,11 +28,10 @@ inline std::uint8_t parse_tile(std::string_view word) {
   std::uint32_t tile = 0;
   const char* const end = word.data() + word.size();
   const auto parsed = std::from_chars(word.data(), end, tile);
-  if (parsed.ptr != end || tile < 2 || tile > 1U << kLargestExponent ||
-      !std::has_single_bit(tile)) {
+  if (parsed.ptr != end || tile < 2 || tile >= kSumLimit || !std::has_single_bit(tile)) {
     throw std::invalid_argument("'" + std::string(word) +
                                 "' is not a tile: use 0 for an empty cell, or a power of two "
-                                "from 2 to 131072.");
+                                "from 2 to 2097152.");
   }
   return static_cast<std::uint8_t>(std::countr_zero(tile));
 }
@@ -56,8 +59,13 @@ inline Board parse_board(std::string_view text, int size) {
                                 " cells, but needs " + std::to_string(cells) + ".");
   }
   Board board{};
+  std::uint32_t sum = 0;
   for (int index = 0; index < cells; ++index) {
     board[cell_at(index / size, index % size)] = tiles[index];
+    sum += (1U << tiles[index]) & ~1U;
+  }
+  if (sum >= kSumLimit) {
+    throw std::invalid_argument("the tiles must add up to less than 4194304. Use smaller ones.");
   }
   return board;
 }

@@ -69,7 +69,8 @@ def test_each_model_is_offered_first_for_its_own_game(models):
     for game, model in zip(["2048", "take-it-easy"], models, strict=True):
         names = [adviser.name for adviser in menu.advisers(game)]
         assert names[0] == f"mcts sims=4 with {model}"
-        assert {f"greedy with {model}", "greedy with heuristic", "monte-carlo"} < set(names)
+        quickest = "greedy" if game == "2048" else "mcts sims=1"  # which solves the endgame
+        assert {f"{quickest} with {model}", "greedy with heuristic", "monte-carlo"} < set(names)
         assert len(set(names)) == len(names)
 
 
