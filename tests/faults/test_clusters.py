@@ -209,7 +209,7 @@ def test_an_evaluation_that_loses_its_last_core_does_not_wait_for_ever(network):
     start_cluster(a, cpus=0)
     join_cluster(b, a, cpus=1)
     with Command(a.command(ENDLESS_EVAL, CHANCEZERO_WAIT_SECONDS="2"), a.disk) as evaluation:
-        evaluation.wait_for(lambda: titled(b.processes(), "ray::_play"))
+        evaluation.wait_for(lambda: titled(b.processes(), "ray::_Evaluator.play"))
         b.kill()
         ended = evaluation.finish()
     assert ended.status == 1
@@ -286,7 +286,7 @@ def test_jobs_whose_head_crashes_and_is_started_again_say_so(network):
         Command(a.command(ENDLESS_EVAL), a.disk) as evaluation,
         Training(train, folder) as training,
     ):
-        evaluation.wait_for(lambda: titled(a.processes(), "ray::_play"))
+        evaluation.wait_for(lambda: titled(a.processes(), "ray::_Evaluator.play"))
         training.saves()
         signal_all(titled(a.processes(), "gcs_server"), signal.SIGKILL)
         trained, evaluated = training.finish(), evaluation.finish()
