@@ -94,11 +94,12 @@ def brief_hint(advice: Advice, score: float) -> str:
     """On one line."""
     moves = list(advice.values.items())[:_MOVES_IN_BRIEF]
     made, label = (score, "Final score") if advice.points else (0, "Only a ranking")
-    if advice.quantiles:
+    if advice.quantiles and not advice.chances:
         return (
             f"Hint: {advice.best}. Final score about {score + moves[0][1]:,.0f}, "
             f"and {_range_text(advice, advice.best, score)} in 8 games of 10."
         )
+    label = "Exact mean final score" if advice.chances else label
     values = ", ".join(f"{format_value(made + value)} for {move}" for move, value in moves)
     return f"Hint: {advice.best}. {label}: {values}"
 
@@ -106,7 +107,7 @@ def brief_hint(advice: Advice, score: float) -> str:
 def review_text(review: Review, adviser: Adviser, count: int) -> list[str]:
     record, moves = review.record, len(review.moves)
     fields = {
-        "game": f"{record.variant.name}, {moves:,} moves"
+        "game": f"{record.variant.name}, {moves:,} move{'s' * (moves != 1)}"
         + ("" if record.finished else ", unfinished"),
         "player": record.agent,
         "reviewer": adviser.name,
@@ -117,6 +118,8 @@ def review_text(review: Review, adviser: Adviser, count: int) -> list[str]:
             format_value(each, size)
             for each in (review.expected, review.cost, review.luck, review.skill)
         )
+        if not record.finished:
+            expected += " by now,"
         fields |= {
             "expected": f"{expected} with average draws and no mistakes",
             "cost": f"{cost} lost by mistakes",

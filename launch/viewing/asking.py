@@ -55,11 +55,6 @@ def review(options: Namespace) -> None:
 
     if options.top < 0:
         raise UsageError(f"--top is {options.top}. Give the number of mistakes to list.")
-    if others := [word for word in options.settings if "=" not in word]:
-        raise UsageError(
-            f"review takes one record, and {others[0]!r} is no key=value. Run it once for each, or "
-            "compare Take It Easy games with an agent's by `chancezero eval --deals FILE ...`."
-        )
     record = load_record(options.record)
     adviser = prepare_adviser(
         record.variant.name,

@@ -13,7 +13,7 @@ from chancezero.records import Record, load_record, save_record
 from chancezero.rules import Variant
 from chancezero.viewer.default_agent import QUICK_SECONDS
 from chancezero.viewer.live_game import LiveGame
-from chancezero.viewer.reports import format_cost, likely_range, review_text
+from chancezero.viewer.reports import brief_hint, format_cost, likely_range, review_text
 from chancezero.viewer.review import Review, review, review_moves
 
 EASY = Variant("take-it-easy")
@@ -138,6 +138,9 @@ def test_hint_gives_the_exact_chances_and_the_board_that_it_read(commands):
         assert answer["chances"][str(move)] == pytest.approx(finals)
     assert made + answer["values"][str(answer["best"])] == pytest.approx(186.8, abs=0.05)
     advice, board = commands.text(*words).rsplit("\n\n", 1)
+    assert brief_hint(adviser_of(EASY.name).advise(state._packed), made).endswith(
+        "Exact mean final score: 186.8 for 0, 184.2 for 18, 182.6 for 15"
+    )
     assert ("solved exactly" in advice, game.parse(board)) == (True, state)
 
 
