@@ -2,6 +2,7 @@
 # make test         run the Python tests; ARGS="-k replay" passes options to pytest
 # make test-faults  run the slow tests that kill processes and machines (the machines need root)
 # make test-engine  run the C++ tests under ASan and UBSan (needs doctest)
+# make gpu-check    test, benchmark, train and evaluate on this machine's GPU, in under ten minutes
 # make lint         run every static check (needs Node.js); `make format` fixes what can be fixed
 # make install      only set up .venv, as the targets above do; `make install-dev` adds their tools
 # make clean        delete .venv and the builds, but no runs
@@ -26,7 +27,7 @@ INSTALL_PROJECT := CMAKE_EXPORT_COMPILE_COMMANDS=ON $(PIP_INSTALL) --no-build-is
 ENGINE_FILES = CMakeLists.txt $(shell find cpp_engine ! -name '.*')
 CPP_FILES = $(shell find cpp_engine tests/engine -name '*.[ch]pp')
 
-.PHONY: train test test-faults test-engine lint lint-python lint-js lint-cpp format install install-dev clean
+.PHONY: train test test-faults test-engine gpu-check lint lint-python lint-js lint-cpp format install install-dev clean
 # Two pips in one environment would undo each other's work. The compiler still uses every core.
 .NOTPARALLEL:
 
@@ -38,6 +39,9 @@ test: install $(DONE)/test-extra
 
 test-faults: install $(DONE)/test-extra
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup tests/faults $(ARGS)
+
+gpu-check: install $(DONE)/test-extra
+	@exec $(BIN)/python benchmarks/gpu_check.py $(ARGS)
 
 test-engine: $(DONE)/build-tools
 	$(BIN)/cmake -S . -B build/engine-tests -G Ninja -DCMAKE_MAKE_PROGRAM="$(CURDIR)/$(BIN)/ninja" \

@@ -2,8 +2,6 @@
 base: 2048-alphazero-long
 net:
   widths: [1024, 256, 128]
-self_play:
-  games: 8192
 learner:
   batch: null
   learning_rate: 0.001

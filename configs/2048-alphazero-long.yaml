@@ -4,7 +4,6 @@ stop:
 net:
   widths: [256, 64, 32]
 self_play:
-  games: 16384
   restart_share: 0.7
 learner:
   batch: 2048

@@ -84,6 +84,9 @@ class SearchConfig:
     cheap_sims: int = setting(
         1, "Simulations of every other move.", at_least=1, at_most=_engine.MAX_SIMULATIONS
     )
+    leaves: int = setting(
+        16, "The most leaves that one game sends the net at once.", at_least=1, at_most=64
+    )
     exploration: float = setting(
         _engine.EXPLORATION,
         "PUCT's constant, as a share of the node's value.",
@@ -123,7 +126,12 @@ class SelfPlayConfig:
     actors: int | None = setting(
         None, "Self-play actors; null follows the cores.", at_least=1, at_most=1024
     )
-    games: int = setting(8192, "Games in flight in each actor.", at_least=2, at_most=1 << 20)
+    games: int | None = setting(
+        None,
+        "Games in flight in each actor; null is as many as fill a call of the net.",
+        at_least=2,
+        at_most=1 << 20,
+    )
     chunk: int = setting(6, "Moves of a game in one trajectory.", at_least=1, at_most=4096)
     restart_share: float = setting(
         0.6,
@@ -135,8 +143,10 @@ class SelfPlayConfig:
 
 @dataclass
 class InferenceConfig:
-    mode: Literal["shared", "local"] = setting(
-        "shared", "One inference actor for all, or the same class inside each self-play actor."
+    mode: Literal["auto", "shared", "local"] = setting(
+        "auto",
+        "Where the net runs: in an inference actor that many share, or inside each self-play "
+        "actor. `auto` shares on a GPU, and is local on a CPU.",
     )
     cpu_backend: Literal["auto", "native", "float32", "bfloat16"] = setting(
         "auto",
@@ -147,7 +157,7 @@ class InferenceConfig:
 @dataclass
 class ReplayConfig:
     capacity: int | None = setting(
-        None, "Positions kept, the newest; null is 64 batches.", at_least=1
+        None, "Positions kept, the newest; null follows the batch and the actors.", at_least=1
     )
     samples_per_insert: float | None = setting(
         0.5,
@@ -173,8 +183,8 @@ class LearnerConfig:
     )
     target_steps: int | None = setting(
         None,
-        "`quantile`: steps between two updates of the net that gives the targets; null is 1 for "
-        "`mlp`, `relations` and `lines`, and 200 for others.",
+        "`quantile`: the least steps between two updates of self-play's weights, which give the "
+        "targets; null is 1 for `mlp`, `relations` and `lines`, and 200 for others.",
         at_least=1,
     )
     adam_beta2: float = setting(
@@ -185,10 +195,16 @@ class LearnerConfig:
     )
     repeats: int = setting(
         0,
-        "Further steps on recent batches for each new one. They pay where targets are dear.",
+        "Further steps on recent batches for each new one from replay.",
         at_least=0,
         at_most=64,
     )
+
+    @property
+    def request_size(self) -> int:
+        """The positions that replay sends at once. Only once the plan has sized the batch."""
+        assert self.batch is not None
+        return self.batch * self.steps_per_publish
 
 
 @dataclass
@@ -223,10 +239,22 @@ class EvalConfig:
         "The games of a generation. Each generation is evaluated, in place of `every_minutes`.",
         at_least=1,
     )
+    every_positions: int | None = setting(
+        None,
+        "Self-play moves between evaluations, in place of `every_minutes`, so that runs compare "
+        "at equal data.",
+        at_least=1,
+    )
     agent: str = setting("greedy", "Their search, with its options.")
     games: int = setting(100, "Their games; 0 turns them off.", at_least=0, at_most=MOST_GAMES)
     final_agent: str = setting("mcts sims=16", "The final evaluation's search, with its options.")
     final_games: int = setting(200, "Its games; 0 turns it off.", at_least=0, at_most=MOST_GAMES)
+
+    def __post_init__(self) -> None:
+        if self.every_games and self.every_positions:
+            raise UsageError(
+                "eval.every_games and eval.every_positions are both set. Make one of them null."
+            )
 
 
 @dataclass

@@ -11,8 +11,6 @@ search:
   sims: 64
   temperature: [3, 0.5]
 self_play:
-  actors: 1  # replay must hold every stage of the games in flight, which all move in step
-  games: 2048
   chunk: 4
   restart_share: 0
 replay:

@@ -5,7 +5,7 @@ stop:
   games: 2457600  # 150 rounds of 16,384
 algorithm:
   name: quantile
-  draws: 2  # over 8 epochs, about as many as there are pieces left
+  draws: 16  # about as many as there are pieces left
   huber: 1
   mean_weight: 0
 net:

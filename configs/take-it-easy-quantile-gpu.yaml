@@ -4,10 +4,8 @@ stop:
   minutes: 120
 net:
   widths: [128, 128, 128, 128, 128]
-self_play:
-  games: 4096
 replay:
-  capacity: 77824  # 19 moves of each
+  capacity: null
 learner:
   batch: 2048
   learning_rate: 0.002

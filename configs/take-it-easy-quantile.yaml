@@ -13,12 +13,10 @@ search:
   full_share: 0
   temperature: [3, 1]
 self_play:
-  actors: 1  # replay must hold every stage of the games in flight, which all move in step
-  games: 2048
   chunk: 1
   restart_share: 0
 replay:
-  capacity: 38912  # 19 moves of each
+  capacity: 38912
   samples_per_insert: 1.5
 learner:
   batch: 512

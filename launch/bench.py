@@ -1,4 +1,6 @@
-"""`bench`: the throughput of each part of training, and what Ray costs."""
+"""`bench`: the throughput of each part of training, and what the journeys between them cost."""
+
+from __future__ import annotations
 
 import sys
 import time
@@ -6,38 +8,46 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from statistics import median
 from typing import Any
 
 import numpy as np
 
 from chancezero import _engine
-from chancezero.actors.self_play import GROUPS, search_options
-from chancezero.arrays import States, Weights, row_count
+from chancezero.actors.self_play import search_options
+from chancezero.arrays import States, Values, Weights, with_prefix
 from chancezero.configs.loading import load_config
 from chancezero.configs.schema import Config
 from chancezero.errors import UsageError
 from chancezero.games import engine_game
 from chancezero.hardware import Resources, claim_resources, describe_hardware
-from chancezero.launch.clusters.ray_start import embedded_ray
-from chancezero.launch.hosting.actors import backend_for
+from chancezero.launch.clusters.connection import Cluster, open_ray
+from chancezero.launch.hosting.assembly import backend_for, make_evaluators
+from chancezero.launch.hosting.placement import INFERENCE, ActorSpec
+from chancezero.launch.hosting.roles import InferenceActor
+from chancezero.launch.hosting.supervisor import start_actor
+from chancezero.launch.hosting.survey import Survey
 from chancezero.launch.signals import StopRequest, deferred_signals
 from chancezero.launch.terminal import Display
+from chancezero.launch.training.budget import PAUSE, Allowance
+from chancezero.launch.training.costs import FreeNet, rate, time_learner
 from chancezero.launch.training.plan import Plan, make_plan
 from chancezero.launch.training.self_play_trainer import SelfPlayTrainer
-from chancezero.learner.algorithm import make_algorithm
 from chancezero.models import NetModel, open_model
-from chancezero.nets.evaluators import NetEvaluator, fastest_cpu_backend, make_evaluator
-from chancezero.pending import Deadline, Ready
-from chancezero.replay.buffer import Buffer
-from chancezero.rules import Variant
+from chancezero.nets.evaluators import NetEvaluator
 from chancezero.wording import warn
 
 _TURNS = 5
-_LABELS = {
+_SIMULATIONS = 16  # a move, wherever there is no net
+_BARE_STATES = {False: 4096, True: 16384}  # of a call, by whether it is to a GPU
+_ROWS = {
     "runner_simulations_per_cpu_second": "runner with no net, simulations a CPU-second",
     "bare_leaves_per_second": "bare forward loop, leaves a second",
     "self_play_leaves_per_second": "self-play through Ray, leaves a second",
+    "self_play_share": "  as a share of the bare loop",
+    "host_leaves_per_second": "through one inference actor with no net, leaves a second",
+    "host_share": "  as a share of the bare runner on the same cores",
     "learner_samples_per_second": "learner alone, samples a second",
 }
 
@@ -47,143 +57,157 @@ def run_benchmarks(
 ) -> dict[str, Any]:
     if not 0 < seconds <= 600:
         raise UsageError(f"--seconds is {seconds}, but must be above 0 and at most 600.")
-    config = load_config(source, overrides)
-    model = (
-        None
-        if model_source is None
-        else open_model(model_source, config.game, config.net.name if config.net.imported else None)
-    )
-    if model is not None and not isinstance(model, NetModel):
-        raise UsageError(f"{model_source} is not a net. Name a run folder or a model file.")
-    # With the learner off, nothing may wait for it.
-    replay = replace(config.replay, samples_per_insert=None)
-    config = replace(config, replay=replay, net=model.net if model else config.net)
-    plan = make_plan(config, claim_resources(config.resources.cpus, config.resources.gpus, warn))
+    config, model = load_config(source, overrides), None
+    if model_source is not None:
+        users_net = config.net.name if config.net.imported else None
+        model = open_model(model_source, config.game, users_net)
+        if not isinstance(model, NetModel):
+            raise UsageError(f"{model_source} is not a net. Name a run folder or a model file.")
+        config = replace(config, net=model.net)
+    resources = claim_resources(config.resources.cpus, config.resources.gpus, warn)
+    plan = make_plan(config, resources)
+    config, gpu = plan.applied_to(config), bool(plan.gpus)
 
     with deferred_signals() as stop, Display(sys.stderr) as display:
-        display.show(0, "self-play and the bare net, in turns")
-        figures = _self_play(config, plan, model, seconds, stop)
-        display.show(0.8, "the runner and the learner")
-        if not stop:
-            figures["runner_simulations_per_cpu_second"] = _runner(config.variant, seconds)
-            figures["learner_samples_per_second"] = _learner(config, plan, seconds)
-    return {**figures, "plan": plan.describe(), "hardware": describe_hardware()}
+        display.show(0, "the learner")
+        samples, weights = time_learner(config, gpu, plan.learner_threads, seconds)
+        weights = model.weights if isinstance(model, NetModel) else weights
+        with open_ray(None, plan.cpus, plan.gpus, say=display.say) as cluster:
+            bench = _Bench(cluster, weights, seconds, stop)
+            display.show(0.1, "self-play and the bare net, in turns")
+            figures = bench.self_play(config, plan)
+            display.show(0.5, "self-play and the bare runner, in turns")
+            figures |= {} if stop else bench.host(config, resources)
+        figures["runner_simulations_per_cpu_second"] = _simulations(config, seconds)
+    return {
+        **figures,
+        "learner_samples_per_second": samples,
+        "backend": backend_for(config, gpu),
+        "plan": plan.describe(),
+        "hardware": describe_hardware(),
+    }
 
 
 def describe_figures(figures: dict[str, Any]) -> str:
     lines = [f"{figures['hardware']['cpu']}: {figures['plan']}, backend {figures['backend']}"]
-    lines += [f"{label:<48}{figures[key]:>12,.0f}" for key, label in _LABELS.items()]
-    lines.append(
-        f"{'self-play as a share of the bare loop':<48}{figures['self_play_share']:>12.0%}"
-    )
+    for key, label in _ROWS.items():
+        lines.append(f"{label:<58}{figures[key]:>12{'.0%' if key.endswith('share') else ',.0f'}}")
     return "\n".join(lines)
 
 
-def _rate(
-    work: Callable[[], int], seconds: float, timer: Callable[[], float] = time.perf_counter
-) -> float:
-    """Repeats `work`, which returns how much it did."""
-    deadline, start = Deadline(seconds), timer()
-    done = work()
-    while deadline.remaining:
-        done += work()
-    return done / (timer() - start)
+class _PointsNet(FreeNet):
+    """Values a move by its own points, as the bare runner's model does."""
+
+    def __init__(self, config: Config) -> None:
+        super().__init__(game := engine_game(config.variant), config.net)
+        self._model = game.score_model()
+
+    def __call__(self, states: States) -> Values:
+        return self._model(states)
 
 
-def _runner(variant: Variant, seconds: float) -> float:
-    game = engine_game(variant)
-    runner = game.runner(_engine.SearchOptions(simulations=16), seed=0, slots=256)
-    model = game.score_model()
+class InferenceWithoutNet(InferenceActor):
+    def _evaluators(self, config: Config, spec: ActorSpec) -> list[NetEvaluator]:
+        return [_PointsNet(config) for _ in range(spec.threads)]
+
+
+class _LoopWithoutNet(SelfPlayTrainer):
+    def _start(self, spec: ActorSpec) -> Any:
+        if spec.role == INFERENCE:
+            return start_actor(InferenceWithoutNet, spec, self._config, spec)
+        return super()._start(spec)
+
+
+class _Bench:
+    """Self-play with the learner off, in turns with a bare loop that does a part of its work."""
+
+    def __init__(self, cluster: Cluster, weights: Weights, seconds: float, stop: StopRequest):
+        self._cluster, self._weights, self._seconds, self._stop = cluster, weights, seconds, stop
+
+    def self_play(self, config: Config, plan: Plan) -> dict[str, float]:
+        gpu = bool(plan.gpus)
+        nets = make_evaluators(config, gpu, max(2, plan.inference_lanes) if gpu else plan.cpus)
+        for net in nets:
+            net.load(self._weights)
+
+        def bare(loop: SelfPlayTrainer) -> list[Callable[[], int]]:
+            states = loop.unfinished_games()["state"]
+            states = np.resize(states, (_BARE_STATES[gpu], states.shape[1]))
+            return [partial(lambda net: len(net(states)[0]), net) for net in nets]
+
+        through_ray, alone, share = self._in_turns(SelfPlayTrainer, config, plan, bare)
+        return {
+            "self_play_leaves_per_second": through_ray,
+            "bare_leaves_per_second": alone,
+            "self_play_share": share,
+        }
+
+    def host(self, config: Config, resources: Resources) -> dict[str, float]:
+        """What one GPU could be fed, however fast it is."""
+        config = replace(
+            config,
+            search=replace(config.search, sims=[_SIMULATIONS], full_share=[1.0]),
+            inference=replace(config.inference, mode="shared"),
+            self_play=replace(config.self_play, actors=min(resources.cpus, 8), games=None),
+        )
+        plan = make_plan(config, Resources(resources.cpus, 0))
+        game, options = engine_game(config.variant), search_options(config.search, 0)
+        cores = min(resources.cpus, plan.self_play_actors + 1)
+        runners = [game.runner(options, seed=seed, slots=plan.games) for seed in range(cores)]
+
+        def leaves(runner: _engine.Runner) -> int:
+            before = runner.counters.leaves
+            runner.run(game.score_model(), 20)
+            return runner.counters.leaves - before
+
+        bare = [partial(leaves, runner) for runner in runners]
+        through_ray, _, share = self._in_turns(_LoopWithoutNet, config, plan, lambda _: bare)
+        return {"host_leaves_per_second": through_ray, "host_share": share}
+
+    def _in_turns(
+        self,
+        kind: type[SelfPlayTrainer],
+        config: Config,
+        plan: Plan,
+        bare: Callable[[SelfPlayTrainer], Sequence[Callable[[], int]]],
+    ) -> tuple[float, float, float]:
+        """The medians of the leaves a second, of those of `bare`'s threads, and of their ratio."""
+        config = replace(config, replay=replace(config.replay, samples_per_insert=None))
+        survey = Survey(self._cluster, config, warn)
+        with closing(kind(config, plan, 0, survey, warn, self._stop)) as loop:
+            loop.learning = False
+            learner = {"steps": np.array(0), **with_prefix("net", self._weights)}
+            loop.restore(with_prefix("learner", learner))
+            loop.start()
+            self._play(loop)  # to warm up
+            turns: list[tuple[float, float]] = []
+            while len(turns) < _TURNS and not (self._stop and turns):
+                through_ray, works = self._play(loop), bare(loop)
+                with ThreadPoolExecutor(len(works)) as threads:
+                    alone = sum(threads.map(partial(rate, seconds=self._seconds), works))
+                turns.append((through_ray, alone))
+        rates, bare_rates = zip(*turns, strict=True)
+        return median(rates), median(bare_rates), median(a / b for a, b in turns)
+
+    def _play(self, loop: SelfPlayTrainer) -> float:
+        start, leaves = time.perf_counter(), 0.0
+        while time.perf_counter() - start < self._seconds or not leaves:
+            loop.advance(min(self._seconds, 1), 0, Allowance())
+            leaves += loop.take_metrics(1)["speed/leaves_per_second"]
+        seconds = time.perf_counter() - start
+        for _ in range(2):  # the second report has the last step, which is left out
+            loop.advance(0.05, 0, PAUSE)
+        loop.take_metrics(1)
+        return leaves / seconds
+
+
+def _simulations(config: Config, seconds: float) -> float:
+    game = engine_game(config.variant)
+    runner = game.runner(_engine.SearchOptions(simulations=_SIMULATIONS), seed=0, slots=256)
 
     def work() -> int:
         before = runner.counters.simulations
-        runner.run(model, 100)
+        runner.run(game.score_model(), 100)
         return runner.counters.simulations - before
 
-    return _rate(work, seconds, time.thread_time)
-
-
-def _self_play(
-    config: Config, plan: Plan, model: NetModel | None, seconds: float, stop: StopRequest
-) -> dict[str, Any]:
-    """Medians over turns. The bare loop runs the same net on leaves of the same self-play."""
-    import torch
-
-    torch.set_num_threads(1)  # as in an actor
-    game = engine_game(config.variant)
-    with (
-        embedded_ray(Resources(plan.cpus, plan.gpus)),
-        closing(SelfPlayTrainer(config, plan)) as loop,
-    ):
-        loop.start()
-        weights = (model or loop.model()).weights
-        loop.publish(weights, version=-1)
-        backend = backend_for(config, bool(plan.gpus))
-        backend = backend or fastest_cpu_backend(game, config.net, weights)
-        threads = GROUPS if plan.gpus else plan.cpus
-        evaluators = [make_evaluator(game, config.net, backend) for _ in range(threads)]
-        loop.play(seconds, 0)  # to warm up
-
-        def play() -> int:
-            return sum(report.leaves for report in loop.play(min(seconds, 1), 0))
-
-        turns: list[tuple[float, float]] = []
-        while len(turns) < _TURNS and not (stop and turns):
-            through_ray = _rate(play, seconds)
-            states = loop.unfinished_games()["state"][: config.self_play.games // GROUPS]
-            turns.append((through_ray, _bare_loop(evaluators, weights, states, seconds)))
-    return {
-        "backend": backend,
-        "self_play_leaves_per_second": median(through_ray for through_ray, _ in turns),
-        "bare_leaves_per_second": median(bare for _, bare in turns),
-        "self_play_share": median(through_ray / bare for through_ray, bare in turns),
-    }
-
-
-def _bare_loop(
-    evaluators: list[NetEvaluator], weights: Weights, states: States, seconds: float
-) -> float:
-    def loop(evaluator: NetEvaluator) -> float:
-        evaluator.load(weights)
-        return _rate(lambda: len(evaluator(states)[0]), seconds)
-
-    with ThreadPoolExecutor(len(evaluators)) as threads:
-        return sum(threads.map(loop, evaluators))
-
-
-def _learner(config: Config, plan: Plan, seconds: float) -> float:
-    from chancezero.learner.learner import Learner
-
-    game, algorithm = engine_game(config.variant), make_algorithm(config.algorithm)
-    runner = game.runner(
-        search_options(config.search, 0),
-        seed=0,
-        slots=256,
-        chunk=64,
-        whole_games=algorithm.whole_games,
-    )
-    while not len(trajectories := runner.take_trajectories()):
-        runner.run(game.score_model(), 256)
-    rows = algorithm.rows(trajectories)
-    buffer = Buffer(row_count(rows))
-    buffer.insert({**rows, "version": np.zeros(row_count(rows), np.int64)})
-    request = buffer.sample(plan.batch * config.learner.steps_per_publish, np.random.default_rng(0))
-    learner = Learner(
-        config.variant,
-        config.net,
-        algorithm,
-        config.learner,
-        config.seed,
-        device=plan.device,
-        threads=plan.learner_threads,
-        sample=lambda: Ready(request),
-        publish=lambda *_: None,
-    )
-
-    def work() -> int:
-        before = learner.weights()[1]
-        learner.train(seconds, 0)
-        return (learner.weights()[1] - before) * plan.batch
-
-    work()  # to warm up
-    return _rate(work, seconds)
+    return rate(work, seconds, time.thread_time)

@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, ClassVar, Protocol
 
-from chancezero.arrays import Arrays, Rows, Trajectories
+from numpy.random import Generator
+
+from chancezero import _engine
+from chancezero.arrays import Arrays, MoveEvaluator, Rows, Trajectories
 from chancezero.configs.schema import AlgorithmConfig
 from chancezero.learner.alphazero import AlphaZero
 from chancezero.learner.classic import Classic
@@ -18,21 +21,26 @@ if TYPE_CHECKING:
 
 
 class Algorithm(Protocol):
-    learner_bound: ClassVar[bool]  # a sample costs the learner more than a position costs self-play
+    """Self-play turns its trajectories into `rows`, and those into rows with `targets`, which
+    replay stores. Both run without PyTorch. The learner makes `examples` of a batch, for `loss`."""
+
     whole_games: ClassVar[bool]  # `rows` needs finished games, and not chunks of them
 
     def rows(self, trajectories: Trajectories) -> Rows:
-        """What replay stores, a row a position. This runs in self-play actors, without PyTorch."""
+        """A row a position."""
 
     def teacher_rows(self, games: Rows) -> Rows:
-        """Rows for `examples`, one a position, without PyTorch. The columns of `games` run over a
-        teacher's whole games in order: `state`; `action`, the move played; its `reward`; `last`;
-        `future`, the points from this move, its own included, to the game's end; and `q`
-        [positions, actions], NaN where the teacher has no value in points."""
+        """In place of `rows`. The columns of `games` run over a teacher's whole games in order:
+        `state`; `action`, the move played; its `reward`; `last`; `future`, the points from this
+        move, its own included, to the game's end; and `q` [positions, actions], NaN where the
+        teacher has no value in points."""
 
-    def examples(self, target: Net, rows: Rows) -> Arrays:
-        """The inputs and targets of one step. `target` is the net, or an earlier copy, and is only
-        read: on a GPU, several threads make examples while the net trains."""
+    def targets(self, game: _engine.Game, net: MoveEvaluator, rows: Rows, rng: Generator) -> Rows:
+        """The rows with those of their targets that need the net."""
+
+    def examples(self, net: Net, rows: Rows) -> Arrays:
+        """What the device gets for one step. On a GPU, several threads make examples while the net
+        trains."""
 
     def loss(self, net: Net, examples: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
         """The loss to minimise, and scalars to report. It can run as a CUDA graph, so it neither

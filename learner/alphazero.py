@@ -6,8 +6,19 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
+from numpy.random import Generator
 
-from chancezero.arrays import Arrays, Floats, Rows, Trajectories, one_hot, under_prefix, with_prefix
+from chancezero import _engine
+from chancezero.arrays import (
+    Arrays,
+    Floats,
+    MoveEvaluator,
+    Rows,
+    Trajectories,
+    one_hot,
+    under_prefix,
+    with_prefix,
+)
 from chancezero.configs.schema import AlgorithmConfig
 from chancezero.learner.losses import PADDED, value_loss
 from chancezero.learner.teachers_values import teachers_values
@@ -35,7 +46,6 @@ def lambda_returns(
 @dataclass(frozen=True)
 class AlphaZero:
     config: AlgorithmConfig
-    learner_bound: ClassVar[bool] = False
     whole_games: ClassVar[bool] = False
 
     def rows(self, trajectories: Trajectories) -> Rows:
@@ -68,17 +78,21 @@ class AlphaZero:
             "policy": played.astype(np.float32),
         }
 
-    def examples(self, target: Net, rows: Rows) -> Arrays:
+    def targets(self, game: _engine.Game, net: MoveEvaluator, rows: Rows, rng: Generator) -> Rows:
+        return rows
+
+    def examples(self, net: Net, rows: Rows) -> Arrays:
         # Most rows have one target, so only the moves that some loss needs go through the net.
         searched = rows["policy"].any(1, keepdims=True)
-        inputs, rewards, places = target.encode(rows["state"], ~np.isnan(rows["q"]) | searched)
-        targets = rows["q"].ravel()[places] - rewards
-        has_target = ~np.isnan(targets)
+        wanted = (~np.isnan(rows["q"]) | searched) & net.game.legal_moves(rows["state"])
+        places = np.flatnonzero(wanted)
+        states, actions = np.divmod(places, wanted.shape[1])
+        q = rows["q"].ravel()[places]
+        has_target = ~np.isnan(q)
         moves: Arrays = {
-            "inputs": inputs,
-            "rewards": rewards,
+            **net.pack_moves(rows["state"].take(states, axis=0), actions.astype(np.uint8)),
             "places": places + 1,  # padding goes to 0
-            "targets": np.where(has_target, targets, np.float32(0)),
+            "q": np.where(has_target, q, np.float32(0)),
             "shares": has_target / np.float32(has_target.sum()),
         }
         policy = rows["policy"] / np.float32(max(1, searched.sum()))
@@ -86,12 +100,13 @@ class AlphaZero:
 
     def loss(self, net: Net, examples: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
         moves, policy = under_prefix(PADDED, examples), examples["policy"]
-        values, logits = net(moves["inputs"])
-        errors = value_loss(values, moves["targets"], net.game.value_scale)
+        inputs, rewards = net.unpack_moves(moves)
+        values, logits = net(inputs)
+        errors = value_loss(values, moves["q"] - rewards, net.game.value_scale)
         report = {"value_loss": errors.dot(moves["shares"])}
 
         if net.sharpness:
-            logits = logits + net.sharpness * (moves["rewards"] + values.detach())
+            logits = logits + net.sharpness * (rewards + values.detach())
         table = logits.new_full((1 + policy.numel(),), ILLEGAL_LOGIT)
         table = table.index_copy(0, moves["places"], logits)[1:].view_as(policy)
         report["policy_loss"] = -table.log_softmax(1).ravel().dot(policy.ravel())

@@ -4,24 +4,33 @@ its game, and its policy from visits."""
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, cast
 
 import numpy as np
+from numpy.random import Generator
 
 from chancezero import _engine
-from chancezero.arrays import Arrays, Floats, Rows, Trajectories, one_hot, points_to_come
+from chancezero.arrays import (
+    Arrays,
+    Floats,
+    MoveEvaluator,
+    Rows,
+    Trajectories,
+    one_hot,
+    points_to_come,
+)
 from chancezero.configs.schema import AlgorithmConfig
 
 if TYPE_CHECKING:
     from torch import Tensor
 
     from chancezero.nets.base import Net
+    from chancezero.nets.conv import Conv  # the config allows no other net
 
 
 @dataclass(frozen=True)
 class Classic:
     config: AlgorithmConfig
-    learner_bound: ClassVar[bool] = False
     whole_games: ClassVar[bool] = True
 
     def rows(self, trajectories: Trajectories) -> Rows:
@@ -44,12 +53,12 @@ class Classic:
             "policy": played.astype(np.float32),
         }
 
-    def examples(self, target: Net, rows: Rows) -> Arrays:
-        from chancezero.nets.conv import Conv
+    def targets(self, game: _engine.Game, net: MoveEvaluator, rows: Rows, rng: Generator) -> Rows:
+        return rows
 
-        assert isinstance(target, Conv)  # the config has seen to it
+    def examples(self, net: Net, rows: Rows) -> Arrays:
         return {
-            "inputs": target.encode_states(rows["state"]),
+            **cast("Conv", net).pack_states(rows["state"].copy()),
             "value": rows["value"].copy(),  # what comes from replay is read-only
             "policy": rows["policy"] / np.float32(max(1, rows["policy"].any(1).sum())),
         }
@@ -57,7 +66,7 @@ class Classic:
     def loss(self, net: Net, examples: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
         import torch
 
-        inputs = examples["inputs"]
+        inputs = cast("Conv", net).unpack_states(examples)
         with torch.autocast("cpu", torch.bfloat16, inputs.is_cpu and _engine.has_bfloat16()):
             values, logits = net(inputs)
         report = {

@@ -1,9 +1,12 @@
-"""The learner role: trains the net on batches from replay and publishes its weights."""
+"""The learner role: takes steps on batches from replay."""
 
+import math
+import threading
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -13,8 +16,8 @@ from chancezero.arrays import (
     Metrics,
     Rows,
     Weights,
+    in_parts,
     row_count,
-    select,
     under_prefix,
     with_prefix,
 )
@@ -25,21 +28,23 @@ from chancezero.learner.algorithm import Algorithm
 from chancezero.learner.steps import GraphStepper, Named, Stepper
 from chancezero.nets.config import NetConfig, all_finite
 from chancezero.nets.cuda_graphs import new_stream
+from chancezero.nets.evaluators import Backend, NetEvaluator, make_evaluator
 from chancezero.nets.modules import load_weights, make_net, weights_of
-from chancezero.pending import Deadline, Pending
+from chancezero.pending import Deadline
 from chancezero.rules import Variant
 
 _WARM_UP_STEPS = 100
 # A net whose value is the mean of its quantiles runs away if its targets follow it at once: their
 # loss pulls no harder at the end of a game, however wrong, than at any other move.
 _TARGET_STEPS = 200
-_RECENT_BATCHES = 32  # whose targets are fresh enough to be trained on again
+_RECENT_BATCHES = 32  # that `repeats` draws from
 _MOST_STUDY_THREADS = 16
+_ABSURD_VALUE = 1000  # times a game's value scale: no game of 2048 can make half as much
 
 
 class Learner:
-    """`sample` must give `steps_per_publish` batches at once. On a GPU, `threads` make the examples
-    of those batches ahead of their steps."""
+    """For one thread at a time, but any may take its metrics. On a GPU, `threads` make the examples
+    of a request's batches ahead of their steps."""
 
     def __init__(
         self,
@@ -49,73 +54,65 @@ class Learner:
         config: LearnerConfig,
         seed: int,
         *,
-        device: str,
+        gpu: bool,
         threads: int,
-        sample: Callable[[], Pending[Rows]],
-        publish: Callable[[Weights, int], None],
     ) -> None:
-        gpu = device == "cuda"
         self._torch_computes = not net.native and not gpu
         # Idle threads of PyTorch spin, and would take the cores from the engine's.
         torch.set_num_threads(threads if self._torch_computes else 1)
         torch.manual_seed(seed)
         self._algorithm = algorithm
         self._config = config
-        self._sample = sample
-        self._publish = publish
-        self._net = make_net(engine_game(game), net).to(device)
+        self._net = make_net(engine_game(game), net).to("cuda" if gpu else "cpu")
+        self._net.threads = threads
         self._stepper = self._new_stepper()
-        self._target_steps = config.target_steps or (1 if net.native else _TARGET_STEPS)
-        self._target = self._net
-        if net.quantiles and (self._target_steps > 1 or gpu):
-            self._target = make_net(self._net.game, net).to(device).eval()
-        self._net.threads = self._target.threads = threads
-        self._next_target = 0  # the step at which the copy is due
-        self._stream, self._makers = None, None
+        self._target_steps = 1
+        if net.quantiles:
+            self._target_steps = config.target_steps or (1 if net.native else _TARGET_STEPS)
+        self._gpu, self._makers = gpu, None
         if gpu:
             torch.backends.cuda.matmul.allow_tf32 = True
             torch.cuda.synchronize()
-            self._stream = new_stream()
             self._makers = ThreadPoolExecutor(
                 threads, initializer=lambda: torch.cuda.set_stream(new_stream())
             )
-        self._steps = 0
+        self._steps = self._published = 0
         self._studied = 0  # of a teacher's rows
         self._rate = 0.0
         self._recent: deque[Named] = deque(maxlen=_RECENT_BATCHES)
         self._rng = np.random.default_rng(seed)
-        self._batches: Pending[Rows] | None = None
         self._history: defaultdict[str, list[float]] = defaultdict(list)
+        self._history_lock = threading.Lock()
 
-    def train(self, seconds: float, progress: float) -> None:
-        """Trains for this long. A request still under way is picked up by the next call."""
-        # The moments of rare features decay into denormals, which are many times slower.
-        torch.set_flush_denormal(True)
-        deadline = Deadline(seconds)
-        self._batches = self._batches or self._sample()
-        with suppress(TimeoutError):
-            while deadline.remaining:
-                rows = self._batches.result(deadline.remaining)
-                self._batches = self._sample()
-                self._history["staleness"].append(self._steps - rows["version"].mean())
-                self._train_on(rows, progress)
-                self._publish(*self.weights())
+    def train(self, rows: Rows, progress: float) -> None:
+        """On one request of replay, which is `steps_per_publish` batches."""
+        staleness = self._steps - rows["version"].mean()
+        self._take_steps(self._batches_of(rows), progress)
+        self._note({"staleness": staleness})
+
+    def is_due_to_publish(self) -> bool:
+        """True once for each new set of weights that self-play should get."""
+        if due := self._steps >= self._published + self._target_steps:
+            self._published = self._steps
+        return due
 
     def study(self, rows: Rows, first: int, seconds: float, progress: float, cores: int) -> int:
         """Trains for about this long on a teacher's rows, a whole number of requests, from the
         `first` of its stream. Returns how many it has studied in all. Nothing else runs meanwhile,
-        so PyTorch may have the node's `cores`."""
+        so it works out the targets itself, and PyTorch may have the node's `cores`."""
         if first != self._studied:  # it took the place of a learner that had got further
             return self._studied
-        assert self._config.batch is not None
-        size, deadline = self._config.batch * self._config.steps_per_publish, Deadline(seconds)
-        threads = torch.get_num_threads()
-        torch.set_flush_denormal(True)
+        deadline, threads, game = Deadline(seconds), torch.get_num_threads(), self._net.game
         if self._torch_computes:
             torch.set_num_threads(max(threads, min(cores, _MOST_STUDY_THREADS)))
-        for start in range(0, row_count(rows), size):
-            self._train_on(select(rows, slice(start, start + size)), progress)
-            self._studied += size
+        for request in in_parts(rows, self._config.request_size):
+            net = self._target_net
+            if self.is_due_to_publish():
+                net.load(self.weights()[0])
+            batches = self._batches_of(request)
+            targets = [self._algorithm.targets(game, net, each, self._rng) for each in batches]
+            self._take_steps(targets, progress)
+            self._studied += self._config.request_size
             if not deadline.remaining:
                 break
         torch.set_num_threads(threads)
@@ -124,26 +121,23 @@ class Learner:
     def weights(self) -> tuple[Weights, int]:
         """The weights, and the step that made them."""
         weights = weights_of(self._net)
-        if not all_finite(weights):
-            raise RunError(
-                f"training diverged: a weight is not finite at step {self._steps}. "
-                "Resume with a lower learner.learning_rate."
-            )
+        self._check(all_finite(weights), "a weight is not finite")
         return weights, self._steps
 
     def take_metrics(self) -> Metrics:
         """Means since the last call."""
-        metrics = {name: float(np.mean(values)) for name, values in self._history.items()}
-        self._history.clear()
+        with self._history_lock:
+            history, self._history = self._history, defaultdict(list)
+        metrics = {name: float(np.mean(values)) for name, values in history.items()}
         return {**metrics, "steps": self._steps, "learning_rate": self._rate}
 
     def snapshot(self) -> Arrays:
-        weights, steps = self.weights()
-        snapshot: Arrays = {"steps": np.array(steps), **with_prefix("net", weights)}
+        snapshot: Arrays = {"steps": np.array(self._steps), **with_prefix("net", self.weights()[0])}
         if self._studied:
             snapshot["studied"] = np.array(self._studied)
         for name, state in self._stepper.states().items():
             moments = {key: value.to("cpu", copy=True).numpy() for key, value in state.items()}
+            self._check(all_finite(moments), "the optimizer's state is not finite")
             snapshot |= with_prefix(f"optimizer/{name}", moments)
         return snapshot
 
@@ -151,11 +145,20 @@ class Learner:
         load_weights(self._net, under_prefix("net", snapshot))
         self._stepper = self._new_stepper()
         self._recent.clear()
-        self._steps = self._next_target = int(snapshot["steps"])
+        self._steps = self._published = int(snapshot["steps"])
         self._studied = int(snapshot.get("studied", 0))
         for name, state in self._stepper.states().items():
             for key, value in under_prefix(f"optimizer/{name}", snapshot).items():
                 state[key] = self._net.tensor(value.copy())
+        if self._gpu:
+            torch.cuda.synchronize()
+
+    @cached_property
+    def _target_net(self) -> NetEvaluator:
+        on_cpu: Backend = "native" if self._net.config.native else "float32"
+        net = make_evaluator(self._net.game, self._net.config, "cuda" if self._gpu else on_cpu)
+        net.load(self.weights()[0])
+        return net
 
     def _new_stepper(self) -> Stepper:
         # A user's net may have batch statistics, which padding would change.
@@ -163,19 +166,32 @@ class Learner:
         kind = GraphStepper if graphs else Stepper
         return kind(self._net, self._algorithm.loss, self._config.adam_beta2)
 
-    def _train_on(self, rows: Rows, progress: float) -> None:
-        # Freed early, a batch's memory could be used again while a GPU still reads it.
-        in_use = []
-        with torch.cuda.stream(self._stream) if self._stream else nullcontext():
-            for batch in self._with_repeats(self._batches_of(rows)):
+    def _batches_of(self, request: Rows) -> Iterator[Rows]:
+        return in_parts(request, row_count(request) // self._config.steps_per_publish)
+
+    def _take_steps(self, batches: Iterable[Rows], progress: float) -> None:
+        # The moments of rare features decay into denormals, which are many times slower.
+        torch.set_flush_denormal(True)
+        upload = self._makers.map if self._makers else map
+        in_use = []  # freed early, a batch's memory could be used again while a GPU still reads it
+        stream = self._stepper.stream
+        with torch.cuda.stream(stream) if stream else nullcontext():
+            for batch in self._with_repeats(upload(self._on_device, batches)):
                 in_use.append(batch)
                 self._steps += 1
                 warmth = min(1, self._steps / _WARM_UP_STEPS)
                 self._rate = self._config.learning_rate * warmth * (1 - progress)
                 report = self._stepper.step(batch, self._rate)
             # Of the last step only, since reading a scalar waits for a GPU to finish them all.
-            for name, value in report.items():
-                self._history[name].append(value.item())
+            scalars = {name: value.item() for name, value in report.items()}
+        self._check(all(map(math.isfinite, scalars.values())), "a loss is not finite")
+        value = scalars.get("value", 0)
+        sane = abs(value) < _ABSURD_VALUE * self._net.game.value_scale
+        self._check(sane, f"the net expects {value:,.0f} points")
+        self._note(scalars)
+
+    def _on_device(self, batch: Rows) -> Named:
+        return self._stepper.upload(self._algorithm.examples(self._net, batch))
 
     def _with_repeats(self, batches: Iterator[Named]) -> Iterator[Named]:
         """Each comes after some earlier ones, so that a request's last step is on new examples."""
@@ -186,23 +202,14 @@ class Learner:
                     yield self._recent[index]
             yield batch
 
-    def _batches_of(self, rows: Rows) -> Iterator[Named]:
-        steps = self._config.steps_per_publish
-        size = row_count(rows) // steps
-        parts = [select(rows, slice(step * size, (step + 1) * size)) for step in range(steps)]
-        if self._makers and self._stream:
-            self._update_target()
-            self._stream.synchronize()
-            yield from self._makers.map(self._batch_of, parts)
-            return
-        for part in parts:
-            self._update_target()
-            yield self._batch_of(part)
+    def _note(self, scalars: dict[str, float]) -> None:
+        with self._history_lock:
+            for name, value in scalars.items():
+                self._history[name].append(value)
 
-    def _batch_of(self, rows: Rows) -> Named:
-        return self._stepper.upload(self._algorithm.examples(self._target, rows))
-
-    def _update_target(self) -> None:
-        if self._target is not self._net and self._steps >= self._next_target:
-            self._target.load_state_dict(self._net.state_dict())
-            self._next_target = self._steps + self._target_steps
+    def _check(self, holds: bool, otherwise: str) -> None:
+        if not holds:
+            raise RunError(
+                f"training diverged: {otherwise} at step {self._steps}. "
+                "Resume with a lower learner.learning_rate."
+            )

@@ -1,7 +1,7 @@
 """Quantile regression on afterstates (Dabney et al., arXiv:1710.10044).
 
 The points to come after a move are those after the best next move, mixed over the draw between
-them. The learner works that target out afresh for each sample, so replay holds only the moves.
+them. That target costs dozens of the net's values, so self-play works it out, once a position.
 """
 
 from __future__ import annotations
@@ -11,9 +11,22 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 
-from chancezero.arrays import Arrays, Flags, Floats, Rows, Trajectories, one_hot, select
+from chancezero import _engine
+from chancezero.arrays import (
+    Arrays,
+    Flags,
+    Floats,
+    MoveEvaluator,
+    Rows,
+    States,
+    Trajectories,
+    move_table,
+    one_hot,
+    select,
+)
 from chancezero.configs.schema import AlgorithmConfig
 from chancezero.learner.losses import quantile_loss, value_loss
 from chancezero.learner.teachers_values import teachers_values
@@ -24,7 +37,7 @@ if TYPE_CHECKING:
 
     from chancezero.nets.base import Net
 
-_MIXED_DRAWS = 2  # whose distributions make a sample's target
+_MIXED_DRAWS = 2  # whose distributions make a target, which has room for as many quantiles
 _GUESS_WEIGHT = 7e-4
 _SHORTLIST_MARGIN = 3.0  # a move guessed to be e^3 times less likely than the best is not tried
 
@@ -32,7 +45,6 @@ _SHORTLIST_MARGIN = 3.0  # a move guessed to be e^3 times less likely than the b
 @dataclass(frozen=True)
 class Quantile:
     config: AlgorithmConfig
-    learner_bound: ClassVar[bool] = True
     whole_games: ClassVar[bool] = False
 
     def rows(self, trajectories: Trajectories) -> Rows:
@@ -43,68 +55,85 @@ class Quantile:
     def teacher_rows(self, games: Rows) -> Rows:
         return {"state": games["state"], "action": games["action"], "q": teachers_values(games)}
 
-    def examples(self, target: Net, rows: Rows) -> Arrays:
-        return self._taught(target, rows) if "q" in rows else self._worked_out(target, rows)
-
-    def _taught(self, target: Net, rows: Rows) -> Arrays:
-        """The means are the teacher's, of the move played and of a random other one. The spread
-        around them is learned as ever."""
-        count = math.ceil(self.config.quantile_share * len(rows["q"]))
-        every_row = Quantile(replace(self.config, quantile_share=1))
-        examples = every_row._worked_out(target, select(rows, slice(count)))
-
-        legal = target.game.legal_moves(rows["state"])
-        played = one_hot(rows["action"], legal.shape[1])
-        others = ((1 + _new_rng().random(legal.shape)) * legal * np.where(played, 0.1, 1)).argmax(1)
-        inputs, means = [], []
-        for moves in (played, one_hot(others, legal.shape[1])):
-            features, rewards, places = target.encode(rows["state"], moves)
-            inputs.append(features)
-            means.append(rows["q"].ravel()[places] - rewards)
-        return examples | {"inputs": np.concatenate(inputs), "means": np.concatenate(means)}
-
-    def _worked_out(self, target: Net, rows: Rows) -> Arrays:
-        game = target.game
-        played = one_hot(rows["action"], len(game.action_names))
-        inputs, _, _ = target.encode(rows["state"], played)
-        guesses = target.guesses(inputs)
-
-        rng = _new_rng()
+    def targets(self, game: _engine.Game, net: MoveEvaluator, rows: Rows, rng: Generator) -> Rows:
+        """`mean` and `samples` are of the points to come after the move. Only a share of the rows
+        have samples, and the others NaN. For a net that guesses, `next_q` and `claims` are of the
+        moves after one draw."""
+        if "q" in rows:
+            return self._taught(game, net, rows, rng)
+        count, draws = len(rows["state"]), self.config.draws or 0
         states, parents, probabilities = game.successors(
-            rows["state"], rows["action"], self.config.draws or 0, int(rng.integers(1 << 62))
+            rows["state"], rows["action"], draws, int(rng.integers(1 << 62))
         )
-        mixed = sample_outcomes(probabilities, len(inputs), rng)
+        mixed = sample_outcomes(probabilities, count, max(_MIXED_DRAWS, draws), rng)
         tried, legal = mixed[:, 0], game.legal_moves(states)
+
+        guesses = np.zeros((count, 0), np.float32)
+        if game.tokens:
+            guesses = net.move_distributions(rows["state"], rows["action"])[1]
         listed = legal
-        if guesses is not None and self.config.shortlist:
-            listed = game.shortlist(
-                states, parents, guesses, self.config.shortlist, _SHORTLIST_MARGIN
-            )
-        # One draw a sample tries every move. The guesses learn from it, and what the shortlist
+        if guesses.size and (keep := self.config.shortlist):
+            listed = game.shortlist(states, parents, guesses, keep, _SHORTLIST_MARGIN)
+        # One draw a position tries every move. The guesses learn from it, and what the shortlist
         # loses on it stands for the loss on all draws, which keeps the mean unbiased.
         wanted = listed.copy()
         wanted[tried] = legal[tried]
-        q = np.where(wanted, target.move_values(states, wanted), np.float32(ILLEGAL_LOGIT))
-        best, listed_q = q.argmax(1), _best_of(q, listed)
+        places = np.flatnonzero(wanted)
+        owners, actions = np.divmod(places, wanted.shape[1])
+        values = net.move_values(states.take(owners, axis=0), actions.astype(np.uint8))
+        q = move_table(wanted.shape, places, values, ILLEGAL_LOGIT)
+        listed_q = _best_of(q, listed)
         missed = _best_of(q[tried], legal[tried]) - listed_q[tried]
-        means = (np.bincount(parents, probabilities * listed_q) + missed).astype(np.float32)
+        mean = np.bincount(parents, probabilities * listed_q) + missed
 
-        count = math.ceil(self.config.quantile_share * len(inputs))
-        chosen = mixed[:count].ravel()
-        after_best = target.move_quantiles(states[chosen], one_hot(best[chosen], q.shape[1]))
-        samples = after_best[np.arange(len(chosen)), best[chosen]].reshape(count, -1)
+        sampled = rng.permutation(count)[: math.ceil(self.config.quantile_share * count)]
+        chosen = mixed[sampled].ravel()
+        found = _quantiles_of_best(net, states[chosen], q[chosen], legal[chosen])
+        found = _thinned(found.reshape(len(sampled), -1), _MIXED_DRAWS * found.shape[1])
+        samples = np.full((count, found.shape[1]), np.nan, np.float32)
+        samples[sampled] = found
 
-        examples: Arrays = {"inputs": inputs, "means": means, "samples": samples}
-        if guesses is not None:
-            examples |= {"claims": game.claims(states[tried]), "q": q[tried], "legal": legal[tried]}
-        return examples
+        rows = {**rows, "mean": mean.astype(np.float32), "samples": samples}
+        if guesses.size:
+            rows |= {"next_q": q[tried], "claims": game.claims(states[tried]).reshape(count, -1)}
+        return rows
+
+    def _taught(self, game: _engine.Game, net: MoveEvaluator, rows: Rows, rng: Generator) -> Rows:
+        """The means are the teacher's, of the move played and of a random other one. The spread
+        around them is learned as ever, by the first rows, so its columns are shorter."""
+        states, played = rows["state"], rows["action"]
+        first = slice(math.ceil(self.config.quantile_share * len(states)))
+        every_row = Quantile(replace(self.config, quantile_share=1))
+        own = every_row.targets(game, net, select({"state": states, "action": played}, first), rng)
+
+        legal = game.legal_moves(states)
+        odds = np.where(one_hot(played, legal.shape[1]), 0.1, 1) * legal
+        others = ((1 + rng.random(legal.shape)) * odds).argmax(1).astype(np.uint8)
+        _, rewards, places = game.afterstates(states)
+        to_come = rows["q"] - move_table(legal.shape, places, rewards)
+        twice, actions = np.tile(np.arange(len(states)), 2), np.concatenate([played, others])
+        return own | {"state": states[twice], "action": actions, "mean": to_come[twice, actions]}
+
+    def examples(self, net: Net, rows: Rows) -> Arrays:
+        found = np.flatnonzero(~np.isnan(rows["samples"][:, 0]))
+        # Every step has the same shapes, so that one CUDA graph serves them all.
+        sampled = np.resize(found, math.ceil(self.config.quantile_share * len(rows["state"])))
+        return {  # copies, since what comes from replay is read-only
+            **net.pack_moves(rows["state"].copy(), rows["action"].copy()),
+            **{name: rows[name].copy() for name in ("mean", "next_q", "claims") if name in rows},
+            "sampled": sampled,
+            "samples": np.nan_to_num(rows["samples"][sampled]),
+            "has_samples": np.array([len(found) > 0], np.float32),
+        }
 
     def loss(self, net: Net, examples: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
-        game, samples = net.game, examples["samples"]
-        values, quantiles, guesses = net.distribution(examples["inputs"])
+        game = net.game
+        values, quantiles, guesses = net.distribution(net.unpack_moves(examples)[0])
+        quantiles = quantiles.index_select(0, examples["sampled"])
+        spread = quantile_loss(quantiles, examples["samples"], self.config.huber)
         report = {
-            "value_loss": value_loss(values, examples["means"], game.value_scale).mean(),
-            "quantile_loss": quantile_loss(quantiles[: len(samples)], samples, self.config.huber),
+            "value_loss": value_loss(values, examples["mean"], game.value_scale).mean(),
+            "quantile_loss": spread * examples["has_samples"][0],
         }
         loss = self.config.mean_weight * report["value_loss"]
         loss = loss + report["quantile_loss"] / game.value_scale
@@ -115,21 +144,30 @@ class Quantile:
 
 
 def sample_outcomes(
-    probabilities: NDArray[np.float64], parents: int, rng: np.random.Generator
+    probabilities: NDArray[np.float64], parents: int, count: int, rng: Generator
 ) -> NDArray[np.intp]:
-    """[parents, _MIXED_DRAWS] indices, evenly spaced by probability from a random start. Each
-    parent's probabilities sum to 1, and follow those of the one before."""
-    shares = (rng.random((parents, 1)) + np.arange(_MIXED_DRAWS) / _MIXED_DRAWS) % 1
+    """[parents, count] indices, evenly spaced by probability from a random start. Each parent's
+    probabilities sum to 1, and follow those of the one before."""
+    shares = (rng.random((parents, 1)) + np.arange(count) / count) % 1
     # The margin keeps rounding in the sum from landing on a neighbour's outcome.
     places = np.arange(parents)[:, None] + shares.clip(1e-6, 1 - 1e-6)
     return np.asarray(np.searchsorted(np.cumsum(probabilities), places))
 
 
-def _new_rng() -> np.random.Generator:
-    """From PyTorch's, which the run's seed has set."""
-    import torch
+def _quantiles_of_best(net: MoveEvaluator, states: States, q: Floats, legal: Flags) -> Floats:
+    """[states, quantiles], and 0 where the game is over."""
+    live = legal.any(1)
+    found, _ = net.move_distributions(states[live], q[live].argmax(1).astype(np.uint8))
+    quantiles = np.zeros((len(states), found.shape[1]), np.float32)
+    quantiles[live] = found
+    return quantiles
 
-    return np.random.default_rng(int(torch.randint(1 << 62, ())))
+
+def _thinned(samples: Floats, most: int) -> Floats:
+    """Each row's quantiles, if it has more samples than that."""
+    if samples.shape[1] <= most:
+        return samples
+    return np.sort(samples)[:, ((np.arange(most) + 0.5) * samples.shape[1] / most).astype(int)]
 
 
 def _best_of(q: Floats, among: Flags) -> Floats:
@@ -139,7 +177,8 @@ def _best_of(q: Floats, among: Flags) -> Floats:
 
 def _guess_loss(guesses: Tensor, examples: dict[str, Tensor], gap: float) -> Tensor:
     """Cross-entropy from the softmax of q. A move's logit is the sum over the claims it backs."""
-    claims, q, legal = examples["claims"], examples["q"], examples["legal"]
-    logits = guesses.gather(1, claims.long().view(len(q), -1)).view(*q.shape, -1).sum(2)
+    q = examples["next_q"]
+    legal = q > ILLEGAL_LOGIT
+    logits = guesses.gather(1, examples["claims"].long()).view(*q.shape, -1).sum(2)
     logits = logits.masked_fill(~legal, ILLEGAL_LOGIT)
     return -((q / gap).softmax(1) * legal * logits.log_softmax(1)).sum(1).mean()

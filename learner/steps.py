@@ -20,6 +20,7 @@ class Stepper:
     def __init__(self, net: Net, loss: Loss, adam_beta2: float) -> None:
         self._net = net
         self._loss = loss
+        self.stream: torch.cuda.Stream | None = None  # to step on; None is the present one
         self._rate = torch.zeros((), device=net.device)
         matrices = net.hidden_matrices()
         others = [each for each in net.parameters() if not any(each is m for m in matrices)]
@@ -59,12 +60,13 @@ _Shapes = tuple[torch.Size, ...]
 
 
 class GraphStepper(Stepper):
-    """A graph for each shape of batch, from its second step on. Step on a stream that is not the
-    default one. The graphs hold on to the tensors in `states`."""
+    """A graph for each shape of batch, from its second step on. The graphs hold on to the tensors
+    in `states`."""
 
     def __init__(self, net: Net, loss: Loss, adam_beta2: float) -> None:
         super().__init__(net, loss, adam_beta2)
         self._recorder = Recorder()
+        self.stream = self._recorder.stream
         self._inputs: dict[_Shapes, Named] = {}
         self._graphs: dict[_Shapes, tuple[torch.cuda.CUDAGraph, Named]] = {}
 

@@ -104,6 +104,20 @@ def test_a_run_goes_on_from_its_checkpoint(tmp_path, name):
     assert len(RunFolder(run).read_record()["launches"]) == 2
 
 
+def test_a_quantile_runs_replay_gets_the_targets_that_version_1_lacked(tmp_path):
+    run = unpack("training-v1.tar.xz", tmp_path) / "folders/quantile-lines"
+    before = newest_checkpoint(run / "checkpoints", pytest.fail)
+    stop = ["stop.games=null", f"stop.positions={before.totals.positions + 1}"]
+    quick = ["eval.games=0", "eval.final_games=0", "self_play.actors=1", "replay.capacity=1e5"]
+    command = [*CHANCEZERO, "train", *stop, *quick, "--run", run]
+    old, new = before.trainer, Trained.read(run, succeed(command, tmp_path)).checkpoint.trainer
+    assert "replay/rows/mean" not in old
+    count = len(old["replay/rows/state"])
+    for column in ("replay/rows/state", "replay/rows/action"):
+        np.testing.assert_array_equal(new[column][:count], old[column])
+    assert new["replay/rows/mean"][:count].std() > 0
+
+
 def test_a_run_goes_on_by_the_command_that_began_it(tmp_path):
     run = unpack("training-v1.tar.xz", tmp_path) / "folders/alphazero-mlp"
     before = newest_checkpoint(run / "checkpoints", pytest.fail)

@@ -3,6 +3,7 @@
 import os
 from argparse import Namespace
 
+from chancezero.errors import UsageError
 from chancezero.launch.commands.arguments import AddCommand, add_address, add_settings, path
 
 _FLAGS = ("game", "seed")  # keys that other commands take as flags
@@ -23,20 +24,34 @@ def add_commands(command: AddCommand) -> None:
     for key in _FLAGS:
         train.add_argument(f"--{key}", help=f"the same as {key}={key.upper()}")
     add_address(train)
+    train.add_argument(
+        "--dry-run",
+        action="store_true",
+        help="print the plan and what would idle; resources.* may exceed this machine",
+    )
+    train.add_argument(
+        "--nodes", type=int, metavar="N", help="for --dry-run: equal nodes, on paper"
+    )
 
     sync = command("sync", _sync, "Upload a run or a sweep to Weights & Biases.")
     sync.add_argument("run", type=path, metavar="DIR", help="the run folder")
 
 
 def _train(options: Namespace) -> None:
-    from chancezero.launch.training.job import run_training
+    from chancezero.launch.training.job import plan_training, run_training
 
     source, overrides = options.config, options.settings
     # argparse takes a first key=value for the config.
     if source and "=" in source and not os.path.lexists(source):
         source, overrides = None, [source, *overrides]
     flags = [f"{key}={value}" for key in _FLAGS if (value := getattr(options, key)) is not None]
-    run_training(source, [*overrides, *flags], options.run, address=options.address)
+    job = source, [*overrides, *flags], options.run
+    if options.dry_run:
+        print(plan_training(*job, address=options.address, nodes=options.nodes))
+    elif options.nodes is not None:
+        raise UsageError("--nodes is only for --dry-run. To train on a cluster, give --address.")
+    else:
+        run_training(*job, address=options.address)
 
 
 def _sync(options: Namespace) -> None:

@@ -1,88 +1,153 @@
 """Calls from one actor to another that may die, or be replaced, at any moment.
 
-To the caller, a failed call is a late one. The driver finds the cause, and points the link anew.
+To the caller, a failed call is a late one. The driver finds the cause, and names the successor.
 """
 
+import os
+import secrets
+import sys
+import threading
 import time
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from multiprocessing import AuthenticationError
+from multiprocessing.connection import Client, Connection, Listener
+from typing import Any, NamedTuple
 
 import ray
+from ray.exceptions import GetTimeoutError, RayError
 
-from chancezero.arrays import Weights
-from chancezero.errors import RunError
-from chancezero.launch.hosting.remote import Call, Role, ended
-from chancezero.pending import Deadline, Pending
+from chancezero.actors.inference import Answer, Request
+from chancezero.arrays import Rows, Weights
+from chancezero.pending import Deadline
 
-_MANY_RECEIVERS = 3  # of weights; for fewer, the object store costs more than it saves
-_PUBLISHING_SHARE = 0.1  # the most of the learner's time that many receivers may take
-
-
-class Link:
-    """One method of whichever actor holds a role now."""
-
-    def __init__(self, method: str, *, repeat: bool, apart: bool = False) -> None:
-        """`repeat` says that a call which got no answer is made again. If not, it is given up."""
-        self.target: Role | None = None
-        self.waited = 0.0  # seconds, for answers
-        self.repeat = repeat
-        self._method = method
-        self._apart = apart
-
-    def __call__(self, *arguments: object) -> Pending[Any]:
-        return _Answer(self, arguments)
-
-    def send(self, arguments: Sequence[object]) -> Call:
-        assert self.target is not None  # the driver wires an actor before it gives it work
-        call = self.target.call_apart if self._apart else self.target.call
-        return call(self._method, *arguments)
+_RETRY_SECONDS = 0.1
+_PUBLISHING_SHARE = 0.1  # the most of the learner's time that sending weights may take
+_BROKEN = (OSError, EOFError, AuthenticationError)
 
 
-class _Answer:
-    def __init__(self, link: Link, arguments: Sequence[object]) -> None:
-        self._link = link
-        self._arguments = arguments if link.repeat else ()
-        self._asked = link.target
-        self._call: Call | None = link.send(arguments)
+class ReplayLink:
+    """For one thread, which has one call under way while it works."""
 
-    def result(self, timeout: float) -> Any:
-        link, start, deadline = self._link, time.monotonic(), Deadline(timeout)
-        if self._call is None or self._asked != link.target:
-            if not link.repeat:
-                return None
-            self._asked, self._call = link.target, link.send(self._arguments)
-        try:
-            return self._call.result(timeout)
-        except RunError:
-            self._call = None
-            time.sleep(deadline.remaining)  # the driver acts between turns
-            raise TimeoutError from None
-        finally:
-            link.waited += time.monotonic() - start
+    def __init__(self) -> None:
+        self.replay: Any = None
+        self._asked: Any = None
+        self._call: Any = None
+
+    def insert(self, rows: Rows) -> None:
+        """Waits for the push before. One that got no answer may have arrived all the same, so it
+        is not sent again."""
+        self._answer()
+        self._call = self._next_asked().insert.remote(rows)
+
+    def sample(self) -> Rows:
+        rows: Rows | None = None
+        while rows is None:
+            rows = self._answer()
+            self._call = self._next_asked().sample.remote()
+        return rows
+
+    def _next_asked(self) -> Any:
+        while self.replay is None:
+            time.sleep(_RETRY_SECONDS)
+        self._asked = self.replay
+        return self._asked
+
+    def _answer(self) -> Any:
+        """None if the call failed, or its actor has a successor."""
+        while self._call is not None and self._asked == self.replay:
+            try:
+                return ray.get(self._call, timeout=_RETRY_SECONDS)
+            except GetTimeoutError:
+                continue
+            except RayError:
+                time.sleep(_RETRY_SECONDS)
+                break
+        return None
 
 
 class Publisher:
-    """Sends weights to every inference role, and waits for none. One that is still taking the last
-    weights misses these, so nothing queues for a slow or hung receiver."""
+    """Thread-safe. Sends the latest weights to every receiver, and waits for none. One that is
+    still taking earlier weights is skipped, so nothing queues for a slow or hung receiver."""
 
-    def __init__(self) -> None:
-        self.targets: Sequence[Role] = ()
-        self._under_way: dict[Role, Call] = {}
+    def __init__(self, weights: Weights, version: int) -> None:
+        self._lock = threading.Lock()
+        self._weights, self._version = weights, version
+        self._sent: dict[Any, tuple[int, Any] | None] = {}  # by receiver: the version and the call
         self._rest = Deadline(0)
 
-    def __call__(self, weights: Weights, version: int) -> None:
-        if self._rest.remaining:
-            return
-        start, many = time.thread_time(), len(self.targets) >= _MANY_RECEIVERS
-        done = ended(self._under_way.values())
-        self._under_way = {
-            role: call
-            for role, call in self._under_way.items()
-            if call not in done and role in self.targets
-        }
-        free = [role for role in self.targets if role not in self._under_way]
-        # An argument is serialised for each call. An object is, once, and crosses to a node once.
-        content = ray.put(weights) if many and free else weights
-        for role in free:
-            self._under_way[role] = role.call_aside("set_weights", content, version)
-        self._rest = Deadline(many * (time.thread_time() - start) / _PUBLISHING_SHARE)
+    def connect(self, receivers: Sequence[Any]) -> None:
+        with self._lock:
+            self._sent = {each: self._sent.get(each) for each in receivers}
+
+    def publish(self, weights: Weights, version: int) -> None:
+        with self._lock:
+            self._weights, self._version = weights, version
+        self.send()
+
+    def send(self) -> None:
+        with self._lock:
+            behind = {
+                receiver: sent and sent[1]
+                for receiver, sent in self._sent.items()
+                if not sent or sent[0] != self._version
+            }
+            if not behind or self._rest.remaining:
+                return
+            start, calls = time.thread_time(), [call for call in behind.values() if call]
+            busy = set(ray.wait(calls, num_returns=len(calls), timeout=0)[1] if calls else ())
+            if free := [receiver for receiver, call in behind.items() if call not in busy]:
+                stored = ray.put(self._weights)  # it is serialised once, and reaches a node once
+                for each in free:
+                    self._sent[each] = self._version, each.set_weights.remote(stored, self._version)
+            self._rest = Deadline((time.thread_time() - start) / _PUBLISHING_SHARE)
+
+
+class Address(NamedTuple):
+    socket: str
+    key: bytes
+
+
+def serve(answer: Callable[[Request], Answer | None]) -> Address:
+    """Answers this node's processes over a local socket, with a thread for each.
+
+    A Ray call takes a millisecond of Python, in which a GPU would value thousands of leaves.
+    """
+
+    def converse(connection: "Connection[Answer, Request]") -> None:
+        with connection, suppress(*_BROKEN):
+            while found := answer(connection.recv()):
+                connection.send(found)
+
+    def accept() -> None:
+        while True:
+            with suppress(*_BROKEN):
+                threading.Thread(target=converse, args=[listener.accept()], daemon=True).start()
+
+    # Linux's abstract sockets leave no file behind when their process is killed.
+    name = f"\0chancezero-{secrets.token_hex(8)}" if sys.platform == "linux" else None
+    key = secrets.token_bytes(32)
+    listener = Listener(name, "AF_UNIX", backlog=128, authkey=key)
+    threading.Thread(target=accept, daemon=True).start()
+    return Address(os.fsdecode(listener.address), key)
+
+
+class InferenceLink:
+    """For one thread. A request is made again until some inference actor answers it."""
+
+    def __init__(self) -> None:
+        self.address: Address | None = None
+        self._connected: Address | None = None
+        self._connection: Connection[Request, Answer]
+
+    def __call__(self, request: Request) -> Answer:
+        while True:
+            if address := self.address:
+                with suppress(*_BROKEN):
+                    if address != self._connected:
+                        self._connection = Client(address.socket, authkey=address.key)
+                        self._connected = address
+                    self._connection.send(request)
+                    return self._connection.recv()
+            self._connected = None
+            time.sleep(_RETRY_SECONDS)

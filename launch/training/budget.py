@@ -1,7 +1,33 @@
 """How far a run is towards its stop."""
 
+import math
+from dataclasses import dataclass
+
 from chancezero.configs.schema import StopConfig
 from chancezero.learner.checkpoints import Totals
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """What may still be played. False once either is used up."""
+
+    positions: float = math.inf
+    games: float = math.inf
+
+    def __bool__(self) -> bool:
+        return self.positions > 0 and self.games > 0
+
+    def __add__(self, other: "Allowance") -> "Allowance":
+        return Allowance(self.positions + other.positions, self.games + other.games)
+
+    def __sub__(self, other: "Allowance") -> "Allowance":
+        return Allowance(self.positions - other.positions, self.games - other.games)
+
+    def shared_by(self, actors: int) -> "Allowance":
+        return Allowance(self.positions / actors, self.games / actors)
+
+
+PAUSE = Allowance(0, 0)
 
 
 def progress(stop: StopConfig, totals: Totals) -> float:
@@ -24,12 +50,15 @@ def seconds_left(stop: StopConfig, totals: Totals) -> float | None:
 
 
 class Period:
-    """Comes due at each multiple of `length`, in seconds of training time or in games."""
+    """Comes due at each multiple of `length`: of seconds, games or positions. None is never."""
 
-    def __init__(self, length: float, now: float) -> None:
-        self._length = length
-        self._passed = now // length
+    def __init__(self, length: float | None, now: float) -> None:
+        self._length = length or math.inf
+        self.end = self._end_after(now)
 
     def due(self, now: float) -> bool:
-        before, self._passed = self._passed, now // self._length
-        return self._passed > before
+        before, self.end = self.end, self._end_after(now)
+        return self.end > before
+
+    def _end_after(self, now: float) -> float:
+        return (now // self._length + 1) * self._length

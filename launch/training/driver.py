@@ -19,7 +19,7 @@ from chancezero.launch.heap import trim_heap
 from chancezero.launch.signals import StopRequest
 from chancezero.launch.terminal import Display, clock
 from chancezero.launch.training.best_game import BestGame
-from chancezero.launch.training.budget import Period, progress, seconds_left
+from chancezero.launch.training.budget import PAUSE, Allowance, Period, progress, seconds_left
 from chancezero.launch.training.recorder import Recorder
 from chancezero.launch.training.run_folder import RunFolder
 from chancezero.launch.training.trainer import Trainer
@@ -34,9 +34,8 @@ from chancezero.learner.checkpoints import (
 from chancezero.models import load_model, save_model
 from chancezero.searches.base import Search
 
-# A step is one call of `advance`. Stops, signals and schedules take effect between steps.
-_SHORTEST_STEP = 0.02
-_LONGEST_STEP = 1.0
+# The driver looks at the run once a round. Signals and schedules take effect between rounds.
+_SHORTEST_ROUND, _LONGEST_ROUND = 0.02, 1.0  # seconds
 _CORES_PER_PERIODIC_TASK = 4
 
 
@@ -60,26 +59,35 @@ class Driver:
         self._evaluation: Evaluation | None = None
         self._evaluated = replace(self.totals)
         self._best_game = BestGame(self.folder.path, self.config, self.display.say)
+        self._origin = time.monotonic() - self.totals.seconds
 
     def run(self) -> dict[str, Any] | None:
         """Trains until the stop or a signal, and saves. Returns the final evaluation, if any."""
         if self.borrows:
             self._save()
         try:
+            self._train_and_save()
+        finally:
+            if self._evaluation:
+                self._evaluation.cancel()
+        if progress(self.config.stop, self.totals) == 1:
+            return self._finish()
+        self._best_game.draw()
+        return None
+
+    def _train_and_save(self) -> None:
+        try:
             self._train()
         except UsageError:  # such as a node of another version, which need not cost any training
             self._save()
             raise
-        finally:
-            if self._evaluation:
-                self._evaluation.cancel()
+        except RunError:
+            if not self.stop:  # else the signal has ended Ray, and the driver saves what it holds
+                raise
         self.recorder.add_training(self.trainer)
-        if progress(self.config.stop, self.totals) < 1:
+        if progress(self.config.stop, self.totals) < 1 or self.recorder.has_evaluation:
             self.recorder.write_row()
-            self._save()
-            self._best_game.draw()
-            return None
-        return self._finish()
+        self._save()
 
     def _finish(self) -> dict[str, Any] | None:
         """The last row waits for the final evaluation. A resume repeats one that is cut short."""
@@ -89,7 +97,6 @@ class Driver:
                 "The run reached its stop before self-play began. "
                 f"Raise stop.minutes to go on{teacher}."
             )
-        self._save()
         self.trainer.close()  # the evaluation gets its cores and its memory
         self._take_snapshot(saved=True)
         results = self._evaluate_finally() if self.config.eval.final_games else None
@@ -102,55 +109,60 @@ class Driver:
     def _train(self) -> None:
         config, totals = self.config, self.totals
         rows = Period(config.metrics.every_seconds, totals.seconds)
-        minutes = math.inf if config.eval.every_games else config.eval.every_minutes
-        evaluations = Period(60 * minutes, totals.seconds)
-        generations = Period(config.eval.every_games or math.inf, totals.games)
         checkpoints = Period(60 * config.checkpoint.every_minutes, totals.seconds)
-        origin = time.monotonic() - totals.seconds
-        step = _SHORTEST_STEP
-        while not self.stop and (done := progress(config.stop, totals)) < 1:
-            positions, results, prepared = self.trainer.advance(step, done)
-            totals.positions += positions
-            totals.games += len(results)
-            totals.seconds = time.monotonic() - origin
-            self.recorder.add_step(results, self.trainer.overview())
-            self._collect_evaluation()
-            if progress(config.stop, totals) == 1:
+        by_games = Period(config.eval.every_games, totals.games)
+        by_positions = Period(config.eval.every_positions, totals.positions)
+        by_count = config.eval.every_games or config.eval.every_positions
+        by_time = Period(None if by_count else 60 * config.eval.every_minutes, totals.seconds)
+        self._origin, seconds = time.monotonic() - totals.seconds, _SHORTEST_ROUND
+        while not self.stop and progress(config.stop, totals) < 1:
+            # Self-play halts at a count until its evaluation can start, so that none goes without.
+            allowance = Allowance(
+                min(config.stop.positions or math.inf, by_positions.end) - totals.positions,
+                min(config.stop.games or math.inf, by_games.end) - totals.games,
+            )
+            prepared = self._watch(seconds, allowance)
+            if self.stop or progress(config.stop, totals) == 1:
                 break
-            if self.recorder.has_news and (rows.due(totals.seconds) or prepared):
-                self.recorder.add_training(self.trainer)
-                self.recorder.write_row()
-                self.recorder.say_status()
+            self._record(due=rows.due(totals.seconds) or prepared)
             if saved := checkpoints.due(totals.seconds) or prepared:
                 self._save()
-            idle = not self._evaluation and not self.stop
-            if generations.due(totals.games):
-                self._end_generation(saved=saved)
-            elif idle and (evaluations.due(totals.seconds) or prepared):
-                self._start_evaluation(self._take_snapshot(saved=saved))
-            step = self._next_step(step)
-        if config.eval.every_games:
-            self._await_evaluation()
+            if not self._evaluation and not self.stop:
+                if generation := by_games.due(totals.games):
+                    number = totals.games // (config.eval.every_games or 1)
+                    self.display.say(f"Generation {number} ends at {clock(totals.seconds)}.")
+                due = [by_positions.due(totals.positions), by_time.due(totals.seconds)]
+                if generation or prepared or any(due):
+                    self._start_evaluation(self._take_snapshot(saved=saved))
+            seconds = self._next_round(seconds, allowance)
+        self._watch(0, PAUSE)
+        while by_count and self._evaluation and not self.stop:
+            self._collect_evaluation(_LONGEST_ROUND)
 
-    def _next_step(self, step: float) -> float:
-        """Short at first, while the pace is unknown, and near the stop, to land close to it."""
-        left = seconds_left(self.config.stop, self.totals)
-        limits = [2 * step, _LONGEST_STEP, self.config.metrics.every_seconds]
-        return max(_SHORTEST_STEP, min(limits if left is None else [*limits, left / 4]))
+    def _watch(self, seconds: float, allowance: Allowance) -> bool:
+        """One round. True if what comes before self-play has ended with it."""
+        totals, done = self.totals, progress(self.config.stop, self.totals)
+        positions, results, prepared = self.trainer.advance(seconds, done, allowance)
+        totals.positions += positions
+        totals.games += len(results)
+        totals.seconds = time.monotonic() - self._origin
+        self.recorder.add_step(results, self.trainer.overview())
+        self._collect_evaluation()
+        return prepared
 
-    def _end_generation(self, *, saved: bool) -> None:
-        """Training waits for the last generation's evaluation, so that none goes without."""
-        self._await_evaluation()
-        self.recorder.add_training(self.trainer)
-        self.recorder.write_row()  # a row has room for one evaluation
-        if not self.stop:
-            number = self.totals.games // (self.config.eval.every_games or 1)
-            self.display.say(f"Generation {number} ends at {clock(self.totals.seconds)}.")
-            self._start_evaluation(self._take_snapshot(saved=saved))
+    def _record(self, *, due: bool) -> None:
+        if self.recorder.has_news and (due or self.recorder.has_evaluation):
+            self.recorder.add_training(self.trainer)
+            self.recorder.write_row()
+            if due:
+                self.recorder.say_status()
 
-    def _await_evaluation(self) -> None:
-        while self._evaluation and not self.stop:
-            self._collect_evaluation(_LONGEST_STEP)
+    def _next_round(self, seconds: float, allowance: Allowance) -> float:
+        """Short at first, while the pace is unknown, and near a stop or an evaluation's count, so
+        that little is played past a time and no actor idles for long at a count."""
+        left = [seconds_left(self.config.stop, self.totals), self.recorder.seconds_for(allowance)]
+        limits = [2 * seconds, _LONGEST_ROUND, self.config.metrics.every_seconds]
+        return max(_SHORTEST_ROUND, min(*limits, *(each / 4 for each in left if each is not None)))
 
     def _start_evaluation(self, snapshot: Path) -> None:
         if games := self.config.eval.games:

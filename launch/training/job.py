@@ -19,6 +19,7 @@ from chancezero.launch.signals import deferred_signals
 from chancezero.launch.terminal import Display, clock, command_line
 from chancezero.launch.tracking.tracker import check_wandb
 from chancezero.launch.training.budget import progress
+from chancezero.launch.training.dry_run import describe_plan
 from chancezero.launch.training.head_start import open_head_start
 from chancezero.launch.training.launching import Launch, plan_for
 from chancezero.launch.training.plan import Plan, TablePlan
@@ -87,15 +88,27 @@ def run_training(
     return TrainingResult(folder.path, folder.model, **asdict(job.totals), evaluation=evaluation)
 
 
+def plan_training(
+    source: str | None,
+    overrides: Sequence[str],
+    run: Path | None,
+    *,
+    address: str | None,
+    nodes: int | None,
+) -> str:
+    """What `run_training` would start. Writes nothing."""
+    named = None if run is None else RunFolder(user_path(run))
+    config = config_for(source, override_values(overrides), named)
+    _parse_searches(config)
+    return describe_plan(config, address, nodes)
+
+
 def check_training(
     config: Config, address: str | None
 ) -> tuple[tuple[Search, Search], Plan | TablePlan | None]:
     """Raises UsageError for a config that cannot train here. Gives the evaluations' searches, and
     the plan for this machine."""
-    searches = (
-        _parse_search(config, "eval.agent", config.eval.agent),
-        _parse_search(config, "eval.final_agent", config.eval.final_agent),
-    )
+    searches = _parse_searches(config)
     plan = plan_for(config) if is_embedded(address) else None  # else once Ray answers
     check_wandb(config.wandb)
     _check_users_net(config, None)
@@ -129,6 +142,13 @@ def _check_users_net(config: Config, model: Path | None) -> None:
         make_net(engine_game(config.variant), config.net)
     elif model.exists():
         open_model(model, config.game, config.net.name)
+
+
+def _parse_searches(config: Config) -> tuple[Search, Search]:
+    return (
+        _parse_search(config, "eval.agent", config.eval.agent),
+        _parse_search(config, "eval.final_agent", config.eval.final_agent),
+    )
 
 
 def _parse_search(config: Config, key: str, text: str) -> Search:

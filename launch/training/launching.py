@@ -79,7 +79,7 @@ class Launch:
                     setbacks = self._go_back(error, setbacks)
 
     def _go_back(self, error: SetbackError, setbacks: int) -> int:
-        from chancezero.launch.hosting.crew import given_up
+        from chancezero.launch.hosting.supervisor import given_up
 
         if self.stop:
             raise error
@@ -88,7 +88,7 @@ class Launch:
         self.totals = self._saved_totals()
         setbacks = setbacks + 1 if self.totals == before else 1
         if setbacks > self.config.faults.retries:
-            raise given_up(error.post, setbacks, error.cause)
+            raise given_up(error.spec, setbacks, error.cause)
         self.display.say(
             f"Going back to {clock(self.totals.seconds)} and {self.totals.positions:,} moves."
         )
@@ -112,7 +112,9 @@ class Launch:
             )
             stack.push(
                 lambda _, error, __: tracker.close(
-                    folder.model if folder.model.exists() else None, error, stopped=bool(self.stop)
+                    folder.model if folder.model.exists() else None,
+                    error,
+                    stopped=bool(self.stop) or isinstance(error, SetbackError),
                 )
             )
             survey = Survey(cluster, config, self.display.say)
@@ -152,7 +154,7 @@ class Launch:
 
         config, totals, say = self.config, self.totals, self.display.say
         if isinstance(plan, TablePlan):
-            return TableTrainer(config, totals, survey, say, self.stop)
+            return TableTrainer(config, totals.positions, survey, say, self.stop)
         if self.head_start.preparing:
             teacher, games = self.head_start.teacher, self.folder.teacher
             return PreparedTrainer(config, plan, survey, say, self.stop, teacher, games, workers)

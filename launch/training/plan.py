@@ -5,15 +5,24 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from chancezero import _engine
 from chancezero.configs.schema import Config
 from chancezero.errors import UsageError
 from chancezero.games import engine_game
 from chancezero.hardware import Resources, free_memory, usable_memory
 from chancezero.launch.clusters.connection import Node
-from chancezero.launch.hosting.placement import INFERENCE, LEARNER, SELF_PLAY, Post, place
-from chancezero.learner.algorithm import make_algorithm
+from chancezero.launch.hosting.assembly import push_size
+from chancezero.launch.hosting.placement import (
+    INFERENCE,
+    LEARNER,
+    SELF_PLAY,
+    ActorSpec,
+    Demand,
+    place,
+)
+from chancezero.launch.training.costs import Workload, measure_workload
 from chancezero.learner.ntuple import table_sizes
+from chancezero.nets.config import weight_bytes
+from chancezero.nets.encoders import has_device_encoder
 from chancezero.ntuple.layout import WEIGHT_BYTES
 from chancezero.wording import counted, spell_bytes
 
@@ -21,10 +30,16 @@ _BATCH_PER_THREAD = 1024
 _GPU_BATCH = 4096  # a smaller step takes a GPU just as long
 _BATCHES_IN_REPLAY = 64
 _INSERTS_PER_SAMPLE = 2  # of any more, most would leave replay unseen
+_LEAVES_PER_CALL = 2048  # with fewer, the Python around a call begins to count
+_FEWEST_GAMES = 128  # of an actor; fewer would make a batch of samples too much alike
+_SAMPLE_PASSES = 5  # a sample costs a learner about as much as this many moves cost inference
+_GPU_MOVES_PER_SECOND = 20e6  # that the host is sized to feed
 _ACTOR_BYTES = 70 << 20
 _RAY_BYTES = 600 << 20  # with the driver, W&B and one actor
 _TORCH_BYTES = 250 << 20
 _CUDA_BYTES = 1 << 30
+# Of the weights: the net, its gradient and its optimizer, and their copies on the way to the disk.
+_LEARNER_COPIES, _INFERENCE_COPIES = 20, 3
 
 
 @dataclass(frozen=True)
@@ -33,17 +48,15 @@ class Plan:
 
     cpus: int
     gpus: int
+    nodes: int
+    demand: Demand
     self_play_actors: int
     inference_lanes: int  # batches that run at once, in each inference role
     learner_threads: int
+    games: int  # in flight in each self-play actor
     batch: int
     capacity: int  # of replay
-    share: float = 1.0  # of the positions, that replay gets
-    nodes: int = 1
-
-    @property
-    def device(self) -> str:
-        return "cuda" if self.gpus else "cpu"
+    share: float  # of the positions, that replay gets
 
     def describe(self) -> str:
         hardware = counted(self.gpus, "GPU") if self.gpus else "no GPU"
@@ -54,6 +67,7 @@ class Plan:
     def applied_to(self, config: Config) -> Config:
         return replace(
             config,
+            self_play=replace(config.self_play, games=self.games),
             learner=replace(config.learner, batch=self.batch),
             replay=replace(config.replay, capacity=self.capacity, share=self.share),
         )
@@ -104,50 +118,83 @@ def make_cluster_plan(config: Config, nodes: Sequence[Node]) -> Plan:
             "an n-tuple table has no self-play loop, net or learner to measure. "
             "Name a config that trains a net; `train` shows a table's speed."
         )
-    learner, *posts = place(config, nodes)
-    batch = config.learner.batch
-    batch = batch or (_GPU_BATCH if learner.gpus else _BATCH_PER_THREAD * learner.threads)
+    workload = measure_workload(config)
+    demand = _demand(config, workload)
+    learner, *specs = place(config, demand, nodes)
+    gpus, actors = sum(node.gpus for node in nodes), sum(s.role == SELF_PLAY for s in specs)
+    # More GPUs feed the learner faster, and a larger batch lets it take more of that.
+    batch = _GPU_BATCH * _power_of_two(gpus**0.5) if gpus else _BATCH_PER_THREAD * learner.threads
+    games = max(_FEWEST_GAMES, _power_of_two(_LEAVES_PER_CALL / workload.leaves_per_game))
     ratio = config.replay.samples_per_insert
     plan = Plan(
         cpus=sum(node.cpus for node in nodes),
-        gpus=sum(node.gpus for node in nodes),
-        self_play_actors=sum(post.role == SELF_PLAY for post in posts),
-        inference_lanes=next((post.threads for post in posts if post.role == INFERENCE), 1),
-        learner_threads=learner.threads,
-        batch=batch,
-        capacity=config.replay.capacity or _BATCHES_IN_REPLAY * batch,
-        share=config.replay.share or (min(1.0, _INSERTS_PER_SAMPLE * ratio) if ratio else 1.0),
+        gpus=gpus,
         nodes=len(nodes),
+        demand=demand,
+        self_play_actors=actors,
+        inference_lanes=next((spec.threads for spec in specs if spec.role == INFERENCE), 1),
+        learner_threads=learner.threads,
+        games=config.self_play.games or games,
+        batch=config.learner.batch or batch,
+        capacity=1,
+        share=config.replay.share or (min(1.0, _INSERTS_PER_SAMPLE * ratio) if ratio else 1.0),
     )
+    # Replay holds a push of every actor, so that a batch draws on all of their games.
+    push = max(push_size(plan.applied_to(config)), plan.share * plan.games * config.self_play.chunk)
+    capacity = max(_BATCHES_IN_REPLAY * plan.batch, math.ceil(actors * push))
+    plan = replace(plan, capacity=config.replay.capacity or capacity)
     for node in nodes:
-        _check_memory(config, plan, node, [post for post in (learner, *posts) if post.node == node])
+        here = [spec for spec in (learner, *specs) if spec.node == node]
+        _check_memory(plan.applied_to(config), plan, workload, node, here)
     return plan
 
 
-def _check_memory(config: Config, plan: Plan, node: Node, posts: list[Post]) -> None:
-    roles = Counter(post.role for post in posts)
-    game = engine_game(config.variant)
-    runner = game.runner(_engine.SearchOptions(), seed=0, slots=1, chunk=1)
-    runner.run(game.score_model(), 2)
-    trajectory = runner.take_trajectories()
-    columns = make_algorithm(config.algorithm).rows(trajectory).values()
-    row = sum(column.itemsize * math.prod(column.shape[1:]) for column in columns)
-    tree_node = 2 * trajectory.itemsize  # a tree's node holds about twice what a position does
+def _demand(config: Config, workload: Workload) -> Demand:
+    samples = (config.replay.samples_per_insert or 1) * (1 + config.learner.repeats)
+    learning, moves = _SAMPLE_PASSES * samples, workload.moves_per_position
+    positions_per_second = _GPU_MOVES_PER_SECOND / moves
+    on_host = not has_device_encoder(engine_game(config.variant), config.net)
+    return Demand(
+        learner_share=learning / (learning + moves),
+        search_cores=positions_per_second * workload.search_seconds,
+        encoding_cores=positions_per_second * workload.encode_seconds * on_host,
+    )
+
+
+def _power_of_two(number: float) -> int:
+    """The nearest."""
+    return 1 << round(math.log2(number))
+
+
+def _check_memory(
+    config: Config, plan: Plan, workload: Workload, node: Node, specs: list[ActorSpec]
+) -> None:
+    roles, game, row = (
+        Counter(s.role for s in specs),
+        engine_game(config.variant),
+        workload.row_bytes,
+    )
     simulations = max(*config.search.sims, config.search.cheap_sims)
-    slot = simulations * tree_node + 2 * config.self_play.chunk * trajectory.itemsize
-    actor = _ACTOR_BYTES
-    if config.inference.mode == "local":
-        actor += _CUDA_BYTES if node.gpus else 0 if config.net.native else _TORCH_BYTES
+    # A tree's node holds about twice what a position does.
+    slot = 2 * (simulations + config.self_play.chunk) * workload.position_bytes
+    runtime = sum(
+        _CUDA_BYTES if spec.gpus else 0 if config.net.native else _TORCH_BYTES
+        for spec in specs
+        if spec.has_net
+    )
     pairs = 32 * config.algorithm.quantile_share * config.net.quantiles**2  # in the quantile loss
     units = sum(config.net.widths) * (game.side**2 if config.net.of_states else 1)
+    copies = _LEARNER_COPIES * roles[LEARNER]
+    copies += _INFERENCE_COPIES * sum(spec.threads for spec in specs if spec.has_net)
     needs = {
         # A checkpoint copies the buffer twice on its way to the disk.
         "replay.capacity": roles[LEARNER] * 3 * row * plan.capacity,
-        "self_play.games, self_play.actors or search.sims": roles[SELF_PLAY]
-        * (actor + slot * config.self_play.games),
+        "self_play.games, self_play.actors or search.sims": runtime
+        + roles[SELF_PLAY] * (_ACTOR_BYTES + slot * plan.games),
         "learner.batch or learner.steps_per_publish": roles[LEARNER]
         * plan.batch
         * (3 * row * config.learner.steps_per_publish + 8 * units + pairs),
+        "net.widths": copies * weight_bytes(game, config.net),
     }
     if sum(needs.values()) > node.memory:
         raise UsageError(

@@ -31,6 +31,7 @@ from chancezero.launch.hosting.overview import Overview
 from chancezero.launch.hosting.placement import LEARNER, SELF_PLAY
 from chancezero.launch.hosting.survey import Survey
 from chancezero.launch.signals import StopRequest
+from chancezero.launch.training.budget import PAUSE, Allowance
 from chancezero.launch.training.head_start import PREPARING, Teacher, seed_for
 from chancezero.launch.training.lesson import WINDOW, Lesson
 from chancezero.launch.training.plan import Plan
@@ -63,8 +64,8 @@ class PreparedTrainer(SelfPlayTrainer):
         self._say = say
         self._teacher = teacher
         self._folder = folder
-        self._workers = workers
-        self._request = plan.batch * config.learner.steps_per_publish
+        self._workers, self._games_each = workers, plan.games
+        self._request = self._config.learner.request_size
         self._steps: _Steps | None = self._prepare()
         self._seconds = 0.0
         self._activity: str | None = None
@@ -82,17 +83,17 @@ class PreparedTrainer(SelfPlayTrainer):
                 teacher.files.append(replace(each, path=path))
         super().start()
 
-    def advance(self, seconds: float, progress: float) -> Advance:
+    def advance(self, seconds: float, progress: float, allowance: Allowance) -> Advance:
         if self._steps is None:
-            self._activity = None
-            return super().advance(seconds, progress)
-        self._seconds, self._progress, self._state_is_current = seconds, progress, False
-        if (activity := next(self._steps, None)) is None:
-            self._steps = None
-        self._activity = activity or "self-play begins"
-        self._crew.mend()
-        self._keep_a_copy()
-        return Advance(0, self._no_results, prepared=self._steps is None)
+            if allowance:
+                self._activity = None
+            return super().advance(seconds, progress, allowance)
+        self._seconds, self._progress = seconds, progress
+        if allowance:
+            if (activity := next(self._steps, None)) is None:
+                self._steps = None
+            self._activity = activity or "self-play begins"
+        return self._round(0, PAUSE)._replace(prepared=self._steps is None)
 
     def take_metrics(self, seconds: float) -> Metrics:
         metrics = super().take_metrics(seconds)
@@ -167,30 +168,24 @@ class PreparedTrainer(SelfPlayTrainer):
         studied, pace = self._studied(), request
         while True:
             # Self-play must start from a copy that has it all, should the learner be lost.
-            if studied >= wanted:
-                self._current_state()
-                if (studied := self._studied()) >= wanted:
-                    break
+            if studied >= wanted and (studied := self._studied()) >= wanted:
+                break
             most = max(1, min(2 * pace, _MOST_ROWS_A_CALL) // request)
             count = request * min(most, ceil((wanted - studied) / request))
-            self._crew.wait_until(lambda: self._crew.working(LEARNER), self._seconds)
+            if not (learners := self._supervisor.working(LEARNER)):
+                self._round(self._seconds, PAUSE)
             arguments = lesson.rows(studied, count), studied, self._seconds, self._progress
-            calls = {
-                each: each.role.call("study", *arguments, each.post.node.cpus)
-                for each in self._crew.working(LEARNER)
-            }
+            calls = {e: e.actor.study.remote(*arguments, e.spec.node.cpus) for e in learners}
             lesson.rows(studied + count, 1)  # loads the next window while the learner works
-            for answer in self._crew.ask(calls).values():
+            for answer in self._supervisor.ask(calls).values():
                 studied, pace = answer, answer - studied
-                self._crew.note_progress()
+                self._supervisor.note_progress()
             self._news["epochs"] = studied / lesson.size
             share = min(1, studied / wanted)
             yield f"learning from the teacher's {lesson.size:,} moves, {share:.0%} done"
-        state = self._known_state()
-        self.publish(state.weights, state.version)
 
     def _studied(self) -> int:
-        return int(self._known_state().snapshot.get("studied", 0))
+        return int(self._current_learner().get("studied", 0))
 
     def _spread_games(self) -> _Steps:
         """Thousands of games that start together would show the net only openings for minutes, and
@@ -203,13 +198,13 @@ class PreparedTrainer(SelfPlayTrainer):
             for parts in arrivals:
                 played += parts
                 yield "setting up self-play's games"
-        players, rng = self._crew.working(SELF_PLAY), np.random.default_rng(seed)
-        count = config.self_play.games * max(1, len(players))
-        self._spare_games = [
-            games_in_progress(config.variant, seed, Scores.joined(played), count, rng)
-        ]
-        self._crew.wait(
-            {each: each.role.call("continue_games", self._hand_games_to(each)) for each in players}
+        players, rng = self._supervisor.working(SELF_PLAY), np.random.default_rng(seed)
+        count = self._games_each * max(1, len(players))
+        games = games_in_progress(config.variant, seed, Scores.joined(played), count, rng)
+        # A random moment favours long games, so they count in no score.
+        self._games, self._spare_games = {}, [{**games, "restarted": np.ones(count, bool)}]
+        self._supervisor.ask(
+            {each: each.actor.continue_games.remote(self._games_for(each.spec)) for each in players}
         )
 
     def _played(
@@ -221,7 +216,7 @@ class PreparedTrainer(SelfPlayTrainer):
         try:
             while job.backlog.played < job.backlog.games:
                 parts = [scores for _, scores in pool.poll(self._seconds)]
-                self._crew.note_progress()  # the pool has its own watch on tasks that hang
+                self._supervisor.note_progress()  # the pool has its own watch on tasks that hang
                 yield parts
                 if job.error:
                     raise job.error

@@ -14,7 +14,7 @@ from chancezero.launch.hosting.overview import Overview
 from chancezero.launch.terminal import Display, clock
 from chancezero.launch.tracking.metrics_log import MetricsLog
 from chancezero.launch.tracking.tracker import Tracker
-from chancezero.launch.training.budget import progress, seconds_left
+from chancezero.launch.training.budget import Allowance, progress, seconds_left
 from chancezero.launch.training.trainer import Trainer
 from chancezero.launch.training.yardstick import Yardstick
 from chancezero.learner.checkpoints import Totals
@@ -47,6 +47,7 @@ class Recorder:
         self._display = display
         self._yardstick = Yardstick(log.kept_rows())
         self.has_news = False  # for `add_training`
+        self.has_evaluation = False  # in the next row
         self._row: Metrics = {}
         self._gathered = replace(totals)
         self._results: list[Results] = []
@@ -77,6 +78,9 @@ class Recorder:
     def add_evaluation(self, prefix: str, results: Results, trained: Totals) -> str:
         """`trained` is how far the model was; the row's own counts may be further. Returns what
         there is to say of it beside a teacher."""
+        if self.has_evaluation:  # a row has room for one
+            self.write_row()
+        self.has_evaluation = True
         metrics = score_metrics(self._config.variant, results)
         metrics |= {"positions": trained.positions, "seconds": trained.seconds}
         self._row |= with_prefix(prefix, metrics)
@@ -104,8 +108,22 @@ class Recorder:
         if not self._row:
             return
         row, self._row = {**asdict(self._totals), **self._row, **self._yardstick.known}, {}
+        self.has_evaluation = False
         self._log.append(row)
         self._tracker.announce_row()
+
+    def seconds_for(self, allowance: Allowance) -> float | None:
+        """That it lasts at the recent pace, if there is one."""
+        now, then = self._totals, self._recent_totals[0]
+        shares = [
+            left / played
+            for left, played in (
+                (allowance.positions, now.positions - then.positions),
+                (allowance.games, now.games - then.games),
+            )
+            if played
+        ]
+        return min(shares) * (now.seconds - then.seconds) if shares else None
 
     def say_status(self) -> None:
         """The live lines' stand-in, where there are none. Of the overview, it says what is new."""

@@ -1,25 +1,23 @@
-"""The self-play loop as a `Trainer`.
+"""The self-play loop as a `Trainer`: it connects the actors, and gathers their reports.
 
-Its actors work only when `advance` gives them a turn. The driver holds a copy of what would be dear
-to lose with one: the games in flight as of each turn, and the learner's state every few seconds.
+The driver holds a copy of what would be dear to lose with an actor: the games in flight as of each
+report, and the learner's state every few seconds.
 """
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
-from functools import partial
 from itertools import count
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 
-from chancezero import _engine
-from chancezero.actors.self_play import Report, scheduled
+from chancezero.actors.self_play import no_results, scheduled
 from chancezero.arrays import (
     Arrays,
     Metrics,
     Rows,
-    Weights,
     concatenate,
     row_count,
     select,
@@ -28,28 +26,31 @@ from chancezero.arrays import (
 )
 from chancezero.configs.schema import Config
 from chancezero.errors import RunError
-from chancezero.games import engine_game
-from chancezero.hardware import Resources
-from chancezero.launch.clusters.connection import Cluster, Node
-from chancezero.launch.hosting import actors
-from chancezero.launch.hosting.actors import LearnerState, Peers, Turn
-from chancezero.launch.hosting.crew import Crew, Member
-from chancezero.launch.hosting.overview import Overview, Waits
-from chancezero.launch.hosting.placement import INFERENCE, LEARNER, REPLAY, SELF_PLAY, Post, place
-from chancezero.launch.hosting.remote import Build, Call, Role, ended
+from chancezero.launch.clusters.connection import Node
+from chancezero.launch.hosting import roles
+from chancezero.launch.hosting.actor import Control, Peers, Report
+from chancezero.launch.hosting.overview import Overview, Times, overview_of
+from chancezero.launch.hosting.placement import (
+    INFERENCE,
+    LEARNER,
+    REPLAY,
+    SELF_PLAY,
+    ActorSpec,
+    place,
+)
+from chancezero.launch.hosting.supervisor import Instance, Supervisor, start_actor
 from chancezero.launch.hosting.survey import Survey
 from chancezero.launch.signals import StopRequest
+from chancezero.launch.training.budget import PAUSE, Allowance
 from chancezero.launch.training.plan import Plan
 from chancezero.launch.training.trainer import Advance
 from chancezero.models import NetModel
 from chancezero.pending import Deadline
 
-_GRACE_SECONDS = 1.0  # past its end, a step waits this long for an actor, and then goes on without
+_STARTING_ROUND = 0.05  # seconds
 _STRAGGLER_SECONDS = 30  # that the start waits for the rest, once enough actors are there to train
-_SUSPECT_SECONDS = 5  # of silence, after which metrics do without an actor
-_COPY_SECONDS = 5  # between two copies of the learner's state, or longer to keep to:
-_COPY_BYTES_A_SECOND = 2e6
-_STEPS_IN_OVERVIEW = 10
+_ROUNDS_IN_OVERVIEW = 10
+_GAUGES = ("learner/steps", "learner/learning_rate", "replay/size")  # other metrics are averaged
 
 
 class SelfPlayTrainer:
@@ -57,125 +58,104 @@ class SelfPlayTrainer:
         self,
         config: Config,
         plan: Plan,
-        positions: int = 0,
-        survey: Survey | None = None,
-        say: Callable[[str], None] = lambda _: None,
-        stop: StopRequest | None = None,
+        positions: int,
+        survey: Survey,
+        say: Callable[[str], None],
+        stop: StopRequest,
     ) -> None:
-        """`positions` were played before this start, so that a resumed run draws new games. Without
-        a `survey`, the actors run on this machine."""
-        survey = survey or Survey(Cluster(Resources(plan.cpus, plan.gpus)), config, say)
-        self._config = plan.applied_to(config)
-        self._stop = StopRequest() if stop is None else stop
-        self._crew = Crew(config.faults, survey, self._want, self._equip, say, self._stop)
+        """`positions` were played before this start, so that a resumed run draws new games."""
+        self.learning = True  # a benchmark turns the learner off
+        self._config, self._demand, self._stop = plan.applied_to(config), plan.demand, stop
+        self._supervisor = Supervisor(config.faults, survey, self._place, self._start, say, stop)
         self._seeds = seeds(config.seed, positions)
-        self._saved: Arrays = {}
-        self._state: LearnerState | None = None
-        self._state_is_current = False
-        self._next_copy = Deadline(0)
-        self._copying: dict[Member, Call] = {}
-        self._games: dict[Member, Rows] = {}
-        self._spare_games: list[Rows] = []
-        self._turns: dict[Member, Call] = {}  # under way
-        self._wiring: dict[Member, list[Member]] = {}  # the peers that each was last told of
-        self._giving_way: set[Member] = set()
-        self._recent: deque[dict[Post, Turn]] = deque(maxlen=_STEPS_IN_OVERVIEW)
-        self._leaves = 0
         self._progress = 0.0
-        runner = engine_game(config.variant).runner(_engine.SearchOptions(), seed=0, slots=1)
-        self._no_results = runner.take_played()[0]
+
+        self._learner: Arrays = {}  # its latest snapshot
+        self._learner_is_current = False
+        self._replay: Arrays = {}  # a checkpoint's, until an actor has it
+        self._without_targets: Rows = {}
+        self._games: dict[ActorSpec, Rows] = {}  # by the place that plays them, or will
+        self._spare_games: list[Rows] = []
+        self._peers: dict[Instance, Peers] = {}  # that each was last told of
+        self._giving_way: set[Instance] = set()
+
+        self._counts: Counter[str] = Counter()
+        self._gauges: Metrics = {}
+        self._samples: defaultdict[str, list[float]] = defaultdict(list)
+        self._times: deque[Times] = deque(maxlen=_ROUNDS_IN_OVERVIEW)
 
     def restore(self, snapshot: Arrays) -> None:
-        self._saved = dict(snapshot)
+        self._learner = under_prefix("learner", snapshot)
+        self._replay = under_prefix("replay", snapshot)
         if games := under_prefix("games", snapshot):
-            self._spare_games = [games]
+            # Version 1 did not say which games were restarted, so any may have been.
+            restarted = np.full(row_count(games), self._config.self_play.restart_share > 0)
+            self._spare_games = [{"restarted": restarted, **games}]
+        # Nor did its replay hold a quantile net's targets.
+        if self._config.net.quantiles and "rows/mean" not in self._replay:
+            rows, self._replay = under_prefix("rows", self._replay), {}
+            self._without_targets = {key: rows[key] for key in ("state", "action") if rows}
 
     def start(self) -> None:
-        crew = self._crew
+        def ready() -> list[ActorSpec]:
+            return [e.spec for e in self._supervisor.working() if e.report and e.report.ready]
 
         def can_train() -> bool:
+            there = ready()
+            return {LEARNER, REPLAY, SELF_PLAY} <= {spec.role for spec in there} and any(
+                spec.has_net for spec in there
+            )
+
+        while not can_train():
             if self._stop:
                 raise RunError("the run was stopped before it began.")
-            self._keep_a_copy()
-            return self._state is not None and any(self._peers(crew.working(SELF_PLAY)))
+            self._round(_STARTING_ROUND, PAUSE)
+        patience = Deadline(_STRAGGLER_SECONDS)
+        while patience.remaining and not self._stop and ready() != self._supervisor.wanted:
+            self._round(_STARTING_ROUND, PAUSE)
+        self._replay, self._without_targets = {}, {}
 
-        crew.wait_until(can_train)
-        crew.wait_until(
-            lambda: self._stop or len(crew.working()) == len(crew.wanted), _STRAGGLER_SECONDS
-        )
-        self._saved = {}
-
-    def advance(self, seconds: float, progress: float) -> Advance:
-        self._progress, self._state_is_current = progress, False
-        reports = self._step(seconds, progress, LEARNER, SELF_PLAY)
-        self._keep_a_copy()
-        self._leaves += sum(report.leaves for report in reports)
-        return Advance(
-            sum(report.positions for report in reports),
-            np.concatenate([self._no_results, *(report.results for report in reports)]),
-        )
-
-    def play(self, seconds: float, progress: float) -> list[Report]:
-        """Self-play alone."""
-        return self._step(seconds, progress, SELF_PLAY)
-
-    def publish(self, weights: Weights, version: int) -> None:
-        self._crew.wait(self._call_inference("set_weights", weights, version))
+    def advance(self, seconds: float, progress: float, allowance: Allowance) -> Advance:
+        self._progress = progress
+        return self._round(seconds, allowance)
 
     def take_metrics(self, seconds: float) -> Metrics:
-        crew, search = self._crew, self._config.search
-        calls = self._call_inference("take_totals")
-        calls |= {each: each.role.call_aside("take_totals") for each in crew.working(REPLAY)}
-        calls |= {each: each.role.call("take_metrics") for each in self._idle(LEARNER)}
-        learner: Metrics = {"steps": self._known_state().version}
-        replay, inference = Counter[str](), Counter[str]()
-        for member, answer in crew.ask(calls, _SUSPECT_SECONDS).items():
-            {LEARNER: learner, REPLAY: replay}.get(member.post.role, inference).update(answer)
-        leaves, self._leaves = self._leaves, 0
-        waits = self._waits()
+        search, working = self._config.search, self._supervisor.working
+        counts, self._counts = self._counts, Counter()
+        samples, self._samples = self._samples, defaultdict(list)
+        waits = self.overview().waits
         return {
-            **with_prefix("learner", learner),
+            **{name: fmean(values) for name, values in samples.items()},
+            **self._gauges,
             "search/sims": round(scheduled(search.sims, self._progress)),
             "search/full_share": scheduled(search.full_share, self._progress),
             "search/temperature": scheduled(search.temperature, self._progress),
-            "inference/leaves_per_batch": _ratio(inference["leaves"], inference["batches"]),
-            "inference/requests_per_batch": _ratio(inference["requests"], inference["batches"]),
-            "replay/size": replay["size"],
-            "replay/samples_per_insert": _ratio(replay["samples"], replay["inserts"]),
-            "speed/leaves_per_second": leaves / seconds,
-            "speed/samples_per_second": replay["samples"] / seconds,
+            "inference/leaves_per_batch": _ratio(counts["rows"], counts["batches"]),
+            "inference/requests_per_batch": _ratio(counts["requests"], counts["batches"]),
+            "replay/samples_per_insert": _ratio(counts["samples"], counts["inserts"]),
+            "speed/leaves_per_second": counts["leaves"] / seconds,
+            "speed/samples_per_second": counts["samples"] / seconds,
             **with_prefix("waiting", asdict(waits) if waits else {}),
-            "actors/nodes": len({member.post.node for member in crew.working()}),
-            "actors/self_play": len(crew.working(SELF_PLAY)),
-            "actors/replaced": crew.replaced,
+            "actors/nodes": len({each.spec.node for each in working()}),
+            "actors/self_play": len(working(SELF_PLAY)),
+            "actors/replaced": self._supervisor.replaced,
         }
 
     def overview(self) -> Overview:
-        waits, latest = self._waits(), self._recent[-1] if self._recent else {}
-        return Overview(
-            self._crew.wanted,
-            frozenset(member.post for member in self._crew.working()),
-            waits.bottleneck() if waits else None,
-            {
-                post: max(
-                    0, 1 - (turn.waited_for_replay + turn.waited_for_inference) / turn.seconds
-                )
-                for post, turn in latest.items()
-            },
-        )
+        working = [each.spec for each in self._supervisor.working()]
+        return overview_of(self._supervisor.wanted, working, self._times)
 
     def model(self) -> NetModel:
-        config, weights = self._config, self._current_state().weights
+        config, weights = self._config, under_prefix("net", self._current_learner())
         return NetModel(config.game, config.net, weights, rules=config.rules)
 
     def snapshot(self) -> Arrays:
         """Of a learner that is being replaced, the last copy; of such a replay, an empty one."""
-        learner = self._current_state().snapshot
-        calls = {each: each.role.call_aside("snapshot") for each in self._crew.working(REPLAY)}
+        found = self._fetch_snapshots(REPLAY, *([] if self._learner_is_current else [LEARNER]))
         return {
             **with_prefix("games", self.unfinished_games()),
-            **with_prefix("learner", learner),
-            **with_prefix("replay", next(iter(self._crew.ask(calls).values()), {})),
+            **with_prefix("learner", self._learner),
+            **with_prefix("replay", found.get(REPLAY, {})),
         }
 
     def unfinished_games(self) -> Rows:
@@ -183,156 +163,113 @@ class SelfPlayTrainer:
         return concatenate(parts) if parts else {}
 
     def close(self) -> None:
-        self._crew.close()
+        self._supervisor.close()
 
-    def _want(self, nodes: Sequence[Node]) -> list[Post]:
-        present = self._crew.wanted[0].node.id if self._crew.wanted else None
-        return place(self._config, nodes, present)
-
-    def _equip(self, member: Member) -> Build | None:
-        config, post, state = self._config, member.post, self._state
-        if post.role == LEARNER:
-            snapshot = state.snapshot if state else under_prefix("learner", self._saved)
-            return partial(actors.build_learner, config, bool(post.gpus), post.threads, snapshot)
-        if post.role == REPLAY:
-            saved = under_prefix("replay", self._saved)
-            return partial(actors.build_replay, config, next(self._seeds), saved)
-        net = None
-        if post.role == self._inference_host:
-            if state is None:
-                return None
-            net = (bool(post.gpus), post.threads, state.weights, state.version)
-            if post.role == INFERENCE:
-                return partial(actors.build_inference, config, *net)
-        games = self._hand_games_to(member)
-        return partial(actors.build_self_play, config, next(self._seeds), games, net)
-
-    def _hand_games_to(self, member: Member) -> Rows | None:
-        """As many as it has slots for, of those that no actor is playing."""
-        self._spare_games += [self._games.pop(each) for each in list(self._games) if each.loss]
-        if not self._spare_games:
-            return None
-        spare, slots = concatenate(self._spare_games), self._config.self_play.games
-        self._spare_games = [select(spare, slice(slots, None))] * (row_count(spare) > slots)
-        self._games[member] = select(spare, slice(slots))
-        return self._games[member]
-
-    def _step(self, seconds: float, progress: float, *roles: str) -> list[Report]:
-        crew, end = self._crew, Deadline(seconds)
+    def _round(self, seconds: float, allowance: Allowance) -> Advance:
+        supervisor, played, times = self._supervisor, [], Times()
+        share = allowance.shared_by(max(1, len(supervisor.working(SELF_PLAY))))
+        self._learner_is_current = False
         self._favour_the_learner()
-        started = {}
-        for member, peers in self._peers(self._idle(*roles)).items():
-            news = Peers(peers[0].role, [Role(each.actor, INFERENCE) for each in peers[1:]])
-            known, self._wiring[member] = self._wiring.get(member) == peers, peers
-            started[member] = member.role.call("step", seconds, progress, None if known else news)
-        self._turns |= started
-        crew.wait(started, seconds + _GRACE_SECONDS)
-        crew.wait_until(lambda: False, end.remaining)  # the calls may fail early, or be none
+        connections = self._connections()
 
-        done = ended(self._turns.values())
-        over = {each: call for each, call in self._turns.items() if call in done or each.loss}
-        turns: dict[Member, Turn] = crew.answers(over)
-        for member in over:
-            del self._turns[member]
-            if member not in turns:
-                self._wiring.pop(member, None)
-        self._wiring = {each: peers for each, peers in self._wiring.items() if not each.loss}
-        self._games |= {each: turn.games for each, turn in turns.items() if turn.games}
-        self._recent.append({each.post: Turn(*turn[:3]) for each, turn in turns.items()})
-        reports = [turn.report for turn in turns.values() if turn.report]
-        if any(report.leaves for report in reports):
-            crew.note_progress()
-        return reports
+        def control(instance: Instance) -> Control:
+            peers = connections.get(instance, Peers())
+            known, self._peers[instance] = self._peers.get(instance) == peers, peers
+            idle = instance.spec.role == LEARNER and not self.learning
+            return Control(self._progress, PAUSE if idle else share, None if known else peers)
 
-    def _peers(self, members: list[Member]) -> dict[Member, list[Member]]:
-        """Replay, and then the inference actors that it calls, for each member that has them."""
-        if not (replay := self._crew.working(REPLAY)):
+        def take(instance: Instance, report: Report) -> None:
+            self._counts.update(report.counts)
+            self._learner = report.snapshot or self._learner
+            times[instance.spec] = report.seconds
+            for name, value in report.metrics.items():
+                if name in _GAUGES:
+                    self._gauges[name] = value
+                else:
+                    self._samples[name].append(value)
+            if report.played:
+                played.append(report.played)
+                self._games[instance.spec] = report.played.games
+                self._counts["leaves"] += report.played.leaves
+
+        supervisor.poll(seconds, control, take)
+        self._peers = {each: peers for each, peers in self._peers.items() if not each.loss}
+        if allowance:
+            self._times.append(times)
+        if any(each.leaves for each in played):
+            supervisor.note_progress()
+        results = np.concatenate([no_results(), *(each.results for each in played)])
+        return Advance(sum(each.positions for each in played), results)
+
+    def _place(self, nodes: Sequence[Node]) -> list[ActorSpec]:
+        wanted = self._supervisor.wanted
+        return place(self._config, self._demand, nodes, wanted[0].node.id if wanted else None)
+
+    def _start(self, spec: ActorSpec) -> Any:
+        config, supervisor = self._config, self._supervisor
+        if spec.role == REPLAY:
+            return start_actor(roles.ReplayActor, spec, config, next(self._seeds), self._replay)
+        if spec.role == INFERENCE:
+            return start_actor(roles.InferenceActor, spec, config, spec)
+        if spec.role == LEARNER:
+            # Ray would pack two runs' learners on one GPU, and leave no room for their inference.
+            beside = [e for e in supervisor.working() if e.spec.gpus and e.spec.node == spec.node]
+            if 0 < spec.gpus < 1 and not beside:
+                return None
+            return start_actor(roles.LearnerActor, spec, config, spec, self._learner)
+        rows, self._without_targets = self._without_targets, {}
+        return start_actor(
+            roles.SelfPlayActor, spec, config, spec, next(self._seeds), self._games_for(spec), rows
+        )
+
+    def _games_for(self, spec: ActorSpec) -> Rows:
+        """As many games as it has slots for: its predecessor's, or any that no actor plays."""
+        unplayed = self._games.keys() - (set(self._supervisor.wanted) - {spec})
+        self._spare_games[:0] = [self._games.pop(each) for each in unplayed]
+        if not self._spare_games:
             return {}
-        servers = self._crew.working(self._inference_host)
-        by_node = defaultdict(list)
-        for server in servers:
-            by_node[server.post.node].append(server)
-        peers = {}
-        for member in members:
-            if member.post.role == LEARNER:
-                peers[member] = [*replay, *servers]
-            elif self._inference_host == SELF_PLAY:
-                peers[member] = replay
-            elif near := by_node[member.post.node]:
-                peers[member] = [*replay, near[member.post.index % len(near)]]
+        spare, slots = concatenate(self._spare_games), self._config.self_play.games
+        self._games[spec], rest = select(spare, slice(slots)), select(spare, slice(slots, None))
+        self._spare_games = [rest] if row_count(rest) else []
+        return self._games[spec]
+
+    def _connections(self) -> dict[Instance, Peers]:
+        working = self._supervisor.working()
+        replay = next((each.actor for each in working if each.spec.role == REPLAY), None)
+        addresses = defaultdict(list)
+        for each in working:
+            if each.report and each.report.address:
+                addresses[each.spec.node].append(each.report.address)
+        receivers, peers = tuple(each.actor for each in working if each.spec.has_net), {}
+        for each in working:
+            if each.spec.role == LEARNER:
+                peers[each] = Peers(replay, receivers=receivers)
+            elif each.spec.role == SELF_PLAY:
+                near = addresses[each.spec.node] or [None]
+                peers[each] = Peers(replay, near[each.spec.index % len(near)])
         return peers
 
     def _favour_the_learner(self) -> None:
         """Every node waits for the learner, so it must not wait for its own node's self-play."""
-        wanted = self._crew.wanted
-        if self._config.replay.samples_per_insert and len({post.node.id for post in wanted}) > 1:
-            players = self._crew.working(INFERENCE, SELF_PLAY)
-            beside = {member for member in players if member.post.node == wanted[0].node}
-            for member in beside - self._giving_way:
-                member.actor.give_way.remote()
+        wanted = self._supervisor.wanted
+        if self._config.replay.samples_per_insert and len({spec.node for spec in wanted}) > 1:
+            players = self._supervisor.working(INFERENCE, SELF_PLAY)
+            beside = {each for each in players if each.spec.node == wanted[0].node}
+            for each in beside - self._giving_way:
+                each.actor.give_way.remote()
             self._giving_way = beside
 
-    @property
-    def _inference_host(self) -> str:
-        return INFERENCE if self._config.inference.mode == "shared" else SELF_PLAY
+    def _current_learner(self) -> Arrays:
+        """The same snapshot until the next round, so that a model and a checkpoint agree."""
+        if not self._learner_is_current:
+            self._fetch_snapshots(LEARNER)
+        return self._learner
 
-    def _call_inference(self, method: str, *arguments: Any) -> dict[Member, Call]:
-        return {
-            member: Role(member.actor, INFERENCE).call_aside(method, *arguments)
-            for member in self._crew.working(self._inference_host)
-        }
-
-    def _idle(self, *roles: str) -> list[Member]:
-        return [member for member in self._crew.working(*roles) if member not in self._turns]
-
-    def _keep_a_copy(self) -> None:
-        """Takes in the copy that was asked for, or asks for the next. Waits for nothing."""
-        if self._copying:
-            if ended(self._copying.values()) or any(member.loss for member in self._copying):
-                self._take_copy()
-        elif not self._next_copy.remaining:
-            self._ask_for_copy()
-
-    def _ask_for_copy(self) -> None:
-        self._copying = {each: each.role.call("state") for each in self._crew.working(LEARNER)}
-
-    def _take_copy(self) -> None:
-        for state in self._crew.answers(self._copying).values():
-            size = sum(array.nbytes for array in state.snapshot.values())
-            self._state = state
-            self._next_copy = Deadline(max(_COPY_SECONDS, size / _COPY_BYTES_A_SECOND))
-        self._copying = {}
-
-    def _current_state(self) -> LearnerState:
-        """The same one until the next step, so that a model and a snapshot agree."""
-        if not self._state_is_current:
-            self._ask_for_copy()
-            self._crew.wait(self._copying)
-            self._take_copy()
-            self._state_is_current = True
-        return self._known_state()
-
-    def _known_state(self) -> LearnerState:
-        assert self._state is not None  # `start` has waited for one
-        return self._state
-
-    def _waits(self) -> Waits | None:
-        def of(role: str) -> list[Turn]:
-            return [
-                turn for step in self._recent for post, turn in step.items() if post.role == role
-            ]
-
-        def share(turns: list[Turn], waits: Iterable[float]) -> float:
-            return sum(waits) / sum(turn.seconds for turn in turns)
-
-        players, learner = of(SELF_PLAY), of(LEARNER)
-        if not players or not learner:
-            return None
-        return Waits(
-            share(players, (turn.waited_for_inference for turn in players)),
-            share(players, (turn.waited_for_replay for turn in players)),
-            share(learner, (turn.waited_for_replay for turn in learner)),
-        )
+    def _fetch_snapshots(self, *of: str) -> dict[str, Arrays]:
+        calls = {each: each.actor.snapshot.remote() for each in self._supervisor.working(*of)}
+        found = {each.spec.role: arrays for each, arrays in self._supervisor.ask(calls).items()}
+        self._learner, self._learner_is_current = found.get(LEARNER, self._learner), True
+        return found
 
 
 def seeds(seed: int, positions: int) -> Iterator[np.random.SeedSequence]:

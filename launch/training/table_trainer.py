@@ -3,33 +3,33 @@
 import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
-from itertools import accumulate, count
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
-from chancezero.actors.self_play import scheduled
+from chancezero.actors.self_play import no_results
 from chancezero.arrays import Floats, Metrics, with_prefix
 from chancezero.configs.schema import Config
 from chancezero.errors import RunError
 from chancezero.large_arrays import PIECE, LargeArray, packed
 from chancezero.launch.clusters.connection import Node
-from chancezero.launch.hosting.actors import build_table_learner
-from chancezero.launch.hosting.crew import Crew, Member
+from chancezero.launch.hosting.actor import Control, Report
 from chancezero.launch.hosting.overview import Overview
-from chancezero.launch.hosting.placement import TABLE_LEARNER, Post, tables_node
-from chancezero.launch.hosting.remote import Build, Call
+from chancezero.launch.hosting.placement import TABLE_LEARNER, ActorSpec, tables_node
+from chancezero.launch.hosting.roles import TableLearnerActor
+from chancezero.launch.hosting.supervisor import Instance, Supervisor, start_actor
 from chancezero.launch.hosting.survey import Survey
 from chancezero.launch.signals import StopRequest
+from chancezero.launch.training.budget import Allowance
 from chancezero.launch.training.trainer import Advance, SetbackError
-from chancezero.learner.checkpoints import Totals
 from chancezero.learner.ntuple import table_sizes
 from chancezero.ntuple.model import TableModel
+from chancezero.pending import Deadline
 from chancezero.tensor_files import Tensors
 
-_LONGEST_CALL = 0.5  # seconds, so that Ctrl-C is answered within one
-_PIECES_IN_FLIGHT = 4
+_SHORT_ROUND = 0.05  # seconds
+_PIECES_IN_FLIGHT = 3
 
 
 class TableTrainer:
@@ -38,104 +38,112 @@ class TableTrainer:
     def __init__(
         self,
         config: Config,
-        totals: Totals,
+        positions: int,
         survey: Survey,
         say: Callable[[str], None],
         stop: StopRequest,
     ) -> None:
-        self._config = config
-        self._positions, self._games = totals.positions, totals.games
+        """`positions` were played before this start, so that a resumed run draws new games."""
+        self._config, self._stop = config, stop
+        self._seed = np.random.SeedSequence(config.seed, spawn_key=(positions,))
         self._sizes = table_sizes(config.game, config.ntuple)
-        self._stop = stop
-        self._crew = Crew(config.faults, survey, self._want, self._equip, say, stop)
+        self._supervisor = Supervisor(config.faults, survey, self._place, self._start, say, stop)
         self._saved: Tensors = {}
-        self._learner: Member
+        self._learner: Instance
 
     def restore(self, snapshot: Tensors) -> None:
         self._saved = snapshot
 
     def start(self) -> None:
         """The sums of temporal coherence start again if it was off, and are dropped if it is."""
-        self._crew.wait_until(lambda: self._stop or self._crew.working())
-        if not self._crew.working():
-            raise RunError("the run was stopped before it began.")
-        (self._learner,) = self._crew.working()
-        saved, self._saved = self._saved, {}
+        while not self._supervisor.working():
+            if self._stop:
+                raise RunError("the run was stopped before it began.")
+            self._round(_SHORT_ROUND, Control())
+        (self._learner,) = self._supervisor.working()
+        saved, self._saved, write = self._saved, {}, self._learner.actor.write_packed
         for name in self._sizes:
-            write = partial(self._learner.role.call, "write_packed", name)
-            list(self._answers(map(write, count(), _packed_pieces(saved, name))))
+            pieces = enumerate(_packed_pieces(saved, name))
+            list(self._answers(write.remote(name, number, piece) for number, piece in pieces))
 
-    def advance(self, seconds: float, progress: float) -> Advance:
-        rate = scheduled(self._config.ntuple.rates, progress)
-        limit = self._config.stop.games
-        games = None if limit is None else limit - self._games
-        self._crew.mend()
-        positions, results = self._ask("train", min(seconds, _LONGEST_CALL), rate, games)
-        self._games += len(results)
-        return Advance(positions, results)
+    def advance(self, seconds: float, progress: float, allowance: Allowance) -> Advance:
+        reports = self._round(seconds, Control(progress, allowance))
+        if self._learner.loss:
+            raise self._setback()
+        played = next((each.played for each in reports if each.played), None)
+        if played is None:  # its report is late
+            return Advance(0, no_results())
+        self._supervisor.note_progress()
+        return Advance(played.positions, played.results)
 
     def take_metrics(self, seconds: float) -> Metrics:
-        return with_prefix("learner", self._ask("take_metrics"))
+        return with_prefix("learner", self._answer(self._learner.actor.take_metrics.remote()))
 
     def overview(self) -> Overview:
-        return Overview([self._learner.post], frozenset([self._learner.post]))
+        return Overview([self._learner.spec], frozenset([self._learner.spec]))
 
     def model(self) -> TableModel:
-        config, size = self._config, self._sizes["weights"]
+        config, size, actor = self._config, self._sizes["weights"], self._learner.actor
+        self._answer(actor.pause.remote())
         return TableModel(
             config.game,
             config.ntuple.layout(config.game),
-            self._array(size, math.ceil(size / PIECE), "read_weights"),
+            self._array(size, math.ceil(size / PIECE), actor.read_weights),
             config.ntuple.downgrade_from,
             rules=config.rules,
         )
 
     def snapshot(self) -> Tensors:
         tensors: Tensors = {}
+        actor = self._learner.actor
+        self._answer(actor.pause.remote())
         for name in self._sizes:
-            sizes = self._ask("packed_sizes", name)
+            sizes = self._answer(actor.packed_sizes.remote(name))
             tensors[f"{name}/sizes"] = np.array(sizes, np.int64)
-            tensors[f"{name}/packed"] = self._array(sum(sizes), len(sizes), "read_packed", name)
+            tensors[f"{name}/packed"] = self._array(sum(sizes), len(sizes), actor.read_packed, name)
         return tensors
 
     def close(self) -> None:
-        self._crew.close()
+        self._supervisor.close()
 
-    def _want(self, nodes: Sequence[Node]) -> list[Post]:
-        staying = [post for post in self._crew.wanted if post.node in nodes]
-        return staying or ([Post(TABLE_LEARNER, tables_node(nodes))] if nodes else [])
+    def _round(self, seconds: float, control: Control) -> list[Report]:
+        reports: list[Report] = []
+        self._supervisor.poll(seconds, lambda _: control, lambda _, report: reports.append(report))
+        return reports
 
-    def _equip(self, member: Member) -> Build:
-        return partial(build_table_learner, self._config, member.post.node.cpus, self._positions)
+    def _place(self, nodes: Sequence[Node]) -> list[ActorSpec]:
+        staying = [spec for spec in self._supervisor.wanted if spec.node in nodes]
+        return staying or ([ActorSpec(TABLE_LEARNER, tables_node(nodes))] if nodes else [])
 
-    def _array(self, size: int, pieces: int, *reading: str) -> LargeArray:
-        read = partial(self._learner.role.call, *reading)
-        return _ArrayInActor(size, lambda: self._answers(map(read, range(pieces))))
+    def _start(self, spec: ActorSpec) -> Any:
+        return start_actor(TableLearnerActor, spec, self._config, spec.node.cpus, self._seed)
 
-    def _ask(self, method: str, *arguments: object) -> Any:
-        return self._answer(self._learner.role.call(method, *arguments))
+    def _array(self, size: int, pieces: int, read: Any, *arguments: str) -> LargeArray:
+        calls = range(pieces)
+        return _ArrayInActor(size, lambda: self._answers(read.remote(*arguments, n) for n in calls))
 
-    def _answer(self, call: Call) -> Any:
+    def _answer(self, call: Any) -> Any:
         learner = self._learner
-        if learner not in (answers := self._crew.ask({learner: call})):
-            # Its pulse tells why.
-            self._crew.wait_until(
-                lambda: learner.loss or self._stop, 2 * self._config.faults.hang_seconds
-            )
-            cause = learner.loss or "a call to it was lost."
-            raise SetbackError(learner.post, f"{cause} {learner.advice}")
-        self._crew.note_progress()
-        return answers[learner]
+        if learner in (answers := self._supervisor.ask({learner: call})):
+            return answers[learner]
+        patience = Deadline(2 * self._config.faults.hang_seconds)
+        while not learner.loss and not self._stop and patience.remaining:  # a poll tells why
+            self._round(_SHORT_ROUND, Control())
+        raise self._setback()
 
-    def _answers(self, calls: Iterable[Call]) -> Iterator[Any]:
+    def _answers(self, calls: Iterable[Any]) -> Iterator[Any]:
         """In order, with a few calls started ahead, so that both processes work at once."""
-        waiting: deque[Call] = deque()
+        waiting: deque[Any] = deque()
         for call in calls:
             waiting.append(call)
             if len(waiting) == _PIECES_IN_FLIGHT:
                 yield self._answer(waiting.popleft())
         while waiting:
             yield self._answer(waiting.popleft())
+
+    def _setback(self) -> SetbackError:
+        cause = self._learner.loss or "a call to it was lost."
+        return SetbackError(self._learner.spec, f"{cause} {self._learner.advice}")
 
 
 def _packed_pieces(saved: Tensors, name: str) -> Iterable[Floats]:

@@ -5,7 +5,8 @@ from typing import NamedTuple, Protocol
 from chancezero.arrays import Metrics, Results
 from chancezero.errors import RunError
 from chancezero.launch.hosting.overview import Overview
-from chancezero.launch.hosting.placement import Post
+from chancezero.launch.hosting.placement import ActorSpec
+from chancezero.launch.training.budget import Allowance
 from chancezero.models import TrainedModel
 from chancezero.tensor_files import Tensors
 
@@ -19,9 +20,9 @@ class Advance(NamedTuple):
 class SetbackError(RunError):
     """A trainer has lost what it had learned. The run can go back to its last checkpoint."""
 
-    def __init__(self, post: Post, cause: str) -> None:
-        super().__init__(f"{post} failed: {cause}")
-        self.post = post
+    def __init__(self, spec: ActorSpec, cause: str) -> None:
+        super().__init__(f"{spec} failed: {cause}")
+        self.spec = spec
         self.cause = cause
 
 
@@ -32,8 +33,10 @@ class Trainer(Protocol):
     def start(self) -> None:
         """Returns when `advance` can get to work at once."""
 
-    def advance(self, seconds: float, progress: float) -> Advance:
-        """Trains for about this long. `progress` runs from 0 to 1, and drives every schedule."""
+    def advance(self, seconds: float, progress: float, allowance: Allowance) -> Advance:
+        """Watches training for about this long, and gives what was played since the last call.
+        Training goes on between calls, until the `allowance` is used up. `progress` runs from 0 to
+        1, and drives every schedule."""
 
     def take_metrics(self, seconds: float) -> Metrics:
         """Of the `seconds` of training since the last call."""

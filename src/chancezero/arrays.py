@@ -1,7 +1,7 @@
 """The arrays that the roles pass to each other. Internal."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias, TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,18 @@ Weights: TypeAlias = dict[str, Floats]
 Metrics: TypeAlias = dict[str, Any]
 
 
+class MoveEvaluator(Protocol):
+    """A net that values afterstates, asked about one legal move a state."""
+
+    def move_values(self, states: States, actions: Actions) -> Floats:
+        """q [moves]."""
+
+    def move_distributions(self, states: States, actions: Actions) -> tuple[Floats, Floats]:
+        """If the net has quantiles: those of the points to come, the move's own included,
+        [moves, quantiles] ascending; and the guesses [moves, claims], with no columns if the net
+        makes none."""
+
+
 def with_prefix(prefix: str, named: dict[str, T]) -> dict[str, T]:
     return {f"{prefix}/{name}": value for name, value in named.items()}
 
@@ -46,6 +58,10 @@ def select(rows: Rows, part: slice) -> Rows:
 
 def row_count(rows: Rows) -> int:
     return len(next(iter(rows.values()), ()))
+
+
+def in_parts(rows: Rows, size: int) -> Iterator[Rows]:
+    return (select(rows, slice(first, first + size)) for first in range(0, row_count(rows), size))
 
 
 def one_hot(actions: NDArray[np.integer[Any]], count: int) -> Flags:

@@ -129,10 +129,10 @@ class TensorFormat:
                 run = Path(os.path.normpath(path / "../.."))
                 advice = f" Name the run folder, {run}, or a file in {run / 'snapshots'}."
             raise UsageError(f"{path} is a {found}, but a {self.kind} is needed.{advice}")
-        if metadata.get("format_version") != self.version:
+        if metadata.get("format_version") not in range(1, self.version + 1):
             raise UsageError(
                 f"{path} has format version {metadata.get('format_version')}, but this chancezero "
-                f"reads version {self.version}. Upgrade chancezero."
+                f"reads up to version {self.version}. Upgrade chancezero."
             )
         return metadata
 

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 import numpy as np
 import pytest
 import torch
-from support.roles import ALPHAZERO, CLASSIC, SMALL_CONV, SMALL_NET, Late, needs_gpu, some_rows
+from support.roles import ALPHAZERO, CLASSIC, SMALL_CONV, SMALL_NET, needs_gpu, noisy_net, some_rows
 
 from chancezero.arrays import Rows, Weights
 from chancezero.configs.schema import AlgorithmConfig, LearnerConfig
@@ -13,6 +13,7 @@ from chancezero.learner.learner import _WARM_UP_STEPS, Learner
 from chancezero.learner.quantile import Quantile
 from chancezero.nets.config import NetConfig, all_finite
 from chancezero.nets.evaluators import make_evaluator
+from chancezero.nets.modules import weights_of
 
 GAME = "2048-2x2"
 STEPS = 4  # in a request
@@ -34,25 +35,14 @@ class Student:
     ):
         self.rows: Rows = some_rows(game, 16 * STEPS)
         self.published: list[tuple[Weights, int]] = []
-        self.role = Learner(
-            game,
-            net,
-            algorithm,
-            LearnerConfig(learning_rate=RATE, steps_per_publish=STEPS, **settings),
-            seed,
-            device=device,
-            threads=1,
-            sample=lambda: Late(lambda: self.rows),
-            publish=self.publish,
-        )
-        self.train(1)  # asks for the first rows
-
-    def publish(self, weights: Weights, version: int) -> None:
-        self.published.append((weights, version))
+        config = LearnerConfig(learning_rate=RATE, steps_per_publish=STEPS, **settings)
+        self.role = Learner(game, net, algorithm, config, seed, gpu=device == "cuda", threads=1)
 
     def train(self, requests: int, progress: float = 0) -> "Student":
         for _ in range(requests):
-            self.role.train(60, progress)
+            self.role.train(self.rows, progress)
+            if self.role.is_due_to_publish():
+                self.published.append(self.role.weights())
         return self
 
 
@@ -67,13 +57,13 @@ def test_both_losses_fall(device: str) -> None:
 
 
 @pytest.mark.parametrize("device", DEVICES)
-def test_repeats_add_steps_but_no_targets(device: str) -> None:
+def test_repeats_add_steps_but_no_batches(device: str) -> None:
     made = []
 
     class Counting(type(ALPHAZERO)):
-        def examples(self, target, rows):
+        def examples(self, net, rows):
             made.append(len(rows["q"]))
-            return super().examples(target, rows)
+            return super().examples(net, rows)
 
     repeating = Student(device=device, algorithm=Counting(ALPHAZERO.config), repeats=3).train(9)
     repeating.role.take_metrics()
@@ -159,23 +149,28 @@ def test_weights_that_are_not_finite_are_never_published_or_saved() -> None:
         student.role.snapshot()
 
 
-def test_targets_come_from_a_copy_that_is_updated_every_so_many_steps():
-    biases = []
+def test_a_net_that_expects_absurd_points_has_diverged():
+    student = Student()
+    student.rows["q"][:] = 3e8
+    with pytest.raises(RunError, match=r"diverged: the net expects [\d,]+ points.*learning_rate"):
+        student.train(500)
 
+
+@pytest.mark.parametrize(
+    ("name", "steps", "versions"),
+    [("dense", None, [200, 400]), ("dense", 150, [152, 304]), ("mlp", None, range(4, 401, 4))],
+)
+def test_the_weights_that_give_targets_change_every_so_many_steps(name, steps, versions):
     class Spy:
-        def examples(self, target, rows):
-            biases.append(target.body[0].bias[0].item())
+        def examples(self, net, rows):
             return {}
 
         def loss(self, net, examples):
-            return net.body[0].bias.sum(), {}
+            return sum(each.sum() for each in net.parameters()), {}
 
-    net = NetConfig("dense", [16], quantiles=2)
-    student = Student(game="dice", net=net, algorithm=Spy()).train(200 // STEPS)
-    after_200 = student.role.weights()[0]["body.0.bias"][0]
-    student.train(3)
-    assert biases == [biases[0]] * 200 + [after_200] * 3 * STEPS
-    assert biases[0] != after_200
+    net = NetConfig(name, [16], quantiles=2)
+    student = Student(game="dice", net=net, algorithm=Spy(), target_steps=steps).train(100)
+    assert [version for _, version in student.published] == list(versions)
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -193,20 +188,20 @@ def test_targets_come_from_a_copy_that_is_updated_every_so_many_steps():
     ],
 )
 def test_each_device_learns_what_another_learner_does_on_a_cpu(game, net, device):
-    """With every move tried and the targets held still, only the draws and rounding differ."""
-    algorithm = (
-        Quantile(AlgorithmConfig("quantile", shortlist=None)) if net.quantiles else ALPHAZERO
-    )
+    """The rows and their targets are the same, so only the rounding differs."""
+    algorithm = Quantile(AlgorithmConfig("quantile")) if net.quantiles else ALPHAZERO
     algorithm = CLASSIC if net.of_states else algorithm
-    rules, states = engine_game(game), some_rows(game, 16 * STEPS)["state"]
+    rules, rows = engine_game(game), some_rows(game, 16 * STEPS)
+    states, evaluator = rows["state"], make_evaluator(rules, net, "float32")
+    rows["value"] = np.linspace(0.5, 0.8, len(states), dtype=np.float32)
+    if net.quantiles:
+        evaluator.load(weights_of(noisy_net(game, net)))
+        moves = {"state": states, "action": rules.legal_moves(states).argmax(1).astype(np.uint8)}
+        rows |= algorithm.targets(rules, evaluator, moves, np.random.default_rng(0))
     values = []
     for where, requests in (("cpu", 0), ("cpu", 8), (device, 8)):
-        student = Student(0, where, game, net, algorithm, target_steps=STEPS)
-        if net.quantiles:
-            del student.rows["q"]  # which would mark them as a teacher's
-        student.rows["value"] = np.linspace(0.5, 0.8, len(states), dtype=np.float32)
-        student.rows["action"] = rules.legal_moves(states).argmax(1).astype(np.uint8)
-        evaluator = make_evaluator(rules, net, "float32")
+        student = Student(0, where, game, net, algorithm)
+        student.rows = rows
         evaluator.load(student.train(requests).role.weights()[0])
         q = evaluator(states)[0]
         values.append(np.log1p(q) if net.of_states else q)  # the scale that each net learns on

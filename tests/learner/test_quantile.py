@@ -10,6 +10,8 @@ from chancezero.games import engine_game
 from chancezero.learner.losses import quantile_loss
 from chancezero.learner.quantile import Quantile, sample_outcomes
 from chancezero.nets.config import NetConfig
+from chancezero.nets.evaluators import make_evaluator
+from chancezero.nets.modules import weights_of
 
 LINES = NetConfig(name="lines", widths=[16, 16], quantiles=4)
 
@@ -40,15 +42,18 @@ def test_a_small_threshold_gives_quantiles_and_a_large_one_expectiles(huber, exp
 
 def test_outcomes_are_sampled_by_probability_from_their_own_parent():
     chances = [0.7, 0.2, 0.1]
-    picks = sample_outcomes(np.tile(chances, 5000), 5000, np.random.default_rng(0))
+    picks = sample_outcomes(np.tile(chances, 5000), 5000, 2, np.random.default_rng(0))
     assert (picks // 3 == np.arange(5000)[:, None]).all()
     for column in picks.T:
         assert np.bincount(column % 3) / 5000 == pytest.approx(chances, abs=0.03)
 
 
 def targets_of(net, rows, **settings):
-    examples = Quantile(AlgorithmConfig(name="quantile", **settings)).examples(net, rows)
-    return examples["means"], examples["samples"]
+    evaluator = make_evaluator(net.game, net.config, "native" if net.config.native else "float32")
+    evaluator.load(weights_of(net))
+    algorithm = Quantile(AlgorithmConfig(name="quantile", **settings))
+    rows = algorithm.targets(net.game, evaluator, rows, np.random.default_rng(0))
+    return rows["mean"], rows["samples"]
 
 
 def rows_after(moves):
@@ -66,11 +71,39 @@ def test_the_target_mixes_the_best_move_after_each_piece(net, moves):
         best = []  # for each piece
         for following, _ in net.game.outcomes(net.game.apply(state.tobytes(), action)[0]):
             packed = np.frombuffer(following, np.uint8)[None]
-            options = net.move_quantiles(packed)[net.game.legal_moves(packed)]
+            inputs, rewards, _ = net.encode(packed)
+            options = []
+            if len(inputs):
+                quantiles = net.distribution(net.tensor(inputs)).quantiles.detach().numpy()
+                options = np.sort(quantiles) + rewards[:, None]
             best.append(max(options, key=np.mean, default=np.zeros(4)))
         assert means[row] == pytest.approx(np.mean(best), abs=1e-3)
         for part in samples[row].reshape(-1, 4):
             assert any(np.allclose(part, each, atol=1e-3) for each in best)
+
+
+def test_many_draws_are_mixed_into_the_room_of_two():
+    net, rows = noisy_net("take-it-easy", LINES), rows_after(17)
+    means, samples = targets_of(net, rows, shortlist=None, draws=200)
+    many = {name: np.repeat(column, 500, axis=0) for name, column in rows.items()}
+    pairs = targets_of(net, many, shortlist=None)[1].reshape(len(means), -1)
+    below = (pairs[:, :, None] <= samples[:, None] + 1e-3).mean(1)
+    above = (pairs[:, :, None] < samples[:, None] - 1e-3).mean(1)
+    levels = (np.arange(8) + 0.5) / 8
+    assert ((above - 0.12 < levels) & (levels < below + 0.12)).all()
+
+
+@pytest.mark.parametrize("sampled", [0, 1, 5])
+def test_only_rows_with_samples_train_the_quantiles(sampled):
+    net, rows = noisy_net("take-it-easy", NetConfig("mlp", [16], 4)), rows_after(10)
+    rows = {name: np.concatenate([column] * 2) for name, column in rows.items()}
+    rows["mean"], rows["samples"] = np.zeros(6, np.float32), np.full((6, 8), np.nan, np.float32)
+    rows["samples"][6 - sampled :] = 1000
+    algorithm = Quantile(AlgorithmConfig("quantile", quantile_share=0.5))
+    examples = algorithm.examples(net, rows)
+    _, report = algorithm.loss(net, {name: net.tensor(each) for name, each in examples.items()})
+    assert examples["samples"].shape == (3, 8)
+    assert report["quantile_loss"].item() == pytest.approx(500 * bool(sampled), rel=0.1)
 
 
 def test_a_shortlist_leaves_the_target_unbiased():

@@ -33,7 +33,7 @@ def student(name, file, net=None):
     config = LearnerConfig(batch=REQUEST // 2, learning_rate=0.01, steps_per_publish=2)
     learner = Learner(
         file.origin.variant, net or NETS[name], algorithm, config, 0,
-        device="cpu", threads=1, sample=pytest.fail, publish=pytest.fail,
+        gpu=False, threads=1,
     )  # fmt: skip
     return learner, Lesson([file], algorithm.teacher_rows, 0)
 

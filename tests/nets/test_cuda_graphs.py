@@ -3,6 +3,7 @@ shows without a GPU."""
 
 import gc
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 from unittest.mock import Mock
 
@@ -13,7 +14,11 @@ from support.roles import needs_gpu, noisy_net, some_states
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
+from chancezero import _engine
+from chancezero.configs.schema import AlgorithmConfig
 from chancezero.games import engine_game
+from chancezero.learner.algorithm import make_algorithm
+from chancezero.learner.steps import GraphStepper, Stepper
 from chancezero.loaded import LoadedModel
 from chancezero.models import NetModel
 from chancezero.nets import cuda_graphs, passes
@@ -190,6 +195,52 @@ def test_every_pass_can_be_captured_forwards_and_backwards(variant, config, capt
         sum(each.sum() for each in results).backward()
     assert {(len(each), each.dtype) for each in results} == {(3, torch.float32)}
     assert all(each.grad is not None for each in net.parameters())
+
+
+def learners_cases():
+    for variant, config in NETS:
+        name = "classic" if config.of_states else "quantile"
+        yield pytest.param(variant, config, name, id=f"{variant.name}-{config.name}-{name}")
+        if name == "quantile":
+            plain = replace(config, quantiles=0)
+            yield pytest.param(variant, plain, "alphazero", id=f"{variant.name}-{config.name}")
+
+
+def rows_with_targets(game, config, algorithm):
+    options = _engine.SearchOptions(simulations=8, full_share=0.5)
+    runner = game.runner(options, seed=0, slots=4, chunk=8, whole_games=algorithm.whole_games)
+    while not len(trajectories := runner.take_trajectories()):
+        runner.run(game.score_model(), 50)
+    evaluator = make_evaluator(game, config, "float32")
+    evaluator.load(weights_of(noisy_net(game.name, config)))
+    rows = algorithm.targets(
+        game, evaluator, algorithm.rows(trajectories), np.random.default_rng(0)
+    )
+    return {name: column.copy() for name, column in rows.items()}
+
+
+@pytest.mark.parametrize(("variant", "config", "name"), list(learners_cases()))
+def test_a_learners_step_on_packed_states_is_the_hosts_and_can_be_captured(
+    variant, config, name, request
+):
+    game, algorithm = engine_game(variant), make_algorithm(AlgorithmConfig(name))
+    rows, net = rows_with_targets(game, config, algorithm), make_net(game, config)
+    net.load_state_dict(noisy_net(game.name, config).state_dict())
+
+    def report_and_gradients(stepper):
+        batch = stepper(net, algorithm.loss, 0.99).upload(algorithm.examples(net, rows))
+        loss, report = algorithm.loss(net, batch)
+        return report, torch.autograd.grad(loss, list(net.parameters()), allow_unused=True)
+
+    on_host = report_and_gradients(Stepper)
+    request.getfixturevalue("pretend_cuda")
+    torch.testing.assert_close(report_and_gradients(GraphStepper), on_host, rtol=1e-3, atol=1e-4)
+
+    examples, net = algorithm.examples(net, rows), net.to("meta")
+    assert any(key.endswith("states") for key in examples) == (game.name != "dice")
+    batch = {key: net.tensor(column) for key, column in examples.items()}
+    with request.getfixturevalue("capturing"):
+        algorithm.loss(net, batch)[0].backward()
 
 
 @pytest.mark.parametrize(

@@ -172,10 +172,10 @@ def test_bfloat16_is_chosen_where_the_cpu_has_it_and_it_wins(
     monkeypatch.setattr(_engine, "has_bfloat16", lambda: has_bfloat16)
     monkeypatch.setattr(evaluators, "make_evaluator", Pretend)
     monkeypatch.setattr(time, "perf_counter", lambda: sum(elapsed))
-    assert fastest_cpu_backend(GAME, NetConfig(widths=[256, 256]), {}) == expected
-    assert fastest_cpu_backend(GAME, NetConfig(widths=[256, 32]), {}) == "native"
+    assert fastest_cpu_backend(GAME, NetConfig(widths=[256, 256])) == expected
+    assert fastest_cpu_backend(GAME, NetConfig(widths=[256, 32])) == "native"
     without_kernels = "bfloat16" if has_bfloat16 else "float32"
-    assert fastest_cpu_backend(GAME, NetConfig(name="dense"), {}) == without_kernels
+    assert fastest_cpu_backend(GAME, NetConfig(name="dense")) == without_kernels
 
 
 def test_only_weights_that_misfit_are_the_users_mistake(monkeypatch):

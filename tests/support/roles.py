@@ -1,7 +1,4 @@
-"""Small nets, states and late answers, for testing the roles in one process."""
-
-from collections.abc import Callable
-from typing import Generic, TypeVar
+"""Small nets and states, for testing the roles in one process."""
 
 import numpy as np
 import pytest
@@ -17,28 +14,12 @@ from chancezero.nets.base import Net
 from chancezero.nets.config import NetConfig
 from chancezero.nets.modules import make_net, weights_of
 
-T = TypeVar("T")
-
 SMALL_NET = NetConfig(name="mlp", widths=[32, 16])
 ALPHAZERO = make_algorithm(AlgorithmConfig(name="alphazero", td_lambda=0.5))
 SMALL_CONV = NetConfig(name="conv", widths=[16, 32, 16])
 CLASSIC = make_algorithm(AlgorithmConfig(name="classic"))
 
 needs_gpu = pytest.mark.gpu
-
-
-class Late(Generic[T]):
-    """A `Pending` that times out once. That ends a role's turn, so no test depends on a clock."""
-
-    def __init__(self, answer: Callable[[], T]) -> None:
-        self._answer = answer
-        self._asked = False
-
-    def result(self, timeout: float) -> T:
-        if not self._asked:
-            self._asked = True
-            raise TimeoutError
-        return self._answer()
 
 
 def noisy_net(game: str, config: NetConfig, seed: int = 0) -> Net:

@@ -3,26 +3,19 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
 from chancezero import _engine
-from chancezero.arrays import Actions, Arrays, Flags, Floats, Moves, States, move_table, one_hot
+from chancezero.arrays import Actions, Arrays, Flags, Moves, States, one_hot
 from chancezero.nets.config import NetConfig, prior_sharpness
 from chancezero.nets.encoders import device_encoder
 from chancezero.nets.encoders.base import Encoder
-from chancezero.nets.native import native_model
-from chancezero.nets.threads import in_threads
-
-_MOVES_PER_PASS = {"cpu": 16384, "cuda": 65536}  # bounds the memory of a pass through PyTorch
 
 
 class Distribution(NamedTuple):
@@ -101,59 +94,6 @@ class Net(nn.Module, ABC):
             return torch.autocast("cpu", torch.bfloat16, self._bfloat16)
         # Cached casts of the weights would outlive new weights inside a CUDA graph.
         return torch.autocast("cuda", torch.float16, not self.config.imported, cache_enabled=False)
-
-    def move_values(self, states: States, wanted: Flags) -> Floats:
-        """q [states, actions] of the moves that are wanted, without gradients; 0 for the others."""
-        if self.config.native and self.device.type == "cpu":
-            weights = {name: tensor.numpy() for name, tensor in self.state_dict().items()}
-            model = native_model(self.game, self.config, weights)
-            return np.concatenate([q for q, _ in in_threads(model, self.threads, states, wanted)])
-
-        inputs, rewards, places = self.encode(states, wanted)
-        with self.half_precision():
-            values = self._in_passes(lambda batch: self(batch)[0], inputs)
-        return move_table(wanted.shape, places, rewards + values)
-
-    def move_quantiles(
-        self, states: States, wanted: Flags | None = None, rows: int | None = None
-    ) -> Floats:
-        """[states, actions, quantiles] of the points to come, the move's own included, ascending.
-        Without gradients, and 0 for a move that is illegal or not wanted. With `rows`, every pass
-        has that many, so that a move's quantiles do not depend on the others."""
-        inputs, rewards, places = self.encode(states, wanted)
-        shape = (len(states), len(self.game.action_names), self.config.quantiles)
-        quantiles = np.zeros(shape, np.float32)
-        if len(inputs):
-            padded = np.pad(inputs, ((0, -len(inputs) % (rows or 1)), (0, 0)))
-            found = self._in_passes(lambda batch: self.distribution(batch).quantiles, padded, rows)
-            quantiles.reshape(-1, shape[2])[places] = (
-                np.sort(found[: len(inputs)]) + rewards[:, None]
-            )
-        return quantiles
-
-    def guesses(self, inputs: NDArray[np.int16]) -> Floats | None:
-        """Those of `distribution`, without gradients."""
-        return None
-
-    def _in_passes(
-        self, run: Callable[[Tensor], Tensor], inputs: NDArray[np.int16], rows: int | None = None
-    ) -> Floats:
-        if not len(inputs):
-            return np.zeros(0, np.float32)
-        with self._frozen():
-            passes = torch.split(self.tensor(inputs), rows or _MOVES_PER_PASS[self.device.type])
-            return torch.cat([run(batch) for batch in passes]).cpu().numpy()
-
-    @contextmanager
-    def _frozen(self) -> Iterator[None]:
-        """A user's net may have dropout or batch statistics."""
-        training = self.training
-        self.eval()
-        try:
-            with torch.no_grad():
-                yield
-        finally:
-            self.train(training)
 
 
 def uses_kernels(inputs: Tensor) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -115,14 +116,7 @@ def check_weights(game: _engine.Game, net: NetConfig, weights: Weights) -> None:
     shapes of a user's net."""
     check_fit(game, net)
     if not net.imported:
-        shapes = {
-            "mlp": _mlp_shapes,
-            "relations": _mlp_shapes,
-            "lines": _lines_shapes,
-            "dense": _dense_shapes,
-            "conv": _conv_shapes,
-        }[net.name]
-        if {name: weight.shape for name, weight in weights.items()} != shapes(game, net):
+        if {name: weight.shape for name, weight in weights.items()} != weight_shapes(game, net):
             raise UsageError(f"its weights are not those of a {net.name} of widths {net.widths}.")
         if not all(weight.dtype == np.float32 for weight in weights.values()):
             raise UsageError("its weights are not float32.")
@@ -130,11 +124,26 @@ def check_weights(game: _engine.Game, net: NetConfig, weights: Weights) -> None:
         raise UsageError("it has a weight that is not finite.")
 
 
+def weight_bytes(game: _engine.Game, net: NetConfig) -> int:
+    """A user's net is taken to be the size of `dense`."""
+    return 4 * sum(map(math.prod, weight_shapes(game, net).values()))
+
+
 def all_finite(weights: Weights) -> bool:
     return all(np.isfinite(weight).all() for weight in weights.values())
 
 
 _Shapes = dict[str, tuple[int, ...]]
+
+
+def weight_shapes(game: _engine.Game, net: NetConfig) -> _Shapes:
+    own = {
+        "mlp": _mlp_shapes,
+        "relations": _mlp_shapes,
+        "lines": _lines_shapes,
+        "conv": _conv_shapes,
+    }
+    return own.get(net.name, _dense_shapes)(game, net)
 
 
 def _numbered(name: str, shapes: Iterable[tuple[int, ...]]) -> _Shapes:

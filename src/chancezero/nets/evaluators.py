@@ -8,8 +8,8 @@ from typing import Literal, Protocol, TypeAlias
 import numpy as np
 
 from chancezero import _engine
-from chancezero.arrays import Actions, Floats, States, Values, Weights, one_hot
-from chancezero.nets.config import NetConfig
+from chancezero.arrays import Actions, Floats, MoveEvaluator, States, Values, Weights, one_hot
+from chancezero.nets.config import NetConfig, weight_shapes
 from chancezero.nets.native import native_model
 from chancezero.nets.native_quantiles import NativeQuantiles
 
@@ -19,19 +19,11 @@ Backend: TypeAlias = Literal["native", "float32", "bfloat16", "cuda"]
 _DENSE_WIDTH = 128
 
 
-class NetEvaluator(Protocol):
+class NetEvaluator(MoveEvaluator, Protocol):
     """For one thread at a time, and only after a `load`."""
 
     def load(self, weights: Weights) -> None: ...
     def __call__(self, states: States) -> Values: ...
-
-    def move_values(self, states: States, actions: Actions) -> Floats:
-        """q [moves] of one legal move a state. Not for a net that values states."""
-
-    def move_distributions(self, states: States, actions: Actions) -> tuple[Floats, Floats]:
-        """Of one legal move a state, if the net has quantiles: those of the points to come, the
-        move's own included, [moves, quantiles] ascending; and the guesses [moves, claims], with no
-        columns if the net makes none."""
 
 
 class NativeEvaluator:
@@ -66,7 +58,7 @@ def make_evaluator(game: _engine.Game, net: NetConfig, backend: Backend) -> NetE
     return TorchEvaluator(game, net, bfloat16=backend == "bfloat16")
 
 
-def fastest_cpu_backend(game: _engine.Game, net: NetConfig, weights: Weights) -> Backend:
+def fastest_cpu_backend(game: _engine.Game, net: NetConfig) -> Backend:
     """Where the CPU has bfloat16, a wide net races it against the native kernels."""
     if not net.native:
         return "bfloat16" if _engine.has_bfloat16() and not net.imported else "float32"
@@ -74,7 +66,11 @@ def fastest_cpu_backend(game: _engine.Game, net: NetConfig, weights: Weights) ->
         return "native"
     runner = game.runner(_engine.SearchOptions(), seed=0, slots=2048)
     runner.run(game.score_model(), 50)
-    states = runner.ask()
+    states, normal = runner.ask(), np.random.default_rng(0).standard_normal
+    weights = {
+        name: normal(shape, np.float32) / np.float32(shape[0] ** 0.5)
+        for name, shape in weight_shapes(game, net).items()
+    }
 
     def seconds(backend: Backend) -> float:
         evaluator = make_evaluator(game, net, backend)

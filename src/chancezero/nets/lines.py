@@ -11,14 +11,12 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
 from chancezero import _engine
-from chancezero.arrays import Flags, Floats, Moves, States
+from chancezero.arrays import Flags, Moves, States
 from chancezero.nets.base import (
     Distribution,
     Net,
@@ -80,9 +78,6 @@ class Lines(Net):
             unit = variances.sum(1, keepdim=True).sqrt()
         offsets = affine(functional.relu(affine(summary, self.spread[0])), self.spread[1]) * unit
         return Distribution(values, around(values, offsets), self._guesses(hidden, live))
-
-    def guesses(self, inputs: NDArray[np.int16]) -> Floats:
-        return self._in_passes(lambda batch: self._guesses(*self._tokens(batch)[::2]), inputs)
 
     def _guesses(self, hidden: Tensor, live: Tensor) -> Tensor:
         scores = self._per_token(hidden, self.claim_head[:, CLAIMS:])

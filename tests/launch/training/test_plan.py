@@ -22,9 +22,10 @@ def plan_for(cpus: int, gpus: int, *overrides: str) -> Plan:
 def test_a_plan_fits_the_cores_and_grows_with_them(mode: str, gpus: int) -> None:
     plans = [plan_for(cpus, gpus, f"inference.mode={mode}") for cpus in (1, 2, 8, 64)]
     for plan in plans:
-        for count in (plan.self_play_actors, plan.inference_lanes, plan.learner_threads):
+        for count in (plan.inference_lanes, plan.learner_threads):
             assert 1 <= count <= plan.cpus
-        assert plan.device == ("cuda" if gpus else "cpu")
+        assert 1 <= plan.self_play_actors <= plan.cpus * (1 + gpus)  # on a GPU they mostly wait
+        assert plan.gpus == gpus
     actors = [plan.self_play_actors for plan in plans]
     assert actors == sorted(actors)
     assert actors[0] < actors[-1]
@@ -34,6 +35,17 @@ def test_the_users_numbers_win() -> None:
     plan = plan_for(2, 1, "self_play.actors=5", "learner.batch=96")
     assert (plan.self_play_actors, plan.batch) == (5, 96)
     assert plan.describe() == "2 cores, 1 GPU, 5 self-play actors"
+
+
+def test_a_search_with_many_leaves_a_game_needs_few_games():
+    plain, searching = plan_for(2, 0), plan_for(2, 0, "search.full_share=1", "search.sims=64")
+    assert searching.games <= 512 < plain.games
+    assert plan_for(2, 0, "self_play.games=7").games == 7
+
+
+def test_replay_grows_with_the_actors():
+    few, many = (plan_for(2, 0, f"self_play.actors={actors}") for actors in (2, 64))
+    assert many.capacity >= 64 * many.games * 6 > few.capacity >= 64 * few.batch
 
 
 def test_every_gpu_is_taken() -> None:
@@ -49,6 +61,7 @@ def test_replay_gets_twice_what_is_sampled(ratio: str, share: float) -> None:
     "overrides",
     [
         ["replay.capacity=1e10"],
+        [f"net.widths={[4096] * 16}", "self_play.actors=4"],
         ["self_play.games=1e6", "search.sims=[1e5]"],
         ["learner.batch=1e6", "learner.steps_per_publish=1000"],
     ],

@@ -1,0 +1,73 @@
+"""The roles that a config describes, for an actor or for a measurement. This imports no Ray."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from chancezero.actors.inference import InferenceClient
+from chancezero.actors.self_play import SelfPlay
+from chancezero.arrays import Rows
+from chancezero.configs.schema import Config
+from chancezero.games import engine_game
+from chancezero.learner.algorithm import make_algorithm
+from chancezero.nets.evaluators import Backend, NetEvaluator, fastest_cpu_backend, make_evaluator
+
+if TYPE_CHECKING:
+    from chancezero.learner.learner import Learner
+
+_LARGEST_PUSH = 16384  # rows; a call to replay costs about as much as playing 500
+
+
+def push_size(config: Config) -> int:
+    """In rows: half of what earns the learner its next request."""
+    ratio, share = config.replay.samples_per_insert or 1, config.replay.share or 1
+    return min(_LARGEST_PUSH, math.ceil(config.learner.request_size * share / ratio / 2))
+
+
+def backend_for(config: Config, gpu: bool) -> Backend:
+    if gpu:
+        return "cuda"
+    chosen = config.inference.cpu_backend
+    return (
+        fastest_cpu_backend(engine_game(config.variant), config.net) if chosen == "auto" else chosen
+    )
+
+
+def make_evaluators(config: Config, gpu: bool, count: int) -> list[NetEvaluator]:
+    game, backend = engine_game(config.variant), backend_for(config, gpu)
+    return [make_evaluator(game, config.net, backend) for _ in range(count)]
+
+
+def make_self_play(
+    config: Config,
+    seed: np.random.SeedSequence,
+    net: InferenceClient,
+    insert: Callable[[Rows], None],
+) -> SelfPlay:
+    game, algorithm = engine_game(config.variant), make_algorithm(config.algorithm)
+    rng = np.random.default_rng(seed.spawn(1)[0])
+    return SelfPlay(
+        game,
+        config.self_play,
+        config.search,
+        seed,
+        net=net,
+        make_rows=lambda played: algorithm.targets(game, net, algorithm.rows(played), rng),
+        insert=insert,
+        push_size=push_size(config),
+        share=config.replay.share or 1,
+        whole_games=algorithm.whole_games,
+    )
+
+
+def make_learner(config: Config, gpu: bool, threads: int) -> Learner:
+    from chancezero.learner.learner import Learner  # the only role that must have PyTorch
+
+    algorithm = make_algorithm(config.algorithm)
+    return Learner(
+        config.variant, config.net, algorithm, config.learner, config.seed, gpu=gpu, threads=threads
+    )

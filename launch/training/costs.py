@@ -1,0 +1,141 @@
+"""What a position costs each role, measured in this process."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from statistics import median
+
+import numpy as np
+
+from chancezero import _engine
+from chancezero.actors.self_play import scheduled, search_options
+from chancezero.arrays import Actions, Floats, Rows, States, Values, Weights, row_count
+from chancezero.configs.schema import Config
+from chancezero.games import engine_game
+from chancezero.launch.hosting.assembly import make_learner
+from chancezero.learner.algorithm import make_algorithm
+from chancezero.nets.config import CLAIMS, NetConfig
+from chancezero.pending import Deadline
+
+_GAMES, _ROUNDS = 256, 48  # of the searches that are measured: a few milliseconds' worth
+_MIDWAY = 0.5  # of the schedules
+
+
+class FreeNet:
+    """An evaluator that costs nothing, to measure all else. It counts the single moves asked."""
+
+    def __init__(self, game: _engine.Game, net: NetConfig) -> None:
+        self.moves = 0
+        self._actions = len(game.action_names)
+        self._widths = net.quantiles, game.tokens * CLAIMS * (net.name == "lines")
+
+    def load(self, weights: Weights) -> None:
+        pass
+
+    def __call__(self, states: States) -> Values:
+        shape = (len(states), self._actions)
+        return np.zeros(shape, np.float32), np.full(shape, 1 / self._actions, np.float32)
+
+    def move_values(self, states: States, actions: Actions) -> Floats:
+        self.moves += len(states)
+        return np.zeros(len(states), np.float32)
+
+    def move_distributions(self, states: States, actions: Actions) -> tuple[Floats, Floats]:
+        self.moves += len(states)
+        quantiles, guesses = (np.zeros((len(states), each), np.float32) for each in self._widths)
+        return quantiles, guesses
+
+
+@dataclass(frozen=True)
+class Workload:
+    """What needs neither PyTorch nor a GPU to be measured. The counts are the same every time."""
+
+    leaves_per_game: float  # in one call
+    moves_per_leaf: float  # that the net values; 1 for a net that values states
+    moves_per_position: float  # likewise, for the search and the targets together
+    search_seconds: float  # of a core, for a position: all of self-play but the net
+    encode_seconds: float  # likewise, to make the net's inputs
+    row_bytes: int  # in replay
+    position_bytes: int  # in a trajectory
+
+
+def measure_workload(config: Config) -> Workload:
+    game, search = engine_game(config.variant), config.search
+    runner = game.runner(search_options(search, _MIDWAY), seed=0, slots=_GAMES, chunk=1)
+    net, calls, seconds = FreeNet(game, config.net), [], []
+    for _ in range(_ROUNDS):
+        start = time.thread_time()
+        calls.append(runner.ask())
+        runner.tell(*net(calls[-1]))
+        seconds.append((time.thread_time() - start) / len(calls[-1]))
+    leaves, leaf_seconds = np.concatenate(calls), median(seconds)  # some calls allocate
+    some = leaves[:: 1 + len(leaves) // 4096]
+    start = time.thread_time()
+    moves = len(game.encode_moves(some)[0])
+    move_seconds = (time.thread_time() - start) / moves
+
+    rows, row_seconds = _rows_and_seconds(config, net)
+    full, share = scheduled(search.full_share, _MIDWAY), config.replay.share or 1
+    leaves_per_position = full * scheduled(search.sims, _MIDWAY) + (1 - full) * search.cheap_sims
+    per_leaf = 1 if config.net.of_states else moves / len(some)
+    per_position = leaves_per_position * per_leaf + share * net.moves / row_count(rows)
+    return Workload(
+        leaves_per_game=len(leaves) / _ROUNDS / _GAMES,
+        moves_per_leaf=per_leaf,
+        moves_per_position=per_position,
+        search_seconds=leaves_per_position * leaf_seconds + share * row_seconds,
+        encode_seconds=per_position * move_seconds,
+        row_bytes=sum(column.nbytes for column in rows.values()) // row_count(rows),
+        position_bytes=runner.take_trajectories().itemsize,
+    )
+
+
+def some_leaves(config: Config, count: int) -> States:
+    """From every stage of a weak player's games."""
+    game = engine_game(config.variant)
+    runner = game.runner(_engine.SearchOptions(), seed=0, slots=count, stagger=game.length)
+    runner.run(game.score_model(), 500)
+    return runner.ask()
+
+
+def rate(
+    work: Callable[[], float], seconds: float, timer: Callable[[], float] = time.perf_counter
+) -> float:
+    """Repeats `work`, which returns how much it did."""
+    deadline, start = Deadline(seconds), timer()
+    done = work()
+    while deadline.remaining:
+        done += work()
+    return done / (timer() - start)
+
+
+def time_learner(config: Config, gpu: bool, threads: int, seconds: float) -> tuple[float, Weights]:
+    """The samples that it takes from replay in a second, and its weights afterwards."""
+    config = replace(config, learner=replace(config.learner, learning_rate=1e-9))
+    rows, _ = _rows_and_seconds(config, FreeNet(engine_game(config.variant), config.net))
+    picks = np.random.default_rng(0).integers(row_count(rows), size=config.learner.request_size)
+    request = {name: column[picks] for name, column in rows.items()} | {"version": 0 * picks}
+    learner = make_learner(config, gpu, threads)
+
+    def train() -> int:
+        learner.train(request, 0)
+        learner.weights()
+        return len(picks)
+
+    train()  # to warm up
+    return rate(train, seconds), learner.weights()[0]
+
+
+def _rows_and_seconds(config: Config, net: FreeNet) -> tuple[Rows, float]:
+    """What replay would hold of a few games, and the seconds that a row took to make."""
+    game, algorithm = engine_game(config.variant), make_algorithm(config.algorithm)
+    options = _engine.SearchOptions(simulations=8, full_share=config.search.full_share[0])
+    runner = game.runner(options, seed=0, slots=64, chunk=19, whole_games=algorithm.whole_games)
+    while not len(trajectories := runner.take_trajectories()):
+        runner.run(game.score_model(), 20)
+    for _ in range(2):  # the first warms up
+        net.moves, start, rng = 0, time.thread_time(), np.random.default_rng(0)
+        rows = algorithm.targets(game, net, algorithm.rows(trajectories), rng)
+    return rows, (time.thread_time() - start) / row_count(rows)

@@ -1,0 +1,220 @@
+"""`train --dry-run`: a run's plan, how fast it should go, and what would idle."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from chancezero.configs.schema import Config
+from chancezero.errors import UsageError
+from chancezero.games import engine_game
+from chancezero.hardware import claim_resources, usable_cpus, usable_gpus, usable_memory
+from chancezero.launch.clusters.connection import Node, open_ray
+from chancezero.launch.hosting.assembly import make_evaluators
+from chancezero.launch.hosting.overview import Overview
+from chancezero.launch.hosting.placement import (
+    INFERENCE,
+    MOST_CALLERS,
+    REPLAY,
+    SELF_PLAY,
+    ActorSpec,
+    place,
+    tables_node,
+)
+from chancezero.launch.hosting.survey import usable_nodes
+from chancezero.launch.training.costs import measure_workload, rate, some_leaves, time_learner
+from chancezero.launch.training.plan import Plan, make_cluster_plan, make_table_plan
+from chancezero.wording import counted, warn
+
+_SECONDS = 0.5  # of each measurement
+_GPUS_IN_A_NODE = 8
+_MOST_NODES = _MOST_CORES = 1024
+_BYTES_PER_CORE = 4 << 30  # of a node that exists only on paper
+_CORES_PER_GPU = 100  # a GPU's speed where there is none to measure; see docs/benchmarks.md
+_REPLAY_BYTES_PER_SECOND = 500e6  # in and out together, through Ray
+_IDLE = 0.5  # a role that is less busy than this is named
+
+
+@dataclass(frozen=True)
+class _Limit:
+    """Some hardware, and the positions a second that it allows."""
+
+    name: str
+    positions: float
+    remedy: str  # should it be the lowest
+
+
+def describe_plan(config: Config, address: str | None, node_count: int | None) -> str:
+    nodes = _cluster_nodes(config, address, node_count) if address else _nodes(config, node_count)
+    if config.algorithm.name == "ntuple":
+        node = tables_node(nodes)
+        table = make_table_plan(config, node.cpus, node.memory)
+        others = f"\nIdle: {counted(len(nodes) - 1, 'node')}, since a table lives on one."
+        return f"{config.game}: {table.describe()}.{others * (len(nodes) > 1)}"
+
+    plan = make_cluster_plan(config, nodes)
+    config = plan.applied_to(config)
+    specs = place(config, plan.demand, nodes)
+    measured_gpu = bool(plan.gpus and usable_gpus(warn))
+    limits = _limits(config, plan, specs, measured_gpu)
+    lowest = min(limits, key=lambda limit: limit.positions)
+    method = "measured on this machine"
+    if plan.gpus and not measured_gpu:
+        method += f", with a GPU taken to do the work of {_CORES_PER_GPU} cores"
+    lines = [
+        f"{config.game}: {plan.describe()}.",
+        *(f"  {line}" for line in Overview(specs, frozenset(specs)).node_lines()),
+        *([f"  GPUs with work: {_gpus_at_work(specs)} of {plan.gpus}"] if plan.gpus else []),
+        f"  each self-play actor: {plan.games:,} games in flight",
+        *[f"  each inference actor: {counted(plan.inference_lanes, 'lane')}"]
+        * any(spec.role == INFERENCE for spec in specs),
+        f"  the learner: batches of {plan.batch:,}, {counted(plan.learner_threads, 'thread')}",
+        f"  replay: {plan.capacity:,} positions",
+        "",
+        f"The most moves a second that each part allows, {method}:",
+        *(
+            f"  {limit.name:<32}{_rounded(limit.positions):>14,}"
+            f"{lowest.positions / limit.positions:>7.0%} busy"
+            for limit in limits
+        ),
+        "",
+        f"Expected bottleneck: {lowest.name}. {lowest.remedy}",
+        *(f"Idle: {line}" for line in _idle(config, nodes, specs, limits, lowest)),
+    ]
+    return "\n".join(lines)
+
+
+def _cluster_nodes(config: Config, address: str, node_count: int | None) -> list[Node]:
+    if node_count is not None:
+        raise UsageError("--nodes is for a plan on paper, and --address names real ones. Give one.")
+    with open_ray(address, None, None, say=warn) as cluster:
+        return usable_nodes(cluster.nodes(), config.resources)
+
+
+def _nodes(config: Config, count: int | None) -> list[Node]:
+    """This machine, or equal nodes on paper if `resources` or their count ask for more."""
+    cpus, gpus = config.resources.cpus, config.resources.gpus
+    if count is None and (cpus or 0) <= usable_cpus() and (not gpus or gpus <= usable_gpus(warn)):
+        here = claim_resources(cpus, gpus, warn)
+        return [Node("", "this machine", "", here.cpus, here.gpus, usable_memory(), True)]
+    if count is None:
+        count = max(1, math.ceil((gpus or 0) / _GPUS_IN_A_NODE))
+    if not 1 <= count <= _MOST_NODES:
+        raise UsageError(f"a plan has 1 to {_MOST_NODES:,} nodes, not {count:,}. Change --nodes.")
+    cpus = cpus or count * usable_cpus()
+    gpus = count * usable_gpus(warn) if gpus is None else gpus
+    if cpus > _MOST_CORES * count or gpus > _MOST_CORES * count:
+        raise UsageError(f"a node has at most {_MOST_CORES:,} cores or GPUs. Add --nodes.")
+    if cpus < count:
+        raise UsageError(f"{counted(count, 'node')} need a core each. Raise resources.cpus.")
+    shares = [(len(range(at, cpus, count)), len(range(at, gpus, count))) for at in range(count)]
+    return [
+        Node(
+            str(at),
+            f"node {at + 1}",
+            "",
+            cores,
+            cards,
+            max(usable_memory(), cores * _BYTES_PER_CORE),
+            not at,
+        )
+        for at, (cores, cards) in enumerate(shares)
+    ]
+
+
+def _limits(config: Config, plan: Plan, specs: list[ActorSpec], gpu: bool) -> list[_Limit]:
+    """Each assumes that threads scale perfectly, and that the network is no limit."""
+    learner, work = specs[0], measure_workload(config)
+    on_gpu = gpu and bool(learner.gpus)
+    samples, weights = time_learner(config, on_gpu, learner.threads if on_gpu else 1, _SECONDS)
+    ratio = config.replay.samples_per_insert
+
+    def net_seconds(on_gpu: bool) -> float:
+        """For a position."""
+        (net,), states = make_evaluators(config, on_gpu, 1), some_leaves(config, 256 << 6 * on_gpu)
+        net.load(weights)
+        moves = (
+            len(states)
+            if config.net.of_states
+            else engine_game(config.variant).legal_moves(states).sum()
+        )
+        net(states), net(states)  # to warm up
+        return work.moves_per_position / moves / rate(lambda: net(states) and 1, _SECONDS)
+
+    core_net = net_seconds(on_gpu=False)
+    gpu_net = net_seconds(on_gpu=True) if gpu else core_net / _CORES_PER_GPU
+    learning = (ratio or 0) / samples / (_CORES_PER_GPU if learner.gpus and not gpu else 1)
+
+    limits, more = [], "More nodes would raise it, or a smaller net."
+    gpu_nodes = {spec.node for spec in specs if spec.gpus and spec.has_net}
+    cpu_nodes = {spec.node for spec in specs if spec.role == SELF_PLAY} - gpu_nodes
+    cores = sum(_cores_at_work(node, specs) for node in cpu_nodes)
+    on_cpus = cores / (work.search_seconds + core_net + learning * (not learner.gpus))
+    if gpu_nodes:
+        cards = _gpus_at_work(specs) - (learner.gpus == 1)
+        shared = learning if 0 < learner.gpus < 1 else 0
+        limits.append(
+            _Limit(
+                f"inference, on {counted(cards, 'GPU')}", on_cpus + cards / (gpu_net + shared), more
+            )
+        )
+        hosts = sum(_cores_at_work(node, specs) for node in gpu_nodes)
+        seconds = work.search_seconds + work.encode_seconds * bool(plan.demand.encoding_cores)
+        remedy = "More cores for each GPU would raise it, and a wider net would cost nothing."
+        limits.append(
+            _Limit(f"self-play, on {counted(hosts, 'core')}", on_cpus + hosts / seconds, remedy)
+        )
+    else:
+        limits.append(_Limit(f"all roles, on {counted(cores, 'core')}", on_cpus, more))
+    if ratio:
+        needed = min(limit.positions for limit in limits)
+        allowed = (1 if learner.gpus else learner.threads) / learning
+        remedy = (
+            f"replay.samples_per_insert={max(0.001, ratio * allowed / needed):.2g} would lift it"
+        )
+        remedy += "." if config.net.quantiles else ", or more search.full_share would use the rest."
+        limits.append(_Limit("the learner", allowed, remedy))
+    traffic = work.row_bytes * (plan.share + (ratio or 0))
+    remedy = "A lower replay.share or replay.samples_per_insert would raise it."
+    return [*limits, _Limit(REPLAY, _REPLAY_BYTES_PER_SECOND / traffic, remedy)]
+
+
+def _idle(
+    config: Config,
+    nodes: Sequence[Node],
+    specs: list[ActorSpec],
+    limits: list[_Limit],
+    lowest: _Limit,
+) -> list[str]:
+    lines = []
+    why = f"self_play.actors is {config.self_play.actors}" if config.self_play.actors else None
+    if gpus := sum(node.gpus for node in nodes) - _gpus_at_work(specs):
+        lines.append(
+            f"{counted(gpus, 'GPU')}, since {why or 'there are too few cores to feed them'}."
+        )
+    if cores := sum(node.cpus - _cores_at_work(node, specs) for node in nodes):
+        enough = (
+            f"an inference actor needs no more feeding, and takes at most {MOST_CALLERS} actors"
+        )
+        lines.append(f"{counted(cores, 'core')}, since {why or enough}.")
+    for limit in limits:
+        if limit.name != REPLAY and (busy := lowest.positions / limit.positions) < _IDLE:
+            lines.append(f"{limit.name}, {1 - busy:.0%} of the time, waiting for {lowest.name}.")
+    return lines or ["nothing."]
+
+
+def _gpus_at_work(specs: Sequence[ActorSpec]) -> int:
+    """Ray packs the fractions of a node's actors onto as few as hold them."""
+    shares: Counter[tuple[Node, float]] = Counter()
+    for spec in specs:
+        if spec.gpus and (spec.has_net or spec.gpus == 1):
+            shares[spec.node, spec.gpus] += 1
+    return sum(math.ceil(count / int(1 / share)) for (_, share), count in shares.items())
+
+
+def _cores_at_work(node: Node, specs: Sequence[ActorSpec]) -> int:
+    return min(node.cpus, sum(spec.threads for spec in specs if spec.node == node))
+
+
+def _rounded(number: float) -> int:
+    return round(float(f"{number:.2g}"))
