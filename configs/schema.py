@@ -270,8 +270,8 @@ class CheckpointConfig:
 class FaultsConfig:
     hang_seconds: float = setting(
         20.0,
-        "An actor that is silent this long is replaced. Its start, or one call, may take 15 times "
-        "as long.",
+        "An actor that is silent this long is replaced. Its start, or one piece of its work, may "
+        "take 15 times as long.",
         at_least=1,
     )
     retries: int = setting(

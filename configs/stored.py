@@ -10,7 +10,11 @@ from chancezero.configs.schema import Config
 from chancezero.ntuple.patterns import mixes_separators
 
 # What a run that lacks the key was trained with, where that is not today's default.
-_BEFORE_THE_KEY: Values = {"self_play.restart_share": 0.0, "ntuple.relative_from": None}
+_BEFORE_THE_KEY: Values = {
+    "self_play.restart_share": 0.0,
+    "search.leaves": 1,
+    "ntuple.relative_from": None,
+}
 # Keys that the schema has lost.
 _RETIRED: tuple[str, ...] = ()
 
