@@ -41,8 +41,8 @@ void bind_search_options(const py::module_& module) {
       .def(py::init<int, std::optional<int>, bool>(), py::kw_only(), "rollouts"_a, "horizon"_a,
            "tile_sum"_a);
   py::class_<UctOptions>(module, "UctOptions")
-      .def(py::init<int, float, std::optional<int>, int, bool>(), py::kw_only(), "simulations"_a,
-           "exploration"_a, "horizon"_a, "threads"_a, "rollouts"_a);
+      .def(py::init<int, float, std::optional<int>, int, bool, int>(), py::kw_only(),
+           "simulations"_a, "exploration"_a, "horizon"_a, "threads"_a, "rollouts"_a, "group"_a = 1);
   module.attr("MAX_DEPTH") = kMaxDepth;
   module.attr("MAX_ROLLOUTS") = MonteCarloOptions::kMaxRollouts;
   module.attr("MAX_THREADS") = UctOptions::kMaxThreads;

@@ -52,16 +52,14 @@ inline Pulse python_pulse() {
 }
 
 template <Game G>
-py::tuple play_games(const G& game, const ClassicalOptions& options, const NativeModel<G>& native,
-                     std::uint64_t seed, std::uint64_t first_game, std::uint64_t games) {
+py::tuple play(const G& game, const ClassicalOptions& options, const NativeModel<G>& native,
+               std::uint64_t seed, std::uint64_t first_game, std::uint64_t games) {
   Played played;
   {
     const py::gil_scoped_release unlocked;
     const auto search = make_search(game, *native.model, options);
     Pulse pulse = python_pulse();
-    for (std::uint64_t number = 0; number < games; ++number) {
-      played.add(play_game(game, *native.model, *search, seed, first_game + number, pulse));
-    }
+    played = play_games(game, *native.model, *search, seed, first_game, games, pulse);
   }
   return played_arrays(played);
 }
@@ -139,7 +137,7 @@ NativeModel<G> builtin_model(const G& game) {
 
 template <Game G>
 void bind_searches(py::class_<G>& type) {
-  type.def("play", play_games<G>);
+  type.def("play", play<G>);
   type.def("analyse", analyse<G>);
   type.attr("counts_empty_cells") = CountsEmptyCells<G>;
   type.attr("sums_tiles") = SumsTiles<G>;

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "games/game.hpp"
@@ -46,10 +47,20 @@ std::vector<Analysis<G>> analyse_each(const G& game, const Model<G>& model, Sear
                                       std::span<const typename G::State> states, std::uint64_t seed,
                                       Pulse& pulse) {
   std::vector<Analysis<G>> analyses(states.size());
-  in_groups(states.size(), 1, pulse, [&](std::size_t row, std::size_t /*count*/) {
-    if (game.legal(states[row]) == 0) return;
-    Rng rng = rng_of(states[row], seed);
-    analyses[row] = search.analyse(model.stand_in(states[row]), Purpose::kEveryValue, rng, pulse);
+  in_groups(states.size(), search.group(), pulse, [&](std::size_t first, std::size_t count) {
+    std::vector<Rng> rngs(count);
+    std::vector<Query<G>> queries;
+    std::vector<std::size_t> rows;
+    for (std::size_t row = first; row < first + count; ++row) {
+      if (game.legal(states[row]) == 0) continue;
+      rngs[row - first] = rng_of(states[row], seed);
+      queries.push_back({model.stand_in(states[row]), &rngs[row - first]});
+      rows.push_back(row);
+    }
+    auto found = search.analyse_group(queries, Purpose::kEveryValue, pulse);
+    for (std::size_t index = 0; index < rows.size(); ++index) {
+      analyses[rows[index]] = std::move(found[index]);
+    }
   });
   return analyses;
 }

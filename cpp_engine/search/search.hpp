@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -116,6 +117,13 @@ class Pulse {
 // To choose a move, a search may settle for a bound on the value of each worse one.
 enum class Purpose : std::uint8_t { kPlay, kEveryValue };
 
+// A state with a legal move, and the random numbers for its search.
+template <Game G>
+struct Query {
+  G::State state;
+  Rng* rng;
+};
+
 // A search keeps memory from one state to the next, but no knowledge: its answer depends on the
 // state and `rng` alone, unless it has a time limit.
 template <Game G>
@@ -125,6 +133,19 @@ class Search {
 
   // The state has a legal move.
   virtual Analysis<G> analyse(const G::State& state, Purpose purpose, Rng& rng, Pulse& pulse) = 0;
+
+  // The most states that it searches side by side, so that the model gets batches.
+  [[nodiscard]] virtual std::size_t group() const { return 1; }
+
+  // What `analyse` gives for each, of up to `group()`.
+  virtual std::vector<Analysis<G>> analyse_group(std::span<const Query<G>> queries, Purpose purpose,
+                                                 Pulse& pulse) {
+    std::vector<Analysis<G>> analyses;
+    analyses.reserve(queries.size());
+    for (const auto& [state, rng] : queries)
+      analyses.push_back(analyse(state, purpose, *rng, pulse));
+    return analyses;
+  }
 };
 
 // A search of fixed depth under a deadline: one move deeper at a time, so that there is always an
@@ -142,23 +163,38 @@ Analysis<G> deepest_in_time(Analysis<G> greedy, int most, auto search) {
   return deepest;
 }
 
-// Ties are broken at random, and a forced move is not searched.
+// Plays a group of games at a time. Ties are broken at random, and a forced move is not searched.
 template <Game G>
-Episode<G> play_game(const G& game, const Model<G>& model, Search<G>& search, std::uint64_t seed,
-                     std::uint64_t index, Pulse& pulse) {
-  Episode<G> episode(game, seed, index);
-  Rng& rng = episode.search_rng();
-  while (ActionMask actions = episode.legal()) {
-    if (episode.result().moves % 64 == 0) pulse.beat();
-    if (several(actions)) {
-      const Analysis<G> analysis =
-          search.analyse(model.stand_in(episode.state()), Purpose::kPlay, rng, pulse);
-      actions = analysis.best();
-      episode.count_evaluations(analysis.leaves);
+Played play_games(const G& game, const Model<G>& model, Search<G>& search, std::uint64_t seed,
+                  std::uint64_t first_game, std::uint64_t games, Pulse& pulse) {
+  Played played;
+  std::vector<Episode<G>> episodes;
+  std::vector<Query<G>> queries;
+  for (std::uint64_t begun = 0, turn = 0; begun < games || !episodes.empty(); ++turn) {
+    if (turn % 64 == 0) pulse.beat();
+    while (begun < games && episodes.size() < search.group()) {
+      episodes.emplace_back(game, seed, first_game + begun++);
     }
-    episode.play(game, any_action(actions, rng));
+    queries.clear();
+    for (Episode<G>& episode : episodes) {
+      if (!several(episode.legal())) continue;
+      queries.push_back({model.stand_in(episode.state()), &episode.search_rng()});
+    }
+    const std::vector<Analysis<G>> analyses = search.analyse_group(queries, Purpose::kPlay, pulse);
+    auto analysis = analyses.begin();
+    for (Episode<G>& episode : episodes) {
+      ActionMask actions = episode.legal();
+      if (several(actions)) {
+        actions = analysis->best();
+        episode.count_evaluations(analysis->leaves);
+        ++analysis;
+      }
+      if (actions != 0) episode.play(game, any_action(actions, episode.search_rng()));
+      if (episode.legal() == 0) played.add(episode);
+    }
+    std::erase_if(episodes, [](const Episode<G>& episode) { return episode.legal() == 0; });
   }
-  return episode;
+  return played;
 }
 
 }  // namespace chancezero

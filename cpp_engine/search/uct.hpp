@@ -32,6 +32,7 @@ struct UctOptions {
   std::optional<int> horizon = std::nullopt;
   int threads = 1;
   bool rollouts = true;  // or else the model values the leaves
+  int group = 1;  // states to search side by side, on one thread, for a model whose calls are dear
 };
 
 // Aligned so that two threads' trees share no cache line.
@@ -63,22 +64,38 @@ class alignas(128) UctTree {
     nodes_.clear();
     returns_ = {};
     depth_ = 0;
+    path_.clear();
     add_node(root, kNone);
   }
 
+  // The state whose values the tree needs before it can go on, if there is one.
+  [[nodiscard]] const State* leaf() const { return waits_ ? &nodes_.back().state : nullptr; }
+
+  // A model's `q` counts as each move's first visit.
+  void expand(std::span<const float, G::kActions> q) {
+    Node& node = nodes_.back();
+    std::ranges::copy(q, node.mean.begin());
+    for (Action action = 0; action < G::kActions; ++action) {
+      node.visits[action] = static_cast<float>(has_bit(node.legal, action));
+      node.total_visits += node.visits[action];
+    }
+    waits_ = false;
+    back_up(leaf_value(node));
+  }
+
+  void ask_model() {
+    if (!waits_) return;
+    std::array<float, G::kActions> q;
+    std::array<float, G::kActions> prior;
+    model_->evaluate({leaf(), 1}, q, prior);
+    expand(q);
+  }
+
+  // It is complete unless it leaves a `leaf`.
   void simulate() {
     path_.clear();
-    float value = descend();
-    for (std::size_t index = path_.size(); index-- > 0;) {
-      const Step& step = path_[index];
-      if (counts_points_) value += step.reward;
-      Node& node = nodes_[step.node];
-      node.total_visits += 1;
-      node.visits[step.action] += 1;
-      if (index == 0 && node.visits[step.action] > 1) returns_.add(value - node.mean[step.action]);
-      node.mean[step.action] += (value - node.mean[step.action]) / node.visits[step.action];
-    }
-    depth_ = std::max(depth_, static_cast<int>(path_.size()));
+    const Node& node = descend();
+    if (!waits_) back_up(leaf_value(node));
   }
 
   [[nodiscard]] const Node& root() const { return nodes_.front(); }
@@ -105,8 +122,21 @@ class alignas(128) UctTree {
     [[nodiscard]] double deviation() const { return std::sqrt(squares / std::max(count, 1.0)); }
   };
 
-  // Follows UCB1 and the draws to a new node or the end of a line, and gives its value.
-  float descend() {
+  void back_up(float value) {
+    for (std::size_t index = path_.size(); index-- > 0;) {
+      const Step& step = path_[index];
+      if (counts_points_) value += step.reward;
+      Node& node = nodes_[step.node];
+      node.total_visits += 1;
+      node.visits[step.action] += 1;
+      if (index == 0 && node.visits[step.action] > 1) returns_.add(value - node.mean[step.action]);
+      node.mean[step.action] += (value - node.mean[step.action]) / node.visits[step.action];
+    }
+    depth_ = std::max(depth_, static_cast<int>(path_.size()));
+  }
+
+  // Follows UCB1 and the draws to a new node or the end of a line.
+  const Node& descend() {
     const auto scale = static_cast<float>(options_.exploration * returns_.deviation());
     std::int32_t current = 0;
     while (true) {
@@ -115,18 +145,15 @@ class alignas(128) UctTree {
       const auto move = game_.apply(node.state, action);
       path_.push_back({current, action, move.reward});
       const State next = game_.draw(move.afterstate, rng_);
-      const int moves_left = most_moves(options_.horizon) + 1 - static_cast<int>(path_.size());
 
       const std::int32_t first = node.child[action];
       current = first;
       while (current != kNone && nodes_[current].state != next) current = nodes_[current].sibling;
       if (current == kNone) {
         node.child[action] = static_cast<std::int32_t>(nodes_.size());
-        return leaf_value(add_node(next, first), moves_left);
+        return add_node(next, first);
       }
-      if (nodes_[current].legal == 0 || moves_left <= 1) {
-        return leaf_value(nodes_[current], moves_left);
-      }
+      if (nodes_[current].legal == 0 || moves_left() <= 1) return nodes_[current];
     }
   }
 
@@ -147,24 +174,19 @@ class alignas(128) UctTree {
     return several(best) ? any_action(best, rng_) : lowest_bit(best);
   }
 
-  // A model's `q` counts as each move's first visit.
+  [[nodiscard]] int moves_left() const {
+    return most_moves(options_.horizon) + 1 - static_cast<int>(path_.size());
+  }
+
   const Node& add_node(const State& state, std::int32_t sibling) {
     Node& node = nodes_.emplace_back(Node{state, game_.legal(state), sibling});
-    if (model_ == nullptr) {
-      node.untried = node.legal;
-    } else if (node.legal != 0) {
-      std::array<float, G::kActions> prior;
-      model_->evaluate({&node.state, 1}, node.mean, prior);
-      for (Action action = 0; action < G::kActions; ++action) {
-        node.visits[action] = static_cast<float>(has_bit(node.legal, action));
-        node.total_visits += node.visits[action];
-      }
-    }
+    if (model_ == nullptr) node.untried = node.legal;
+    waits_ = model_ != nullptr && node.legal != 0;
     return node;
   }
 
-  float leaf_value(const Node& node, int moves_left) {
-    if (model_ == nullptr) return roll_out(game_, node.state, moves_left, rng_).points;
+  float leaf_value(const Node& node) {
+    if (model_ == nullptr) return roll_out(game_, node.state, moves_left(), rng_).points;
     if (node.legal == 0) return model_->final_value(node.state);
     return best_of(masked(std::span(node.mean), node.legal));
   }
@@ -178,25 +200,33 @@ class alignas(128) UctTree {
   std::vector<Step> path_;
   Spread returns_;
   int depth_ = 0;
+  bool waits_ = false;
 };
 
 template <Game G>
 class Uct final : public Search<G> {
  public:
-  Uct(const G& game, const Model<G>& model, const UctOptions& options) : options_(options) {
+  Uct(const G& game, const Model<G>& model, const UctOptions& options)
+      : model_(model), options_(options) {
     check_option("sims", options.simulations, 1, UctOptions::kMaxSimulations);
     check_option("exploration", options.exploration, 0, 1e6);
     check_option("horizon", most_moves(options.horizon), 1, kLongestHorizon);
     check_option("threads", options.threads, 1,
                  std::min(options.simulations, UctOptions::kMaxThreads));
+    check_option("group", options.group, 1, options.rollouts || options.threads > 1 ? 1 : 1 << 16);
     if (!options.rollouts && model.traits().parts > 1) {
       throw std::invalid_argument("uct cannot average a value that has several parts");
     }
-    trees_.assign(options.threads, UctTree<G>(game, options.rollouts ? nullptr : &model, options));
+    trees_.assign(std::max<std::size_t>(options.threads, Uct::group()),
+                  UctTree<G>(game, options.rollouts ? nullptr : &model, options));
   }
 
   Analysis<G> analyse(const G::State& state, Purpose /*purpose*/, Rng& rng, Pulse& pulse) override {
-    for (UctTree<G>& tree : trees_) tree.reset(state, Rng(rng()));
+    const std::span trees = std::span(trees_).first(options_.threads);
+    for (UctTree<G>& tree : trees) {
+      tree.reset(state, Rng(rng()));
+      tree.ask_model();
+    }
     const Pulse::Clock::time_point deadline = pulse.deadline();
     std::atomic<bool> stopped = false;
     const auto go_on = [&] { return !stopped.load() && Pulse::Clock::now() <= deadline; };
@@ -213,12 +243,57 @@ class Uct final : public Search<G> {
       stopped = true;
       throw;
     }
-    Analysis<G> analysis = pooled();
+    Analysis<G> analysis = pooled(trees);
     analysis.cut_short = !finished;
     return analysis;
   }
 
+  [[nodiscard]] std::size_t group() const override {
+    return std::clamp(kMostNodes / options_.simulations, 1, options_.group);
+  }
+
+  std::vector<Analysis<G>> analyse_group(std::span<const Query<G>> queries, Purpose purpose,
+                                         Pulse& pulse) override {
+    if (group() == 1) return Search<G>::analyse_group(queries, purpose, pulse);
+    const std::span trees = std::span(trees_).first(queries.size());
+    for (std::size_t row = 0; row < trees.size(); ++row) {
+      trees[row].reset(queries[row].state, Rng((*queries[row].rng)()));
+    }
+    ask_model(trees);
+    int done = 0;
+    for (; done < options_.simulations && !pulse.late(); ++done) {
+      for (UctTree<G>& tree : trees) tree.simulate();
+      ask_model(trees);
+    }
+    std::vector<Analysis<G>> analyses;
+    for (const UctTree<G>& tree : trees) {
+      analyses.push_back(pooled({&tree, 1}));
+      analyses.back().cut_short = done < options_.simulations;
+    }
+    return analyses;
+  }
+
  private:
+  static constexpr int kMostNodes = 1 << 20;  // of a group's trees
+
+  // One call for the leaves of all.
+  void ask_model(std::span<UctTree<G>> trees) const {
+    std::vector<typename G::State> leaves;
+    for (const UctTree<G>& tree : trees) {
+      if (tree.leaf() != nullptr) leaves.push_back(*tree.leaf());
+    }
+    if (leaves.empty()) return;
+    std::vector<float> q(leaves.size() * G::kActions);
+    std::vector<float> prior(q.size());
+    model_.evaluate(leaves, q, prior);
+    std::span<const float> rest = q;
+    for (UctTree<G>& tree : trees) {
+      if (tree.leaf() == nullptr) continue;
+      tree.expand(rest.first<G::kActions>());
+      rest = rest.subspan(G::kActions);
+    }
+  }
+
   // Whether it did its share. It first tries each of the root's moves, however small that is.
   template <class GoOn>
   bool grow(int index, GoOn go_on) {
@@ -229,15 +304,16 @@ class Uct final : public Search<G> {
     for (int step = 0; done < share; ++done, ++step) {
       if (step % 64 == 0 && !go_on()) return false;
       tree.simulate();
+      tree.ask_model();
     }
     return true;
   }
 
-  [[nodiscard]] Analysis<G> pooled() const {
+  static Analysis<G> pooled(std::span<const UctTree<G>> trees) {
     Analysis<G> analysis;
-    analysis.legal = trees_.front().root().legal;
+    analysis.legal = trees.front().root().legal;
     std::array<double, G::kActions> visits{};
-    for (const UctTree<G>& tree : trees_) {
+    for (const UctTree<G>& tree : trees) {
       for_each_action(analysis.legal, [&](Action action) {
         visits[action] += tree.root().visits[action];
         analysis.values[action][0] += double{tree.root().visits[action]} * tree.root().mean[action];
@@ -245,14 +321,15 @@ class Uct final : public Search<G> {
       analysis.nodes += tree.size();
       analysis.depth = std::max(analysis.depth, tree.depth());
     }
-    analysis.leaves = analysis.nodes - trees_.size();
+    analysis.leaves = analysis.nodes - trees.size();
     for_each_action(analysis.legal,
                     [&](Action action) { analysis.values[action][0] /= visits[action]; });
     return analysis;
   }
 
+  const Model<G>& model_;
   UctOptions options_;
-  std::vector<UctTree<G>> trees_;
+  std::vector<UctTree<G>> trees_;  // one for each thread, or for each state of a group
 };
 
 }  // namespace chancezero

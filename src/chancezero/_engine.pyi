@@ -78,7 +78,9 @@ class UctOptions:
         horizon: int | None,
         threads: int,
         rollouts: bool,
-    ) -> None: ...
+        group: int = 1,
+    ) -> None:
+        """`group` states are searched side by side, and share the model's calls."""
 
 _Classical: TypeAlias = DepthOptions | AlphaBetaOptions | MonteCarloOptions | UctOptions
 

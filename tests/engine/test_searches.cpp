@@ -187,6 +187,8 @@ TEST_CASE("past its deadline every search still values every move") {
        std::array<Search<Small>*, 4>{&expectimax, &alphabeta, &monte_carlo, &uct}) {
     check(analyse_each<Small>(game, model, *search, states, 0, late));
   }
+  Uct<Small> grouped(game, model, {.simulations = 1000, .rollouts = false, .group = 8});
+  check(analyse_each<Small>(game, model, grouped, states, 0, late));
   SearchOptions options;
   options.simulations = 1000;
   check(TreeAnalyser<Small>(game, model, options).analyse(states, 0, late));
@@ -204,6 +206,25 @@ TEST_CASE("trees that grow together, in several groups, end as each does alone")
   for (std::size_t row = 0; row < states.size(); ++row) {
     REQUIRE(analyser.analyse({&states[row], 1}, 7, pulse)[0].values == together[row].values);
   }
+}
+
+TEST_CASE("uct plays and analyses in groups as it does alone") {
+  const Small game;
+  const twenty48::Heuristic<3> model(game);
+  Uct<Small> alone(game, model, {.simulations = 12, .horizon = 3, .rollouts = false});
+  Uct<Small> grouped(game, model, {.simulations = 12, .horizon = 3, .rollouts = false, .group = 4});
+  Pulse pulse;
+  const auto expected = play_games(game, model, alone, 3, 0, 6, pulse).results;
+  const auto results = play_games(game, model, grouped, 3, 0, 6, pulse).results;
+  REQUIRE(results.size() == 6);
+  for (const GameResult& result : results) {
+    CHECK(same(result, expected.at(result.index)));
+    CHECK(result.evaluations == expected.at(result.index).evaluations);
+  }
+  const auto states = random_states(game, 100);
+  CHECK(std::ranges::equal(analyse_each<Small>(game, model, alone, states, 7, pulse),
+                           analyse_each<Small>(game, model, grouped, states, 7, pulse), {},
+                           &Analysis<Small>::values, &Analysis<Small>::values));
 }
 
 TEST_CASE("a move that wins is the best for a model that ranks") {
@@ -224,9 +245,9 @@ TEST_CASE("every search plays a game to its end") {
   Pulse pulse;
   for (Search<Small>* search :
        std::array<Search<Small>*, 4>{&adaptive, &sampled, &monte_carlo, &uct}) {
-    const auto episode = play_game(game, model, *search, 0, 0, pulse);
-    CHECK(game.legal(episode.state()) == 0);
-    CHECK(episode.result().score > 300);  // random play makes about 170
+    const GameResult result = play_games(game, model, *search, 0, 0, 1, pulse).results.at(0);
+    CHECK(result.milestones != 0);
+    CHECK(result.score > 300);  // random play makes about 170
   }
 }
 

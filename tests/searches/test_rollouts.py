@@ -98,3 +98,19 @@ def test_they_play_far_better_than_chance(game, search, model):
 
     chance = mean(Agent(Random(), BuiltinModel("score")))
     assert mean(Agent(search, BuiltinModel(model))) > 3 * chance
+
+
+def test_uct_fills_the_calls_of_a_python_model_and_plays_the_same_games():
+    calls = []
+
+    def empty_cells(batch):
+        calls.append(len(batch))
+        return (batch.cells == 0).reshape(len(batch), -1).sum(1)
+
+    def results(indices):
+        agent = Agent(Uct(5), FunctionModel(empty_cells))
+        return np.sort(play("2048-2x2", agent, 0, indices).results, order="index")
+
+    together = results(range(64))
+    assert np.mean(calls) > 32  # one state has at most 4 afterstates
+    assert results(range(7, 8)).tolist() == together[7:8].tolist()

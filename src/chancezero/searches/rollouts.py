@@ -54,6 +54,7 @@ class Uct(ClassicalSearch):
     """Tree search by UCB1, over rollouts or a model's values; needs no model."""
 
     name: ClassVar[str] = "uct"
+    batches_games: ClassVar[bool] = True
     default_model: ClassVar[str | None] = "score"
     sims: int = setting(
         160,
@@ -93,10 +94,12 @@ class Uct(ClassicalSearch):
             )
 
     def engine_options(self, model: LoadedModel) -> _engine.UctOptions:
+        rollouts = model.model.traits.builtin == "score"
         return _engine.UctOptions(
             simulations=self.sims,
             exploration=self.exploration,
             horizon=self.horizon,
             threads=self.threads if model.native else 1,  # a model in Python serves one at a time
-            rollouts=model.model.traits.builtin == "score",
+            rollouts=rollouts,
+            group=1 if model.native or rollouts else model.batch,
         )
