@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <cstring>
+#include <limits>
 #include <vector>
 
 #if defined(__aarch64__) && defined(__linux__)
@@ -196,15 +197,6 @@ KERNEL void embed_backward(Matrix<const Feature> features, Input gradient, Outpu
 }
 
 template <class Vector>
-KERNEL void layer(Input input, Input weight, float floor, Output output) {
-  for (int sample = 0; sample < input.rows; ++sample) {
-    const ActiveRows terms(input.row(sample), input.columns);
-    for_each_tile<SumRows, Vector>(0, weight.columns, terms, weight, weight.row(input.columns),
-                                   floor, output.row(sample));
-  }
-}
-
-template <class Vector>
 KERNEL void layer_backward(Input input, Input weight, Input gradient, Output weight_gradient,
                            Output input_gradient) {
   const auto bias_row = static_cast<Feature>(input.columns);
@@ -222,7 +214,7 @@ KERNEL void layer_backward(Input input, Input weight, Input gradient, Output wei
 
 // Rows x 16 outputs, in 12 vectors at most.
 template <class Vector, int Rows>
-KERNEL void dense_tile(Input input, Input weight, int column, Output output) {
+KERNEL void dense_tile(Input input, Input weight, int column, float floor, Output output) {
   constexpr int Count = kWidthMultiple / kLanes<Vector>;
   std::array<std::array<Vector, Count>, Rows> sums;
   EACH_ROW(row) {
@@ -236,22 +228,46 @@ KERNEL void dense_tile(Input input, Input weight, int column, Output output) {
       EACH_VECTOR(i) sums[row][i] += amount * weights[i];
     }
   }
+  const Vector floors = Vector{} + floor;
   EACH_ROW(row) {
-    EACH_VECTOR(i) store(output.row(row) + column + (i * kLanes<Vector>), sums[row][i]);
+    EACH_VECTOR(i) {
+      const Vector result = sums[row][i] < floors ? floors : sums[row][i];
+      store(output.row(row) + column + (i * kLanes<Vector>), result);
+    }
   }
 }
 
 template <class Vector, int Rows = 12 * kLanes<Vector> / kWidthMultiple>
-KERNEL void dense(Input input, Input weight, Output output) {
+KERNEL void dense_layer(Input input, Input weight, float floor, Output output) {
   int row = 0;
   for (; row + Rows <= input.rows; row += Rows) {
     for (int column = 0; column < weight.columns; column += kWidthMultiple) {
-      dense_tile<Vector, Rows>(input.slice(row, Rows), weight, column, output.slice(row, Rows));
+      dense_tile<Vector, Rows>(input.slice(row, Rows), weight, column, floor,
+                               output.slice(row, Rows));
     }
   }
   if constexpr (Rows > 1) {
     const int rest = input.rows - row;
-    dense<Vector, Rows / 2>(input.slice(row, rest), weight, output.slice(row, rest));
+    dense_layer<Vector, Rows / 2>(input.slice(row, rest), weight, floor, output.slice(row, rest));
+  }
+}
+
+template <class Vector>
+KERNEL void dense(Input input, Input weight, Output output) {
+  dense_layer<Vector>(input, weight, -std::numeric_limits<float>::infinity(), output);
+}
+
+template <class Vector>
+KERNEL void layer(Input input, Input weight, float floor, Output output) {
+  // With so few outputs, to multiply a zero costs less than to find it. The sums are the same.
+  if (weight.columns <= 2 * kLanes<Vector>) {
+    dense_layer<Vector>(input, weight, floor, output);
+    return;
+  }
+  for (int sample = 0; sample < input.rows; ++sample) {
+    const ActiveRows terms(input.row(sample), input.columns);
+    for_each_tile<SumRows, Vector>(0, weight.columns, terms, weight, weight.row(input.columns),
+                                   floor, output.row(sample));
   }
 }
 

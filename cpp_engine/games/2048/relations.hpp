@@ -3,8 +3,8 @@
 // learns on the way to 4096 holds on the way to 16384.
 #pragma once
 
-#include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -43,8 +43,8 @@ class Relations {
   // A cell is empty, a 2, or one of four sizes: 4 and 8, 16 and 32, 64 and 128, or more. With a
   // size go the whereabouts of an equal tile, of its double and of its half.
   static constexpr int kSizes = 4;
-  static constexpr int kWhereabouts = 3;  // nowhere, beside it, or further off
-  static constexpr int kPartners = kWhereabouts * kWhereabouts * kWhereabouts;
+  static constexpr std::int8_t kWhereabouts = 3;  // nowhere, beside it, or further off
+  static constexpr std::int8_t kPartners = kWhereabouts * kWhereabouts * kWhereabouts;
   static constexpr int kCellKinds = 2 + (kSizes * kPartners);
 
  public:
@@ -56,65 +56,94 @@ class Relations {
   static void encode(const auto& /*game*/, const auto& afterstate,
                      std::span<Feature, kActive> features) {
     const Board board = seen_by_nets<Size>(afterstate.board);
-    Holders holders{};
-    for (int cell = 0; cell < std::ssize(board); ++cell) holders[board[cell]] |= 1U << cell;
+    const Bytes kinds = cell_kinds(board);
+    const Bytes shapes = line_shapes(board);
 
     FeatureWriter writer{.next = features.data()};
     Stock stock;
 #pragma GCC unroll 16
     for (int index = 0; index < kCellCount; ++index) {
       const int cell = cell_at(index / Size, index % Size);
-      writer.add(cell_kind(cell, board[cell], holders), kCellKinds);
+      writer.add(static_cast<std::uint8_t>(kinds[cell]), kCellKinds);
       stock.add(board[cell]);
     }
 #pragma GCC unroll 4
     for (int line = 0; line < Size; ++line) {
-      encode_line(&board[cell_at(line, 0)], 1, writer);
-      encode_line(&board[cell_at(0, line)], kStride, writer);
+      encode_line(&board[cell_at(line, 0)], 1, shapes[(kLeft * kStride) + line], writer);
+      encode_line(&board[cell_at(0, line)], kStride, shapes[(kUp * kStride) + line], writer);
     }
     for (int band = 0; band < kBandCount; ++band) writer.add(stock.band(band), kBandStocks);
     writer.add(empty_cells<Size>(board).count, kCellCount + 1);
   }
 
  private:
-  using Holders = std::array<std::uint32_t, kTileKinds + 1>;  // for each exponent, a bit a cell
+  using Bytes = detail::Bytes;  // a comparison sets a lane to -1
+  using Words = detail::Words;
 
-  static constexpr auto kNeighbours = [] {
-    std::array<std::uint32_t, Board().size()> neighbours{};
-    for (int cell = 0; cell < std::ssize(neighbours); ++cell) {
-      for (int other = 0; other < std::ssize(neighbours); ++other) {
-        const int down = (other / kStride) - (cell / kStride);
-        const int right = (other % kStride) - (cell % kStride);
-        if ((down * down) + (right * right) == 1) neighbours[cell] |= 1U << other;
-      }
+  // For each cell, whether any of the others that it is shown has its tile, the double or the half.
+  struct Partners {
+    Bytes tiles;
+    Bytes equal{};
+    Bytes doubled{};
+    Bytes halved{};
+
+    [[gnu::always_inline]] void show(Words rows) {
+      const Bytes gap = std::bit_cast<Bytes>(rows) - tiles;
+      equal |= gap == 0;
+      doubled |= gap == 1;
+      halved |= gap == -1;
     }
-    return neighbours;
-  }();
 
-  [[gnu::always_inline]] static int cell_kind(int cell, int tile, const Holders& holders) {
-    const auto whereabouts = [&](std::uint32_t cells) {
-      return (2 * static_cast<int>(cells != 0)) -
-             static_cast<int>((cells & kNeighbours[cell]) != 0);
-    };
-    int kind = std::min((tile / 2) - 1, kSizes - 1);
-    kind = (kind * kWhereabouts) + whereabouts(holders[tile] & ~(1U << cell));
-    kind = (kind * kWhereabouts) + whereabouts(holders[tile + 1]);
-    kind = (kind * kWhereabouts) + whereabouts(holders[std::max(tile, 1) - 1]);
-    return tile + ((2 + kind - tile) & -static_cast<int>(tile > 1));  // without a branch
+    // A digit for each, in base kWhereabouts.
+    [[nodiscard]] Bytes digits() const {
+      constexpr std::int8_t kSquare = kWhereabouts * kWhereabouts;
+      return (equal & kSquare) + (doubled & kWhereabouts) + (halved & 1);
+    }
+  };
+
+  // Of all the cells at once.
+  [[gnu::always_inline]] static Bytes cell_kinds(const Board& board) {
+    const auto tiles = std::bit_cast<Bytes>(board);
+    auto rows = std::bit_cast<Words>(board);
+    Partners beside{tiles};
+    beside.show(rows << 8);
+    beside.show(rows >> 8);
+    beside.show(detail::shuffle<1, 2, 3, 4>(rows, Words{}));
+    beside.show(detail::shuffle<3, 4, 5, 6>(Words{}, rows));
+
+    // Rotating the rows, and the cells within them, brings each cell to every other.
+    Partners anywhere{tiles};
+#pragma GCC unroll 16
+    for (int turn = 1; turn < kStride * kStride; ++turn) {
+      rows = detail::shuffle<1, 2, 3, 0>(rows, rows);
+      if (turn % kStride == 0) rows = (rows << 8) | (rows >> 24);
+      anywhere.show(rows);
+    }
+    Bytes kinds = 2 + (anywhere.digits() - beside.digits()) + anywhere.digits();
+    for (std::int8_t size = 1; size < kSizes; ++size) {
+      kinds += (tiles >= static_cast<std::int8_t>(2 * (size + 1))) & kPartners;
+    }
+    return tiles > 1 ? kinds : tiles;
+  }
+
+  // Of all the lines at once, in the lanes of `detail::Lines`.
+  [[gnu::always_inline]] static Bytes line_shapes(const Board& board) {
+    Bytes shapes{};
+    Bytes previous =
+        Bytes{} + std::int8_t{kTileKinds};  // the nearest tile so far; at first, larger than any
+    for (const Bytes tiles : detail::to_lines<Size>(board)) {
+      shapes = (shapes * 4) - (tiles != 0) - (tiles >= previous) - (tiles > previous);
+      previous = tiles != 0 ? tiles : previous;
+    }
+    return shapes;
   }
 
   // A row or a column: each pair of neighbours, then its shape.
   [[gnu::always_inline]] static void encode_line(const std::uint8_t* tiles, std::ptrdiff_t stride,
-                                                 FeatureWriter& writer) {
-    int shape = 0;
-    int previous = kTileKinds;  // the nearest tile so far; at first, larger than any
+                                                 std::uint8_t shape, FeatureWriter& writer) {
 #pragma GCC unroll 4
-    for (int step = 0; step < Size; ++step) {
-      const int tile = tiles[step * stride];
-      if (step > 0) writer.add(kPairKindOf[tiles[(step - 1) * stride]][tile], kPairKinds);
-      shape = (shape * 4) + static_cast<int>(tile != 0) + static_cast<int>(tile >= previous) +
-              static_cast<int>(tile > previous);
-      previous = tile | (previous & -static_cast<int>(tile == 0));  // without a branch
+    for (int step = 1; step < Size; ++step) {
+      writer.add(kPairKindOf[tiles[(step - 1) * stride]][tiles[step * stride]], kPairKinds);
     }
     writer.add(kShapes.numbers[shape], kShapes.count);
   }
