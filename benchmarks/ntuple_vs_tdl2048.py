@@ -1,10 +1,11 @@
 """Training moves a second against TDL2048, in turns: 4x6 patterns, TD(0), rate 0.1.
 
-    python benchmarks/ntuple_vs_tdl2048.py PATH [--games 20000] [--turns 3]
+    python benchmarks/ntuple_vs_tdl2048.py [PATH] [--games 20000] [--turns 3]
 
 PATH is the program that `make` builds in github.com/moporgic/TDL2048. Each turn trains a new table
 with it on one thread, then one with chancezero on one thread, and one on two. Both programs are
-timed over their training loops alone. Run nothing else meanwhile.
+timed over their training loops alone. Without PATH it compares only the threads. Run nothing else
+meanwhile.
 """
 
 import argparse
@@ -57,25 +58,27 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("path", type=Path)
+    parser.add_argument("path", type=Path, nargs="?")
     parser.add_argument("--games", type=int, default=20_000)
     parser.add_argument("--turns", type=int, default=3)
     arguments = parser.parse_args()
-    program, games = arguments.path.resolve(), arguments.games
-    if not program.is_file():
+    program, games = arguments.path and arguments.path.resolve(), arguments.games
+    if program and not program.is_file():
         parser.error(f"{program} is not a file. Name TDL2048's program.")
     if games < BLOCK or games % BLOCK or arguments.turns < 1:
         parser.error(f"give at least one turn, and games in multiples of {BLOCK}.")
 
     leads, gains = [], []
     for seed in range(arguments.turns):
-        theirs, one, two = peer(program, games, seed), ours(1, games, seed), ours(2, games, seed)
-        for name, turn in {"TDL2048": theirs, "one thread": one, "two threads": two}.items():
+        turns = {"TDL2048": peer(program, games, seed)} if program else {}
+        one, two = ours(1, games, seed), ours(2, games, seed)
+        for name, turn in {**turns, "one thread": one, "two threads": two}.items():
             print(f"{name:<12}{turn.speed:>12,.0f} moves/s, score {turn.score:,.0f}", flush=True)
-        leads.append(one.speed / theirs.speed)
+        leads += [one.speed / theirs.speed for theirs in turns.values()]
         gains.append(two.speed / one.speed)
-    print(f"one thread against TDL2048: {median(leads):.2f}x (median of {arguments.turns})")
-    print(f"two threads against one:    {median(gains):.2f}x")
+    if program:
+        print(f"one thread against TDL2048: {median(leads):.2f}x")
+    print(f"two threads against one:    {median(gains):.2f}x (median of {arguments.turns})")
 
 
 if __name__ == "__main__":

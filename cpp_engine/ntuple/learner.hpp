@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include "ntuple/kernels.hpp"
+#include "ntuple/own_lines.hpp"
 #include "ntuple/shape.hpp"
 
 namespace chancezero::ntuple {
@@ -63,8 +63,8 @@ class Learner {
 
   float lambda_;
   int horizon_ = 1;
-  std::vector<Step> steps_;       // a ring, whose size is a power of two
-  std::vector<Indices> indices_;  // [steps, patterns]
+  UnsharedVector<Step> steps_;       // a ring, whose size is a power of two
+  UnsharedVector<Indices> indices_;  // [steps, patterns]
   std::size_t oldest_ = 0;
   int waiting_ = 0;
 };

@@ -18,6 +18,7 @@
 #include "games/2048/game.hpp"
 #include "ntuple/kernels.hpp"
 #include "ntuple/learner.hpp"
+#include "ntuple/own_lines.hpp"
 #include "ntuple/shape.hpp"
 #include "search/episode.hpp"
 #include "search/restarts.hpp"
@@ -39,21 +40,25 @@ struct Report {
   std::vector<GameResult> results;
 };
 
+// All that the threads share besides the table.
+struct alignas(kLinePair) GamesLeft : std::atomic<std::int64_t> {};
+
 // One thread's games. They take turns, so that one's weights arrive from memory while the others
 // move.
 template <int Side>
-class alignas(128) Player {
+class alignas(kLinePair) Player {
  public:
   using G = twenty48::Game<Side>;
   using Clock = std::chrono::steady_clock;
 
   Player(const G& game, const Shape& shape, float lambda, const Rng& rng) : game_(game), rng_(rng) {
-    const std::vector<Indices> indices(G::kActions * shape.patterns().size());
+    const UnsharedVector<Indices> indices(G::kActions * shape.patterns().size());
     slots_.assign(kGames, {.learner = Learner(shape, lambda), .indices = indices});
   }
 
-  Report play(const Learning& learning, Clock::time_point start, const Lesson& lesson,
-              std::atomic<std::int64_t>& games_left) {
+  // The settings are copies: the caller's lie on its stack, beside what it writes as it plays.
+  Report play(const Learning learning, Clock::time_point start, const Lesson lesson,
+              GamesLeft& games_left) {
     Report report;
     while (std::chrono::duration<double>(Clock::now() - start).count() < lesson.seconds) {
       for (int turn = 0; turn < kTurnsBetweenClocks; ++turn) {
@@ -84,7 +89,7 @@ class alignas(128) Player {
 
   struct Slot {
     Learner learner;
-    std::vector<Indices> indices;  // of the afterstates: [actions, patterns]
+    UnsharedVector<Indices> indices;  // of the afterstates: [actions, patterns]
     G::State state{};
     G::Moves moves{};
     std::size_t stage = 0;
@@ -145,7 +150,7 @@ class alignas(128) Player {
 
   G game_;
   Rng rng_;
-  std::vector<Slot> slots_;
+  UnsharedVector<Slot> slots_;
   std::size_t next_ = 0;
   Locate locate_ = available_locators().front().locate;
 };
@@ -173,7 +178,7 @@ class Trainer {
     if (!lesson.coherence.empty()) shape_.check(Side, lesson.coherence.size());
     const Learning learning{shape_, weights_, lesson.coherence, lesson.rate};
     const auto start = Player<Side>::Clock::now();
-    alignas(128) std::atomic<std::int64_t> games_left = lesson.games;
+    GamesLeft games_left{{lesson.games}};
     const auto play = [&](std::size_t thread) {
       return players_[thread].play(learning, start, lesson, games_left);
     };
