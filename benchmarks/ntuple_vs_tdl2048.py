@@ -43,7 +43,7 @@ def peer(program: Path, games: int, seed: int) -> Turn:
 
 
 def ours(threads: int, games: int, seed: int) -> Turn:
-    shape = NtupleConfig(patterns="4x6").layout("2048").shape("2048")
+    shape = NtupleConfig(patterns="4x6", relative_from=None).layout("2048").shape("2048")
     weights = zeros_on_huge_pages(shape.weights)
     weights.fill(0)  # TDL2048 too has its memory before its clock starts
     trainer = shape.trainer(engine_game("2048"), weights, td_lambda=0, threads=threads, seed=seed)
