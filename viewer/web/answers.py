@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 
 from chancezero.agents import Agent
 from chancezero.draws import has_deals
@@ -17,7 +18,7 @@ from chancezero.rules import Variant
 from chancezero.searches.runner import Greedy
 from chancezero.viewer.advice import Adviser
 from chancezero.viewer.live_game import LiveGame, seeded_draw
-from chancezero.viewer.review import review
+from chancezero.viewer.review import MoveReview, Review, review_moves
 from chancezero.viewer.web import questions
 from chancezero.viewer.web.frames import Json, frames_of, look_of
 from chancezero.viewer.web.menu import Menu, drawn_games
@@ -26,6 +27,8 @@ from chancezero.viewer.web.opinions import advice_json, review_json
 _TITLES = {"take-it-easy": "Take It Easy", "2048-3x3": "3\u00d73", "2048-2x2": "2\u00d72"}
 _RUN_SECONDS = 0.1  # after which an agent's run of moves is cut short, so that the page can pause
 _GLANCE_SECONDS = 0.015  # that a move waits for advice on the position after it
+_STRETCH_SECONDS = 0.3  # after which a review answers with the moves that it has done
+_REVIEW_PATIENCE = 30  # times the limit of a search; a review then gives up, and never cuts short
 _EXAMPLE_MOVES = 400
 
 
@@ -34,6 +37,7 @@ class Answers:
         """The page links to the games `listed`, and `seconds` limits each search."""
         self._menu = menu
         self._seconds = seconds
+        self._review_so_far = lru_cache(maxsize=8)(_begin_review)
         games = [
             {
                 "name": game,
@@ -51,12 +55,15 @@ class Answers:
     def start(self, asked: questions.Start) -> Json:
         adviser = self._menu.adviser(asked.game, asked.agent)
         typed = None if asked.position is None else parse_position(adviser.game, asked.position)
-        return _game_json(LiveGame(adviser.variant, asked.seed, typed).record())
+        return self.game(LiveGame(adviser.variant, asked.seed, typed).record())
 
     def open(self, content: bytes, name: str) -> Json:
-        record = parse_record(content, printable(name))
-        self._menu.require(record.variant.name)
-        return {**_game_json(record), "player": record.agent}
+        return self.game(parse_record(content, printable(name)))
+
+    def game(self, record: Record) -> Json:
+        name, rules = record.variant.name, record.variant.rules
+        self._menu.require(name)
+        return {"name": name, "rules": rules.changes(), "frames": frames_of(record)}
 
     def move(self, asked: questions.Move) -> Json:
         variant = asked.variant
@@ -65,24 +72,29 @@ class Answers:
         opening, states = parse_position(game, asked.start), [parse_position(game, asked.position)]
         actions: list[int] = []
         rewards: list[float] = []
+        players: list[str] = []
 
-        def play(move: object) -> None:
+        def play(move: object, player: str) -> None:
+            players.append(player)
             state, moves = states[-1], asked.moves + len(actions)
             actions.append(action_id(game, state, move))
             rewards.append(game.apply(state, actions[-1])[1])
             states.append(seeded_draw(game, state, actions[-1], asked.seed, moves))
 
         if asked.move is not None:
-            play(asked.move)
+            play(asked.move, asked.player)
         deadline = time.monotonic() + _RUN_SECONDS
         for _ in range(asked.more):
             if not game.legal(states[-1]) or (actions and time.monotonic() > deadline):
                 break
             with self._menu.using(variant, asked.agent) as adviser:
                 score = asked.score + sum(rewards)
-                play(adviser.choose(states[-1], score, self._seconds, opening=opening))
+                chosen = adviser.advise(
+                    states[-1], score, self._seconds, quantiles=False, opening=opening
+                )
+            play(chosen.best, chosen.by)
         record = Record(variant, "", tuple(states), tuple(actions), tuple(rewards))
-        frames = frames_of(record, asked.score)
+        frames = frames_of(record.played_by(players), asked.score)
         advice = None
         if asked.advised and not record.finished:
             advice = self._glance(asked, states[-1], frames[-1]["score"], opening)
@@ -109,14 +121,21 @@ class Answers:
         return advice_json(adviser, advice, asked.score)
 
     def review(self, asked: questions.History) -> Json:
-        record = asked.record()
+        """Takes it further, by half at most. The clock decides how far, and never a value."""
+        record, moves = self._review_so_far(asked.model_dump_json())
+        done, total = len(moves), len(record.actions)
+        deadline, patience = time.monotonic() + _STRETCH_SECONDS, self._seconds * _REVIEW_PATIENCE
         with self._menu.using(record.variant, asked.agent) as adviser:
-            return review_json(adviser, review(record, adviser, 10 * self._seconds))
+            for at in range(done, min(total, done + total // 2 + 1)):
+                # Not appended, since another tab may be at the same move.
+                moves[at : at + 1] = review_moves(record, adviser, range(at, at + 1), patience)
+                if time.monotonic() > deadline:
+                    break
+        return review_json(adviser, Review(record, adviser.points, [*moves]))
 
 
-def _game_json(record: Record) -> Json:
-    variant = record.variant
-    return {"name": variant.name, "rules": variant.rules.changes(), "frames": frames_of(record)}
+def _begin_review(question: str) -> tuple[Record, list[MoveReview]]:
+    return questions.History.model_validate_json(question).record(), []
 
 
 def _example(game: str) -> str:

@@ -23,6 +23,7 @@ def frames_of(record: Record, score: float | None = None) -> list[Json]:
     """One for each state. `score` is that of the first, if not what its board shows."""
     game = record.game
     before_start = 0 if score is None else score - record.scores[0]
+    players = [None, *record.players]
     frames: list[Json] = []
     before: Board | None = None
     for index, state in enumerate(record.states):
@@ -38,6 +39,7 @@ def frames_of(record: Record, score: float | None = None) -> list[Json]:
                 "over": not legal,
                 # How the frame before led to this one.
                 "move": move,
+                "player": players[index],
                 "draw": record.draws[index - 1] if index else None,
                 "slides": before.slides(str(move)) if isinstance(before, Squares) else [],
             }

@@ -30,6 +30,8 @@ def advice_json(adviser: Adviser, advice: Advice, score: float) -> Json:
         moves = [{**move, "spread": each} for move, each in zip(moves, spreads, strict=True)]
     return {
         "best": advice.best,
+        "by": advice.by,
+        "cut_short": advice.cut_short,
         "points": advice.points,
         "expected": score + best if _predicts(adviser) else None,
         "meaning": _meaning(adviser),
@@ -42,15 +44,19 @@ def advice_json(adviser: Adviser, advice: Advice, score: float) -> Json:
 def review_json(adviser: Adviser, review: Review) -> Json:
     """Its lists go by frame: entry `i` is about the position after `i` moves."""
     values = [move.value + (move.score if review.points else 0) for move in review.moves]
-    settled = not values or (review.points and review.record.finished)
+    done = len(review.moves) == len(review.record.actions)
+    settled = not values or (review.points and done and review.record.finished)
     values.append(review.score if settled else values[-1])
     return {
+        "done": done,
+        "player": review.record.agent,
         "points": review.points,
         "meaning": _meaning(adviser),
         "values": values,
         "best": [move.best for move in review.moves],
         "costs": [move.cost for move in review.moves],
         "agreed": len(review.moves) - len(review.mistakes()),
+        "cost": review.cost,
         "luck": review.luck,
         "skill": review.skill,
         "mistakes": [

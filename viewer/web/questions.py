@@ -47,19 +47,20 @@ class Move(Position):
     seed: Count
     moves: Count  # made before this one
     move: Action | None
+    player: str = ""  # who chose it
     more: int = Field(0, ge=0, le=MOST_MOVES)  # for the agent to make, after `move`
     advised: bool = False  # whether advice on the last position is welcome
 
 
 class History(_UnderRules):
-    player: str
+    players: list[tuple[str, int]]  # each name, and its run of moves
     moves: list[Action]
     draws: list[str]
 
     def record(self) -> Record:
         """Replayed, as a file's would be."""
-        keys = self.model_dump(include={"game", "rules", "start", "moves", "draws"})
-        keys |= {"format": FORMAT, "version": VERSION, "agent": self.player}
+        keys = self.model_dump(include={"game", "rules", "start", "players", "moves", "draws"})
+        keys |= {"format": FORMAT, "version": VERSION}
         return parse_record(json.dumps(keys).encode(), "the game")
 
 

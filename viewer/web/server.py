@@ -28,7 +28,7 @@ USUAL_PORT = 2048
 MOST_QUESTION_BYTES = 2**18  # room for a position past its own limit, which has the better message
 
 _STATIC = Path(__file__).with_name("static")
-_WHOLE_GAMES = ("/api/open", "/api/review", "/api/save")
+_WHOLE_GAMES = ("/api/open", "/api/replay", "/api/review", "/api/save")
 
 
 def make_app(answers: Answers) -> ASGIApp:
@@ -54,6 +54,10 @@ def make_app(answers: Answers) -> ASGIApp:
     @app.post("/api/review")
     def review(asked: questions.History) -> Response:
         return JSONResponse(answers.review(asked))
+
+    @app.post("/api/replay")
+    def replay(asked: questions.History) -> Response:
+        return JSONResponse(answers.game(asked.record()))
 
     @app.post("/api/save")
     def save(asked: questions.History) -> Response:

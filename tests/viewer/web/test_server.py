@@ -51,7 +51,7 @@ def ask(client, route, **fields):
 def history(record):
     keys = json.loads(record.to_bytes())
     return {
-        "player": "",
+        "players": [],
         **{key: keys[key] for key in ("game", "rules", "start", "moves", "draws")},
     }
 
@@ -195,10 +195,12 @@ def test_a_search_without_end_is_cut_short(monkeypatch):
 
     client = client_of(*prepare_menu("2048", "expectimax", ["depth=100"], ["heuristic"]), 0.01)
     monkeypatch.setattr(Adviser, "analyse", noted)
-    assert len(ask(client, "advice", **POSITION)["moves"]) == 4
-    assert len(ask(client, "move", **POSITION, seed=1, moves=0, move=None, more=1)["frames"]) == 1
+    advice = ask(client, "advice", **POSITION)
+    (frame,) = ask(client, "move", **POSITION, seed=1, moves=0, move=None, more=1)["frames"]
+    assert (len(advice["moves"]), advice["cut_short"]) == (4, True)
+    assert frame["player"] == advice["by"] == "expectimax depth=100 with heuristic, cut short"
     refused = client.post("/api/review", json=history(first_moves(Variant("2048"), 3)))
-    assert "needs over 0.1 s for move 1" in refused.text
+    assert "needs over 0.3 s for move 1" in refused.text
     assert [bool(analyses.cut_short.all()) for _, analyses in calls] == [True] * 3
 
 
@@ -248,14 +250,21 @@ def test_every_agent_advises_and_reviews(client):
             assert sorted(move["move"] for move in advice["moves"]) == sorted(frame["legal"])
             assert advice["sampled"] == (agent == "monte-carlo")
             assert advice["edges"] or not advice["sampled"]
-            empty = ask(client, "review", **about, player="", moves=[], draws=[], agent=agent)
+            empty = ask(client, "review", **about, players=[], moves=[], draws=[], agent=agent)
             assert (len(empty["values"]), empty["mistakes"]) == (1, [])
 
 
-def test_a_review_is_that_of_the_command(client, offer):
+@pytest.mark.parametrize("stretch", [-1, 60])
+def test_a_review_is_that_of_the_command_wherever_the_clock_divides_it(offer, monkeypatch, stretch):
+    monkeypatch.setattr(answers, "_STRETCH_SECONDS", stretch)
+    client = client_of(*offer, seconds=60)
     record = first_moves(Variant("take-it-easy"), 19)
     expected = review(record, offer[0].adviser("take-it-easy"))
-    found = ask(client, "review", **history(record))
+    reached = []
+    while not (found := ask(client, "review", **history(record)))["done"]:
+        reached.append(len(found["costs"]))
+    assert reached == ([10] if stretch > 0 else list(range(1, 19)))
+    assert found["costs"] == [move.cost for move in expected.moves]
     assert (found["luck"], found["skill"]) == pytest.approx((expected.luck, expected.skill))
     assert found["mistakes"][0]["index"] == expected.mistakes()[0].number - 1
     assert (len(found["values"]), found["values"][-1]) == (20, record.score)
@@ -270,7 +279,9 @@ def test_a_record_keeps_its_own_rules(client):
     first = ask(client, "advice", **POSITION, rules=opened["rules"])
     assert "trained under other rules" in first["meaning"]
     assert "other rules" not in ask(client, "advice", **POSITION)["meaning"]
-    saved = client.post("/api/save", json=history(record) | {"player": "me"})
+    saved = client.post(
+        "/api/save", json=history(record) | {"players": [["me", len(record.actions)]]}
+    )
     assert parse_record(saved.content) == replace(record, agent="me")
 
 

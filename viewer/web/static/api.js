@@ -1,19 +1,28 @@
 // Requests to the server, which knows the rules. The routes are internal.
 
-/** A failure whose message is written for the user. */
-export class Refusal extends Error {}
+import { clearNotice, notify, Outage, Refusal } from "./notice.js";
 
+const SLOW_MS = 5000;
+
+/** A slow answer may still come, so only the user gives up on one, to ask again. */
 async function request(route, options) {
+  const attempt = new AbortController();
+  const warn = () => notify(attempt, "The server has not answered yet.", () => attempt.abort());
+  const timer = setInterval(warn, SLOW_MS);
   let response;
   let content;
   try {
-    response = await fetch(`api/${route}`, options);
+    response = await fetch(`api/${route}`, { ...options, signal: attempt.signal });
     content = await response.text();
   } catch {
-    throw new Refusal("the server does not answer. Start `chancezero ui` again, and go on.");
+    if (attempt.signal.aborted) return request(route, options);
+    throw new Outage("the server does not answer. Start `chancezero ui` again, and retry.");
+  } finally {
+    clearInterval(timer);
+    clearNotice(attempt);
   }
   if (response.ok) return content;
-  if (response.status >= 500) throw new Refusal("the server failed. Its terminal says why.");
+  if (response.status >= 500) throw new Outage("the server failed. Its terminal says why.");
   throw new Refusal(content);
 }
 

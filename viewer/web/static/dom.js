@@ -64,12 +64,16 @@ export function toolbar(...controls) {
   return html("div", { class: "toolbar" }, ...controls);
 }
 
-/** A view's two columns, which a narrow screen stacks. */
-export function columns(stage, side) {
+export function caption(...text) {
+  return html("p", { class: "caption" }, ...text);
+}
+
+/** A view. The `table` and its `controls` fit on any screen together, and `side` may scroll. */
+export function columns(name, table, controls, side) {
   return html(
     "div",
-    { class: "columns" },
-    html("div", { class: "stage" }, stage),
+    { class: `columns ${name}` },
+    html("div", { class: "stage" }, table, html("div", { class: "controls" }, controls)),
     html("div", { class: "side" }, side),
   );
 }

@@ -1,8 +1,9 @@
 // A game so far, as the frames that the server sent: one for the start, and one after each move.
 // The server keeps nothing between requests, so each carries what it needs from here.
 
-import { post, postForText, Refusal, upload } from "./api.js";
+import { post, postForText, upload } from "./api.js";
 import { html } from "./dom.js";
+import { Refusal } from "./notice.js";
 
 const PERSON = "a person";
 
@@ -13,8 +14,10 @@ function randomSeed() {
 export class Game {
   #cameAlong = null;
 
-  constructor({ name, rules, frames, player = PERSON, seed = randomSeed() }) {
-    Object.assign(this, { name, rules, player, frames, seed });
+  /** `title` is its file's name. In Versus, `rival` is the game of the agent `opponent`. `id` and
+   * `stamp` name the stored game and its version. */
+  constructor({ name, rules, frames, seed = randomSeed(), title, rival, opponent, id, stamp }) {
+    Object.assign(this, { name, rules, frames, seed, title, rival, opponent, id, stamp });
   }
 
   /** Under the rules of `agent`, from a typed `position` or a new deal. */
@@ -31,7 +34,20 @@ export class Game {
       .catch(() => {
         throw new Refusal(`cannot read ${file.name}. Choose a record's file.`);
       });
-    return new Game(await upload("open", file.name, content));
+    return new Game({ ...(await upload("open", file.name, content)), title: file.name });
+  }
+
+  static async unpack(packed) {
+    const rival = packed.rival && (await Game.unpack(packed.rival));
+    return new Game({ ...packed, ...(await post("replay", packed.history)), rival });
+  }
+
+  /** With moves and draws in place of the frames, which are twenty times as large. */
+  packed() {
+    const { seed, title, opponent, id, stamp } = this;
+    const { score, over } = this.last;
+    const rival = this.rival?.packed();
+    return { history: this.#history(), seed, title, rival, opponent, id, stamp, score, over };
   }
 
   get moves() {
@@ -42,24 +58,26 @@ export class Game {
     return this.frames.at(-1);
   }
 
-  /** A game of its own with the same draws, up to that many moves. */
+  /** A game of its own, with the same draws to come. */
+  copy() {
+    const { name, rules, frames, seed } = this;
+    return new Game({ name, rules, frames: [...frames], seed });
+  }
+
+  /** A game of its own up to that many moves, with new draws to come. */
   branch(moves = this.moves) {
-    return new Game({ ...this, frames: this.frames.slice(0, moves + 1) });
+    return new Game({
+      name: this.name,
+      rules: this.rules,
+      frames: this.frames.slice(0, moves + 1),
+    });
   }
 
-  /** A branch for the user to go on with, whose record says so. */
-  forPerson(moves = this.moves) {
-    const game = this.branch(moves);
-    if (moves === 0 || !game.player) game.player = PERSON;
-    else if (!game.player.endsWith(PERSON)) game.player += `, then ${PERSON}`;
-    return game;
-  }
-
-  /** Plays `move` unless it is null, and then lets `agent` play up to `more`. If `advised`, a
-   * quick agent's advice on the new position comes along. */
-  async play(move, agent, { more = 0, advised = false }) {
+  /** Plays the `move` of `player` unless it is null, and then lets `agent` play up to `more`. If
+   * `advised`, a quick agent's advice on the new position comes along. */
+  async play(move, agent, { player = PERSON, more = 0, advised = false }) {
     const { seed, moves } = this;
-    const question = { ...this.#about(this.last), seed, moves, move, agent, more, advised };
+    const question = { ...this.#about(this.last), seed, moves, move, player, agent, more, advised };
     const { frames, advice } = await post("move", question);
     this.frames.push(...frames);
     this.#cameAlong = { frame: this.last, agent, advice };
@@ -79,6 +97,7 @@ export class Game {
     return post("advice", { ...this.#about(frame), agent });
   }
 
+  /** Of the first moves. Each call takes it further, until it is `done`. */
   review(agent) {
     return post("review", { ...this.#history(), agent });
   }
@@ -101,9 +120,14 @@ export class Game {
 
   #history() {
     const played = this.frames.slice(1);
+    const players = []; // each name, with its run of moves
+    for (const { player } of played) {
+      if (players.at(-1)?.[0] !== player) players.push([player, 0]);
+      players.at(-1)[1] += 1;
+    }
     return {
       ...this.#origin(),
-      player: this.player,
+      players,
       moves: played.map((frame) => frame.move),
       draws: played.map((frame) => frame.draw),
     };

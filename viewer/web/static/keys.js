@@ -8,9 +8,12 @@ function keyName({ key }) {
   return key.length === 1 ? key.toUpperCase() : key;
 }
 
+let tabbed = false; // whether the focus came by the tab key, and no menu has been opened since
+
 /** Whether the focused control has its own use for the key. */
 function taken(target, name) {
-  if (target.matches("textarea, select")) return true;
+  if (target.matches("textarea")) return true;
+  if (target.matches("select")) return tabbed;
   if (target.matches("[type=range]")) return name in STEPS || name === "Home" || name === "End";
   return name === "Space" && target.matches("button, [role=button]");
 }
@@ -19,14 +22,19 @@ function taken(target, name) {
 export function listenForShortcuts(busy) {
   addEventListener("keydown", (event) => {
     const name = keyName(event);
-    if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
-    if (taken(event.target, name)) return;
+    const own = taken(event.target, name);
+    if (["Tab", "Enter", "Space", "Escape", "Alt"].includes(name)) tabbed = name === "Tab";
+    if (own || event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
     const control = document.querySelector(`[aria-keyshortcuts~="${CSS.escape(name)}"]`);
     const spot = name in STEPS && document.querySelector(".board [tabindex='0']");
     if (!control && !spot) return;
     event.preventDefault();
+    if (event.target.matches("select")) event.target.blur();
     if (!control) spot.focus();
     else if (!(event.repeat && busy())) control.click();
+  });
+  addEventListener("pointerdown", () => {
+    tabbed = false;
   });
   // A clicked button would keep the focus, and with it the space bar.
   addEventListener("click", (event) => {

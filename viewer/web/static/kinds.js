@@ -12,6 +12,7 @@ export const KINDS = {
     Moves: Arrows,
     Palette: TilePalette,
     help: "Slide the tiles with the arrow keys, with W A S D, or with a swipe. Equal tiles merge.",
+    legend: "The board's green bar marks the best one.",
     format: "The rows from the top, with 0 for an empty cell.",
     speed: 4, // moves a second, at which an agent starts to play
   },
@@ -22,6 +23,7 @@ export const KINDS = {
     help:
       "Click a space for the piece in hand, or use the arrow keys and Enter. " +
       "A line of one number from edge to edge scores that number for each of its spaces.",
+    legend: "The greener a space and the longer its bar, the better.",
     format: "The 19 spaces in order, with a dot for an empty one, then | and the piece in hand.",
     speed: 1,
   },

@@ -1,10 +1,10 @@
 // The page: shows the view that the address names, as in #2048/play, and opens records.
 
 import { get } from "./api.js";
-import { assign, html } from "./dom.js";
+import { html } from "./dom.js";
 import { Game } from "./game.js";
 import { listenForShortcuts } from "./keys.js";
-import { clearNotice, report } from "./notice.js";
+import { clearNotice, clearNotices, report } from "./notice.js";
 import { Room } from "./room.js";
 import { Latest } from "./tasks.js";
 
@@ -20,19 +20,28 @@ class Page {
   constructor({ games, most_record_bytes: mostBytes }) {
     this.#mostBytes = mostBytes;
     const services = {
-      go: (...place) => this.#go(...place),
+      go: (view, game) => this.#go(view, game),
+      placeName: (game, view) => this.#placeName(game, view),
       chooseRecord: () => this.#chooseRecord(),
     };
     this.#rooms = games.map((game) => new Room(game, services));
     addEventListener("hashchange", () => this.#show());
     listenForShortcuts(() => this.#view.queue.busy);
-    this.#listenForAgents();
+    byId("agent").onchange = ({ target }) => {
+      this.#room.agent = target.value;
+      this.#view.agentChanged();
+    };
     this.#listenForDrops();
     this.#show();
   }
 
-  #go(room, view, game) {
-    history.pushState(null, "", `#${room}/${view}`);
+  #placeName(game, view) {
+    const room = this.#rooms.find(({ name }) => name === game);
+    return `${room?.titles.get(view) ?? view} · ${room?.title ?? game}`;
+  }
+
+  #go(view, game) {
+    history.pushState(null, "", `#${game.name}/${view}`);
     this.#show(game);
     scrollTo(0, 0);
   }
@@ -42,7 +51,7 @@ class Page {
     const room = this.#rooms.find(({ name }) => name === roomName) ?? this.#rooms[0];
     const viewName = room.titles.has(wanted) ? wanted : "play";
     room.listed = true;
-    clearNotice();
+    clearNotices();
     this.#view?.leave();
     [this.#room, this.#view] = [room, room.view(viewName)];
     this.#drawHeader(room, viewName);
@@ -66,25 +75,7 @@ class Page {
       ...room.agents.map((name) => html("option", { value: name }, name)),
     );
     byId("agent").value = room.agent;
-    document.title = `${room.titles.get(viewName)} · ${room.title} · chancezero`;
-  }
-
-  #listenForAgents() {
-    const menu = byId("agent");
-    let byPointer = false;
-    assign(menu, {
-      onpointerdown: () => {
-        byPointer = true;
-      },
-      onkeydown: () => {
-        byPointer = false;
-      },
-      onchange: () => {
-        if (byPointer) menu.blur(); // so that the arrow keys go back to the game
-        this.#room.agent = menu.value;
-        this.#view.agentChanged();
-      },
-    });
+    document.title = `${this.#placeName(room.name, viewName)} · chancezero`;
   }
 
   #listenForDrops() {
@@ -108,13 +99,18 @@ class Page {
   }
 
   #open(file) {
+    clearNotice(this);
     this.#openings
       .run(() => Game.open(file, this.#mostBytes))
-      .then((game) => game && this.#go(game.name, "review", game))
-      .catch(report);
+      .then((game) => game && this.#go("review", game))
+      .catch((error) => report(this, error, () => this.#open(file)));
   }
 }
 
-get("setup")
-  .then((setup) => new Page(setup))
-  .catch(report);
+function load() {
+  get("setup")
+    .then((setup) => new Page(setup))
+    .catch((error) => report(load, error, load));
+}
+
+load();

@@ -1,20 +1,46 @@
-// The one place where a failure is shown.
+// The one place where a failure is shown. Each stays until its owner clears it, or the user does.
 
-import { Refusal } from "./api.js";
-import { html, iconButton } from "./dom.js";
+import { button, html, iconButton } from "./dom.js";
 import { icon } from "./icons.js";
 
-const notice = document.getElementById("notice");
+/** A failure whose message is written for the user. */
+export class Refusal extends Error {}
 
-export function clearNotice() {
-  notice.replaceChildren();
+/** One that may pass, so that asking again can help. */
+export class Outage extends Refusal {}
+
+const problems = new Map(); // by owner
+
+function draw() {
+  const all = [...problems.values()];
+  const retry = () => {
+    clearNotices();
+    for (const each of all) each.retry?.();
+  };
+  const parts = [
+    html("p", {}, [...new Set(all.map(({ message }) => message))].join("\n")),
+    ...(all.some((each) => each.retry) ? [button("Retry", retry, { key: "R" })] : []),
+    iconButton(icon("close"), "Dismiss", clearNotices, "Escape"),
+  ];
+  document.getElementById("notice").replaceChildren(...(all.length ? parts : []));
+}
+
+export function notify(owner, message, retry = null) {
+  problems.set(owner, { message, retry });
+  draw();
+}
+
+export function clearNotice(owner) {
+  if (problems.delete(owner)) draw();
+}
+
+export function clearNotices() {
+  problems.clear();
+  draw();
 }
 
 /** Anything but a refusal is a bug, and goes on to the console. */
-export function report(error) {
+export function report(owner, error, retry) {
   if (!(error instanceof Refusal)) throw error;
-  notice.replaceChildren(
-    html("p", {}, `error: ${error.message}`),
-    iconButton(icon("close"), "Dismiss", clearNotice, "Escape"),
-  );
+  notify(owner, `error: ${error.message}`, error instanceof Outage ? retry : null);
 }

@@ -1,23 +1,87 @@
-// Keeps a person's games through a reload of the tab.
+// What the browser keeps: settings, the recent games, and which of them each view has open.
+// Local storage is written at once, so a move is safe by the time that it is drawn.
 
-import { Game } from "./game.js";
+import { notify } from "./notice.js";
 
-const VERSION = 1; // of what is stored: a frame's fields
+export const MOST_GAMES = 50;
+const PREFIX = "chancezero/1/"; // with the version of what is stored
+const GAME = "game/";
 
-/** Gives the games stored under `name`, and will store `games()` when the page is left. */
-export function remembered(name, games) {
-  const key = `${VERSION}/${name}`;
-  addEventListener("pagehide", () => {
-    try {
-      sessionStorage.removeItem(key);
-      sessionStorage.setItem(key, JSON.stringify(games().filter(Boolean)));
-    } catch {
-      // Storage is full or forbidden, and the reload starts a new game.
-    }
-  });
+const refused = new Map(); // by storage that is full or forbidden; it lasts as long as the page
+
+/** Null if `use` fails, as any use of storage may. */
+function attempt(use) {
   try {
-    return JSON.parse(sessionStorage.getItem(key) ?? "[]").map((fields) => new Game(fields));
+    return use();
   } catch {
-    return [];
+    return null;
   }
+}
+
+export function recall(key, usual = null) {
+  const text = () => refused.get(key) ?? localStorage.getItem(PREFIX + key);
+  return attempt(() => JSON.parse(text())) ?? usual;
+}
+
+/** Whether the browser took it. */
+export function remember(key, value) {
+  const text = JSON.stringify(value);
+  refused.set(key, text);
+  return attempt(() => {
+    localStorage.setItem(PREFIX + key, text);
+    return refused.delete(key);
+  });
+}
+
+function forget(key) {
+  refused.delete(key);
+  attempt(() => localStorage.removeItem(PREFIX + key));
+}
+
+/** The latest first. */
+export function recentGames() {
+  const stored = attempt(() => Object.keys(localStorage)) ?? [];
+  const keys = new Set([...refused.keys(), ...stored.map((key) => key.replace(PREFIX, ""))]);
+  const entries = [...keys].filter((key) => key.startsWith(GAME)).map((key) => recall(key));
+  return entries.filter((entry) => entry?.history).sort((a, b) => b.time - a.time);
+}
+
+/** Those that no view has open. */
+function spareGames() {
+  return recentGames().filter(({ id, history, view }) => recall(`${history.game}/${view}`) !== id);
+}
+
+/** The oldest games make way, unless even all of them are not enough. */
+function squeezeIn(entry) {
+  const spare = spareGames().reverse();
+  for (const { id } of spare) {
+    forget(id);
+    if (remember(entry.id, entry)) return true;
+  }
+  for (const old of spare) remember(old.id, old);
+  return false;
+}
+
+/** Stores the game as the one that `view` has open. */
+export function keep(game, view) {
+  // If another tab has played on in this game, each keeps its own.
+  const isNew = !game.id || recall(game.id)?.stamp !== game.stamp;
+  if (isNew) game.id = GAME + crypto.randomUUID();
+  game.stamp = crypto.randomUUID();
+  const entry = { ...game.packed(), view, time: Date.now() };
+  remember(`${game.name}/${view}`, game.id);
+  if (isNew) {
+    const essence = (each) => JSON.stringify([each.view, each.history, each.rival?.history]);
+    const own = essence(entry);
+    let count = 0;
+    for (const old of spareGames()) {
+      if (!old.history.moves.length || essence(old) === own || ++count > MOST_GAMES) forget(old.id);
+    }
+  }
+  if (remember(game.id, entry) || game.unkept || squeezeIn(entry)) return;
+  game.unkept = true;
+  notify(
+    refused,
+    "The browser's storage is full or off. Save this game before you close the page.",
+  );
 }

@@ -1,8 +1,8 @@
 // One position with its score and the agent's advice: what every view shows.
 
-import { assign, card, html } from "./dom.js";
+import { assign, caption, card, html } from "./dom.js";
 import { moveName, whole } from "./format.js";
-import { report } from "./notice.js";
+import { clearNotice, report } from "./notice.js";
 import { Distribution } from "./panels/distribution.js";
 import { Figures } from "./panels/figures.js";
 import { Trend } from "./panels/trend.js";
@@ -12,7 +12,7 @@ export class Table {
   #room;
   #figures = new Figures();
   #status = html("p", { class: "status", role: "status" });
-  #meaning = html("p", { class: "caption" });
+  #meaning = caption();
   #moves;
   #distribution = new Distribution();
   #trend = new Trend();
@@ -41,6 +41,7 @@ export class Table {
     const top = html("div", { class: "scoreboard" }, this.#figures.element, this.#status);
     this.stage = html("div", { class: "table" }, top, this.board.element);
     const values = card("The agent's values", this.#moves.element, this.#meaning);
+    values.classList.add("values-card");
     this.panels = html(
       "div",
       { class: "advice" },
@@ -73,6 +74,11 @@ export class Table {
     this.refresh();
   }
 
+  /** Until the next position is shown. */
+  remark(text) {
+    this.#status.textContent ||= text;
+  }
+
   /** A board that is no position, such as one that is half entered. */
   sketch(board) {
     this.#questions.cancel();
@@ -90,6 +96,7 @@ export class Table {
     if (!this.#frame) return;
     this.#questions.cancel();
     this.#answer = null;
+    clearNotice(this);
     if (!this.#advised || this.#frame.over) {
       this.#draw(null);
       return;
@@ -104,7 +111,7 @@ export class Table {
     this.board.advise(null);
     this.#showFigures();
     assign(this.panels, { "aria-busy": true });
-    this.advice().catch(report);
+    this.advice().catch((error) => report(this, error, () => this.refresh()));
   }
 
   /** For the frame that is shown. Null if another is shown by the time it comes. */
@@ -133,9 +140,7 @@ export class Table {
     this.#moves.show(this.#frame, advice, played);
     this.#distribution.show(advice, this.#pointed);
     if (this.#live) this.#drawTrend(advice);
-    this.#meaning.textContent = advice
-      ? `A move's value is ${advice.meaning}.`
-      : this.#whyNoValues();
+    this.#meaning.textContent = advice ? this.#explain(advice) : this.#whyNoValues();
     this.#showFigures();
     assign(this.panels, { "aria-busy": false, "data-best": advice && moveName(advice.best) });
   }
@@ -144,6 +149,11 @@ export class Table {
     if (advice) this.#trend.add(this.#game, this.#index, advice.edges ? null : advice.expected);
     else if (this.#frame.over) this.#trend.end(this.#game, this.#index, this.#frame.score);
     else this.#trend.element.hidden = true;
+  }
+
+  #explain({ meaning, cut_short: cutShort }) {
+    const caveat = cutShort ? "The search was cut short by --seconds. " : "";
+    return `${caveat}A move's value is ${meaning}. ${this.#room.kind.legend}`;
   }
 
   #whyNoValues() {

@@ -2,10 +2,12 @@
 
 import { clearNotice, report } from "./notice.js";
 
-/** Runs every task, each after the one before: for moves, none of which may be lost. */
+/** Runs every task, each after the one before: for moves, none of which may be lost. A failure
+ * drops those behind it, which were meant for a position that did not come. */
 export class Queue {
   #last = Promise.resolve();
   #waiting = 0;
+  #failures = 0;
 
   get busy() {
     return this.#waiting > 0;
@@ -13,7 +15,18 @@ export class Queue {
 
   add(task) {
     this.#waiting += 1;
-    const done = this.#last.then(clearNotice).then(task).catch(report);
+    const failures = this.#failures;
+    const done = this.#last.then(async () => {
+      if (failures !== this.#failures) return;
+      clearNotice(this);
+      try {
+        await task();
+      } catch (error) {
+        this.#failures += 1;
+        report(this, error, () => this.add(task));
+      }
+    });
+    done.catch(reportError);
     this.#last = Promise.allSettled([done]).then(() => {
       this.#waiting -= 1;
     });

@@ -49,5 +49,5 @@ export function drawPiece(look, piece, fates = ["open", "open", "open"]) {
 }
 
 export function pieceIcon(look, piece) {
-  return svg("svg", { viewBox: "-1 -0.9 2 1.8", "aria-hidden": true }, drawPiece(look, piece));
+  return svg("svg", { viewBox: "-1 -1 2 1.9", "aria-hidden": true }, drawPiece(look, piece));
 }

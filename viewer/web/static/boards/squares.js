@@ -4,11 +4,11 @@ import { assign, html } from "../dom.js";
 import { walkWithArrows } from "../keys.js";
 import { listenForSwipes } from "./swipes.js";
 
-export function tileFace(look, value, attributes = {}) {
+export function tileFace(look, value, attributes = {}, text = String(value)) {
   const [fill, ink] = look.tiles[value] ?? Object.values(look.tiles).at(-1);
-  const digits = Math.max(String(value).length, 2);
+  const digits = Math.max(text.length, 2);
   const face = { class: "tile", "--fill": fill, "--ink": ink, "--digits": digits };
-  return html("div", { ...face, ...attributes }, String(value));
+  return html("div", { ...face, ...attributes }, text);
 }
 
 export class SquaresBoard {

@@ -13,7 +13,7 @@ export class Arrows {
   constructor({ onMove, onPoint }) {
     for (const [move, keys] of Object.entries(KEYS)) {
       const common = {
-        "data-move": move,
+        "--move": move,
         onpointerenter: () => onPoint(move),
         onpointerleave: () => onPoint(null),
       };

@@ -5,7 +5,8 @@ import { compact } from "../format.js";
 import { scale, ticks } from "./axes.js";
 
 const HEIGHT = 136;
-const MARGIN = { left: 44, right: 12, top: 10, bottom: 22 };
+const MARGIN = { right: 18, top: 10, bottom: 22 };
+const DIGIT_PIXELS = 7.5; // at most, in a label
 const SNAP_PIXELS = 7; // a press this near a mistake goes to it
 
 export class Chart {
@@ -13,7 +14,9 @@ export class Chart {
   #cursor = svg("line", { class: "cursor", y1: 0, y2: HEIGHT - MARGIN.bottom });
   element = html("div", {}, this.#plot);
   #width = 0;
+  #left = 0;
   #points = [];
+  #last = null;
   #mistakes = [];
   #index = null;
 
@@ -26,9 +29,10 @@ export class Chart {
     }).observe(this.element);
   }
 
-  /** A point is [moves played, value]. With `mistakes`, there is one for every position. */
-  show(meaning, points, mistakes = []) {
-    [this.#points, this.#mistakes] = [points, mistakes];
+  /** A point is [moves played, value]. With `mistakes`, there is one for every position so far,
+   * and the axis runs on to `last`. */
+  show(meaning, points, mistakes = [], last = points.at(-1)?.[0]) {
+    [this.#points, this.#mistakes, this.#last] = [points, mistakes, last];
     assign(this.#plot, { "aria-label": `${meaning}, move by move` });
     this.#draw();
   }
@@ -54,11 +58,11 @@ export class Chart {
   }
 
   get #across() {
-    return [MARGIN.left, this.#width - MARGIN.right];
+    return [this.#left, this.#width - MARGIN.right];
   }
 
   get #moves() {
-    return [this.#points[0]?.[0] ?? 0, this.#points.at(-1)?.[0] ?? 0];
+    return [this.#points[0]?.[0] ?? 0, this.#last ?? 0];
   }
 
   #x(index) {
@@ -76,6 +80,8 @@ export class Chart {
     if (points.length === 0 || this.#width === 0) return;
     const sorted = Float64Array.from(points, ([, value]) => value).sort();
     const range = [sorted[0], sorted.at(-1)];
+    const levels = ticks(range, 4);
+    this.#left = 10 + DIGIT_PIXELS * Math.max(1, ...levels.map((tick) => compact(tick).length));
     const [left, right] = this.#across;
     const base = HEIGHT - MARGIN.bottom;
     const x = scale(this.#moves, this.#across);
@@ -87,7 +93,7 @@ export class Chart {
       return svg("circle", { class: "mistake", cx: x(index), cy: y(points[index][1]), r: radius });
     };
     this.#plot.replaceChildren(
-      ...ticks(range, 4).flatMap((tick) => [
+      ...levels.flatMap((tick) => [
         svg("line", { class: "grid", x1: left, x2: right, y1: y(tick), y2: y(tick) }),
         svg("text", { class: "left", x: left - 7, y: y(tick) + 4 }, compact(tick)),
       ]),

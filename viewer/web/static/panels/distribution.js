@@ -1,6 +1,6 @@
 // The predicted final score after a move, as a histogram, with the best move's for comparison.
 
-import { card, classes, html, svg } from "../dom.js";
+import { caption, card, classes, html, svg } from "../dom.js";
 import { compact, moveName, whole } from "../format.js";
 import { scale, ticks } from "./axes.js";
 
@@ -12,7 +12,7 @@ export class Distribution {
     viewBox: `0 0 ${WIDTH} ${HEIGHT}`,
     "aria-hidden": true,
   });
-  #caption = html("p", { class: "caption" });
+  #caption = caption();
   element = card("Predicted final score", this.#plot, this.#caption);
 
   /** Of the move `pointed` at, or else of the best. */
@@ -25,7 +25,7 @@ export class Distribution {
     const { shares, low, median, high } = shown.spread;
 
     const range = [edges[0], edges.at(-1)];
-    const x = scale(range, [14, WIDTH - 14]);
+    const x = scale(range, [22, WIDTH - 22]);
     const y = scale([0, Math.max(...shares, ...best.spread.shares)], [BASE, 4]);
     const bars = shares.map((share, bin) =>
       svg("rect", {
@@ -48,7 +48,7 @@ export class Distribution {
       const steps = best.spread.shares.map((share, bin) => `V${y(share)}H${x(edges[bin + 1])}`);
       this.#plot.append(
         svg("path", { class: "outline", d: `M${x(edges[0])} ${BASE}${steps.join("")}V${BASE}` }),
-        svg("text", { class: "legend", x: 0, y: 10 }, `Outline: ${moveName(best.move)}`),
+        svg("text", { class: "legend", x: 0, y: 12 }, `Outline: ${moveName(best.move)}`),
       );
     }
     this.#caption.replaceChildren(

@@ -1,5 +1,5 @@
-// Entering a position by clicks. A palette edits the board that it was last shown, and hands the
-// result to `onEdit` both to be drawn and as text, which the server then judges.
+// Entering a position by clicks. A palette's `choose` and `pick` each give the board that follows a
+// click on a swatch or on the board. The server then judges that board's `text`.
 
 import { pieceIcon } from "../boards/pieces.js";
 import { tileFace } from "../boards/squares.js";
@@ -18,96 +18,74 @@ function swatch(name, onclick, face) {
 
 export class TilePalette {
   help = "Choose a cell on the board, then its tile.";
+  cell = 0; // that the next tile goes to
   #side;
-  #onEdit;
-  #tiles;
-  #cell = 0;
 
-  constructor(look, onEdit) {
+  constructor(look, onChoose) {
     this.#side = look.side;
-    this.#onEdit = onEdit;
-    this.#tiles = Array(look.side ** 2).fill(0);
+    this.empty = { tiles: Array(look.side ** 2).fill(0) };
+    const face = (value) => tileFace(look, value, {}, value > 9999 ? `${value / 1024}K` : value);
     const swatches = Object.keys(look.tiles).map((value) =>
-      swatch(value, () => this.#put(Number(value)), tileFace(look, value)),
+      swatch(value, () => onChoose(Number(value)), face(value)),
     );
-    const blank = swatch("empty", () => this.#put(0), html("div", { class: "cell" }));
+    const blank = swatch("empty", () => onChoose(0), html("div", { class: "cell" }));
     this.element = palette("tiles-to-place", [blank, ...swatches]);
   }
 
-  show(board) {
-    this.#tiles = [...board.tiles];
+  pick(board, cell) {
+    this.cell = cell;
+    return board;
   }
 
-  pick(cell) {
-    this.#cell = cell;
-    this.#edited();
+  choose({ tiles }, value) {
+    return this.pick({ tiles: tiles.with(this.cell, value) }, (this.cell + 1) % tiles.length);
   }
 
-  clear() {
-    this.#tiles.fill(0);
-    this.pick(0);
+  /** What to do next, if the board is not yet a position. */
+  missing({ tiles }) {
+    return tiles.some(Boolean) ? null : this.help;
   }
 
-  #put(value) {
-    this.#tiles[this.#cell] = value;
-    this.pick((this.#cell + 1) % this.#tiles.length);
-  }
-
-  #edited() {
-    const row = (_, at) => this.#tiles.slice(at * this.#side, (at + 1) * this.#side).join(" ");
-    const text = Array.from({ length: this.#side }, row).join("\n");
-    this.#onEdit({ tiles: [...this.#tiles] }, text, this.#cell);
+  text({ tiles }) {
+    const row = (_, at) => tiles.slice(at * this.#side, (at + 1) * this.#side).join(" ");
+    return Array.from({ length: this.#side }, row).join("\n");
   }
 }
 
-export class PiecePalette {
-  help =
-    "Choose the piece that was drawn, then its space. A click on a placed piece takes it back.";
-  #onEdit;
-  #swatches;
-  #pieces;
-  #hand = null;
+function holds(pieces, name) {
+  return pieces.some((piece) => piece && pieceName(piece) === name);
+}
 
-  constructor(look, onEdit) {
-    this.#onEdit = onEdit;
-    this.#pieces = look.centres.map(() => null);
+export class PiecePalette {
+  help = "Choose the piece that was drawn, then its space. Click a placed piece to take it back.";
+  #swatches;
+
+  constructor(look, onChoose) {
+    this.empty = { pieces: look.centres.map(() => null), hand: null, paid: [], broken: [] };
     this.#swatches = look.pieces.map((piece) =>
-      swatch(pieceName(piece), () => this.#take(piece), pieceIcon(look, piece)),
+      swatch(pieceName(piece), () => onChoose(piece), pieceIcon(look, piece)),
     );
     this.element = palette("pieces-to-place", this.#swatches);
   }
 
-  show({ pieces, hand }) {
-    [this.#pieces, this.#hand] = [[...pieces], hand];
-    for (const node of this.#swatches) dim(node, this.#placed(node.ariaLabel));
+  show({ pieces }) {
+    for (const node of this.#swatches) dim(node, holds(pieces, node.ariaLabel));
   }
 
-  pick(space) {
-    [this.#pieces[space], this.#hand] = [this.#hand, this.#pieces[space]];
-    this.#edited();
+  pick({ pieces, hand }, space) {
+    return { ...this.empty, pieces: pieces.with(space, hand), hand: pieces[space] };
   }
 
-  clear() {
-    this.#pieces.fill(null);
-    this.#hand = null;
-    this.#edited();
+  choose(board, hand) {
+    return holds(board.pieces, pieceName(hand)) ? board : { ...board, hand };
   }
 
-  #placed(name) {
-    return this.#pieces.some((piece) => piece && pieceName(piece) === name);
+  missing({ pieces, hand }) {
+    return hand || pieces.every(Boolean) ? null : "Choose the piece that was drawn next.";
   }
 
-  #take(piece) {
-    if (this.#placed(pieceName(piece))) return;
-    this.#hand = piece;
-    this.#edited();
-  }
-
-  #edited() {
-    const words = this.#pieces.map((piece) => (piece ? pieceName(piece) : "."));
-    if (this.#hand) words.push("|", pieceName(this.#hand));
-    const board = { pieces: this.#pieces, hand: this.#hand, paid: [], broken: [] };
-    this.show(board);
-    this.#onEdit(board, words.join(" "));
+  text({ pieces, hand }) {
+    const words = pieces.map((piece) => (piece ? pieceName(piece) : "."));
+    return [...words, ...(hand ? ["|", pieceName(hand)] : [])].join(" ");
   }
 }

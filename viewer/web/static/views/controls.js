@@ -1,32 +1,26 @@
 // The controls that several views have.
 
-import { assign, button, html } from "../dom.js";
+import { button } from "../dom.js";
+import { recall, remember } from "../storage.js";
 
-export function valuesSwitch(table) {
-  const toggle = () => {
-    table.advised = !table.advised;
-    assign(control, { "aria-pressed": table.advised });
+export function valuesSwitch({ table, key }) {
+  const set = (advised) => {
+    table.advised = advised;
+    control.firstChild.textContent = advised ? "Hide values" : "Show values";
   };
-  const control = button("Show values", toggle, { key: "V" });
-  assign(control, { "aria-pressed": table.advised });
+  const toggle = () => {
+    set(!table.advised);
+    remember(`${key}/values`, table.advised);
+  };
+  const control = button("", toggle, { key: "V" });
+  set(recall(`${key}/values`, table.advised));
   return control;
 }
 
 /** Saving and reviewing whichever game `game()` gives when the user asks. */
-export function recordButtons(view, game) {
-  const ifStarted = (task) => view.queued(() => game() && task(game()));
+export function recordButtons(view, game = () => view.game) {
   return [
-    button(
-      "Review",
-      ifStarted((played) => view.room.go("review", played.branch())),
-    ),
-    button(
-      "Save",
-      ifStarted((played) => played.save()),
-    ),
+    view.button("Review", () => view.room.go("review", game().copy())),
+    view.button("Save", () => game().save()),
   ];
-}
-
-export function help(text) {
-  return html("p", { class: "help" }, text);
 }

@@ -1,22 +1,22 @@
 // A position from a real game, typed or clicked in.
 
-import { Refusal } from "../api.js";
-import { assign, button, card, columns, dim, html, toolbar } from "../dom.js";
+import { assign, button, caption, card, columns, dim, html, toolbar } from "../dom.js";
 import { Game } from "../game.js";
+import { Outage, Refusal } from "../notice.js";
+import { recall, remember } from "../storage.js";
 import { Table } from "../table.js";
-import { Latest } from "../tasks.js";
 import { View } from "./view.js";
 
 const TYPING_PAUSE_MS = 250;
 
+/** Its `game` is null while the text is no position. */
 export class Position extends View {
   static title = "Position";
-  #game = null; // null while the text is no position
-  #board = null;
-  #questions = new Latest();
+  #board; // that the text stands for; null while typed text is unread, or has an error
+  #judged = null; // the text that `game` and the message are about
   #timer = null;
   #palette;
-  #message = html("p", { id: "position-message", class: "message", role: "status" });
+  #message = html("p", { id: "position-message", class: "caption message", role: "status" });
   #text = html("textarea", {
     rows: 4,
     spellcheck: false,
@@ -27,68 +27,94 @@ export class Position extends View {
   });
   #onward = [
     button("Play from here", () => this.#handTo("play"), { primary: true }),
-    button("Let the agent play", () => this.#handTo("watch")),
+    button("Watch from here", () => this.#handTo("watch")),
   ];
 
-  constructor(room) {
-    super(room);
-    this.#palette = new room.kind.Palette(room.look, (...edit) => this.#clicked(...edit));
-    this.table = new Table(room, { onPick: (cell) => this.#palette.pick(cell) });
-    this.table.board.select?.(0);
-    this.#text.value = room.example;
-    const clear = button("Clear", () => this.#palette.clear());
-    const paletteHelp = html("p", { class: "caption" }, this.#palette.help);
+  constructor(room, name) {
+    super(room, name);
+    const palette = new room.kind.Palette(room.look, (chosen) =>
+      this.#click((board) => palette.choose(board, chosen)),
+    );
+    const onPick = (cell) => this.#click((board) => palette.pick(board, cell));
+    this.#palette = palette;
+    this.table = new Table(room, { onPick });
+    [this.#text.value, this.#board] = recall(this.key, [room.example, null]);
+    this.#draw();
+    const clear = () => this.queue.add(() => this.#put(palette.pick(palette.empty, 0)));
     this.element = columns(
-      [this.table.stage, toolbar(this.#onward, clear)],
+      name,
+      this.table.stage,
+      [palette.element, toolbar(this.#onward, button("Clear", clear))],
       [
-        card("Enter a position", this.#palette.element, paletteHelp, this.#text, this.#message),
+        card("Enter a position", this.#message, this.#text, caption(room.kind.format)),
         this.table.panels,
       ],
     );
   }
 
   enter() {
-    this.#read();
+    this.agentChanged();
+  }
+
+  /** An agent brings its rules, under which the text is read. */
+  agentChanged() {
+    this.#judged = null;
+    this.#afterReading();
+  }
+
+  #afterReading(task) {
+    this.queue.add(() => this.#read().then(task));
   }
 
   #handTo(view) {
-    if (this.#game) this.room.go(view, this.#game.branch());
+    this.#afterReading(() => this.game && this.room.go(view, this.game.branch()));
   }
 
   #typed() {
-    this.#questions.cancel();
+    [this.#board, this.#judged] = [null, null];
+    remember(this.key, [this.#text.value, null]);
     clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => this.#read(), TYPING_PAUSE_MS);
+    this.#timer = setTimeout(() => this.#afterReading(), TYPING_PAUSE_MS);
   }
 
-  #clicked(board, text, cell) {
-    this.#text.value = text;
-    this.#board = board;
-    this.table.board.draw({ board });
-    this.table.board.select?.(cell);
-    this.#read();
+  #click(change) {
+    this.#afterReading(() => {
+      if (this.#board) return this.#put(change(this.#board));
+      throw new Refusal("the typed position has an error. Mend it, or press Clear.");
+    });
+  }
+
+  #put(board) {
+    [this.#text.value, this.#board, this.#judged] = [this.#palette.text(board), board, null];
+    remember(this.key, [this.#text.value, board]);
+    this.#afterReading();
   }
 
   async #read() {
-    const { name, agent, kind } = this.room;
-    try {
-      const game = await this.#questions.run(() => Game.start(name, agent, this.#text.value));
-      if (!game) return;
-      this.#board = game.last.board;
-      this.#palette.show(this.#board);
-      this.table.show(game);
-      this.#settle(game, kind.format);
-    } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      if (this.#board) this.table.sketch(this.#board);
-      this.#settle(null, `error: ${error.message}`);
-    }
+    const text = this.#text.value;
+    clearTimeout(this.#timer);
+    if (text === this.#judged) return;
+    const unready = this.#board && this.#palette.missing(this.#board);
+    const { name, agent } = this.room;
+    const found = unready ? null : await Game.start(name, agent, text).catch((error) => error);
+    const wrong = found instanceof Error;
+    if (wrong && (found instanceof Outage || !(found instanceof Refusal))) throw found;
+    if (text !== this.#text.value) return this.#read();
+
+    if (found && !wrong) this.#board = found.last.board;
+    const missing = this.#board && this.#palette.missing(this.#board);
+    [this.#judged, this.game] = [text, wrong || missing ? null : found];
+    this.#message.textContent = wrong ? `error: ${found.message}` : (missing ?? this.#palette.help);
+    assign(this.#text, { "aria-invalid": wrong });
+    for (const control of this.#onward) dim(control, !this.game);
+    this.#draw();
   }
 
-  #settle(game, message) {
-    this.#game = game;
-    this.#message.textContent = message;
-    assign(this.#text, { "aria-invalid": !game });
-    for (const control of this.#onward) dim(control, !game);
+  #draw() {
+    const board = this.#board ?? this.#palette.empty;
+    if (this.game) this.table.show(this.game);
+    else this.table.sketch(board);
+    this.table.board.select?.(this.#palette.cell);
+    this.#palette.show?.(board);
   }
 }

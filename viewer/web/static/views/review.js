@@ -1,28 +1,34 @@
 // A record, move by move, with what the agent makes of it.
 
-import { assign, button, card, columns, html, iconButton, toolbar } from "../dom.js";
-import { moveName, signed, value, whole } from "../format.js";
+import { assign, button, caption, card, columns, html, iconButton, toolbar } from "../dom.js";
+import { counted, isZero, moveName, signed, value, whole } from "../format.js";
 import { icon } from "../icons.js";
-import { report } from "../notice.js";
+import { clearNotice, report } from "../notice.js";
 import { Chart } from "../panels/chart.js";
 import { Figures } from "../panels/figures.js";
+import { recall, remember } from "../storage.js";
 import { Table } from "../table.js";
 import { Latest } from "../tasks.js";
 import { View } from "./view.js";
 
+const TERMS =
+  "Luck is what the draws brought beyond average ones, and skill is the score less that. " +
+  "Mistakes is what all the costs add up to: without them, skill would be that much higher.";
+
 export class Review extends View {
   static title = "Review";
-  #game = null;
   #index = 0;
   #review = null;
-  #reviewer = null; // the agent that was asked for it
+  #reviewer = null; // the agent that is being asked for it, or has answered in full
   #questions = new Latest();
-  #player = html("p", { class: "player" });
+  #title = html("span", { class: "title" });
+  #player = html("p", { class: "caption player" });
+  #progress = html("progress", { "aria-label": "Moves reviewed" });
   #summary = new Figures();
   #chart = new Chart((index) => this.#go(index));
-  #chartCaption = html("p", { class: "caption" });
+  #chartCaption = caption();
   #comment = html("p", { class: "comment", role: "status" });
-  #mistakes = html("ol", { class: "mistakes" });
+  #mistakes = html("ol", { class: "rows mistakes" });
   #mistakesCard = card("Costliest moves", this.#mistakes);
   #slider = html("input", {
     type: "range",
@@ -31,13 +37,13 @@ export class Review extends View {
   });
   #opened;
 
-  constructor(room) {
-    super(room);
+  constructor(room, name) {
+    super(room, name);
     this.table = new Table(room);
     const open = (primary) =>
       button("Open a record", () => room.chooseRecord(), { key: "O", primary });
-    const step = (name, label, key, index) =>
-      iconButton(icon(name), label, () => this.#go(index()), key);
+    const step = (drawing, label, key, index) =>
+      iconButton(icon(drawing), label, () => this.#go(index()), key);
     const transport = html(
       "div",
       { class: "transport" },
@@ -45,27 +51,21 @@ export class Review extends View {
       step("previous", "A move back", "ArrowLeft", () => this.#index - 1),
       this.#slider,
       step("next", "A move on", "ArrowRight", () => this.#index + 1),
-      step("last", "The end", "End", () => this.#game.moves),
+      step("last", "The end", "End", () => this.game.moves),
     );
     const actions = toolbar(
-      open(false),
       button("Next mistake", () => this.#nextMistake(), { key: "M" }),
-      button("Play from here", () => room.go("play", this.#game.forPerson(this.#index))),
-      button(
-        "Save",
-        this.queued(() => this.#game.save()),
-      ),
+      button("Play from here", () => room.go("play", this.game.branch(this.#index))),
     );
+    const save = this.button("Save", () => this.game.save());
+    const summary = [this.#player, this.#summary.element, this.#progress, this.#chart.element];
     this.#opened = columns(
-      [this.table.stage, transport, this.#comment, actions],
+      name,
+      this.table.stage,
+      [transport, this.#comment, actions],
       [
-        card(
-          "The game",
-          this.#player,
-          this.#summary.element,
-          this.#chart.element,
-          this.#chartCaption,
-        ),
+        card(this.#title, summary, this.#chartCaption),
+        toolbar(open(false), save),
         this.#mistakesCard,
         this.table.panels,
       ],
@@ -73,7 +73,7 @@ export class Review extends View {
     const invitation = html(
       "section",
       { class: "invitation" },
-      html("h2", {}, "See where a game was won and lost"),
+      html("h2", { class: "title" }, "See where a game was won and lost"),
       html(
         "p",
         {},
@@ -85,59 +85,86 @@ export class Review extends View {
     this.element = html("div", {}, invitation);
   }
 
-  enter(game) {
-    if (game) {
-      this.#game = game;
-      this.#reviewer = null;
-      this.#index = 0;
-      this.#player.textContent = game.player && `Played by ${game.player}`;
-      assign(this.#slider, { max: game.moves });
-      this.element.replaceChildren(this.#opened);
-    }
-    this.agentChanged();
+  /** With no game, it keeps to its invitation. */
+  start() {}
+
+  /** At its end, or where it was left. */
+  open(game) {
+    const [id, index] = recall(`${this.key}/move`, []);
+    this.#index = id && id === game.id ? index : game.moves;
+    this.#reviewer = null;
+    this.#title.textContent = game.title ?? "A game from this page";
+    assign(this.#slider, { max: game.moves });
+    this.element.replaceChildren(this.#opened);
+    return super.open(game);
+  }
+
+  /** The server remembers how far it has come. */
+  leave() {
+    this.#questions.cancel();
+    this.#reviewer = null;
   }
 
   agentChanged() {
-    if (!this.#game) return;
-    if (this.#reviewer !== this.room.agent) this.#ask().catch(report);
-    this.#show();
+    if (this.game) this.show();
   }
 
   async #ask() {
-    const [game, agent] = [this.#game, this.room.agent];
+    const [game, agent] = [this.game, this.room.agent];
+    if (this.#reviewer === agent || !this.element.isConnected) return;
     this.#reviewer = agent;
-    this.#showReview(null, `The agent is going through ${whole(game.moves)} moves…`);
+    clearNotice(this);
+    this.#showReview(null);
     try {
-      const review = await this.#questions.run(() => game.review(agent));
-      if (!review) return;
-      const marks = review.mistakes.length ? "Dots are mistakes." : "The agent finds no mistake.";
-      this.#showReview(review, `The line is ${review.meaning}. ${marks}`);
+      while (!this.#review?.done) {
+        const review = await this.#questions.run(() => game.review(agent));
+        if (!review) return;
+        this.#showReview(review);
+      }
     } catch (error) {
       this.#reviewer = null;
-      this.#showReview(null, "The agent could not review this game.");
-      throw error;
+      this.#chartCaption.textContent = "The review stopped before the end of the game.";
+      report(this, error, () => this.#ask());
     }
   }
 
-  #showReview(review, caption) {
+  #describe(review) {
+    const moves = counted(this.game.moves, "move");
+    if (!review?.done) return `Reviewed ${whole(review?.costs.length ?? 0)} of ${moves}…`;
+    const marks = review.mistakes.length ? "Dots are mistakes." : "The agent finds no mistake.";
+    return `The line is ${review.meaning}. ${marks} ${review.points ? TERMS : ""}`;
+  }
+
+  #showReview(review) {
+    const { last, moves } = this.game;
+    const count = review?.costs.length ?? 0;
+    const beside = Math.max(last.score, review?.values[0]);
+    // Rows that stay as they are keep the focus, and a click that has begun.
+    const same = JSON.stringify(review?.mistakes) === JSON.stringify(this.#review?.mistakes);
     this.#review = review;
-    this.#chartCaption.textContent = caption;
+    this.#player.textContent = review?.player ? `Played by ${review.player}` : "";
+    this.#chartCaption.textContent = this.#describe(review);
+    assign(this.#progress, { max: moves, value: count, hidden: review?.done ? "" : null });
     this.#chart.element.hidden = !review;
-    if (review) this.#chart.show("The value", [...review.values.entries()], review.mistakes);
-    const { last, moves } = this.#game;
+    if (review) this.#chart.show("The value", [...review.values.entries()], review.mistakes, moves);
     this.#summary.show({
       Total: whole(last.score),
-      ...(review?.points && { Skill: value(review.skill), Luck: signed(review.luck) }),
-      ...(review && moves > 0 && { "Best moves": `${Math.floor((100 * review.agreed) / moves)}%` }),
+      ...(review?.done &&
+        review.points && {
+          Skill: value(review.skill, true, beside),
+          Luck: signed(review.luck, true, beside),
+          Mistakes: signed(-review.cost, true, beside),
+        }),
+      ...(count > 0 && { "Best moves": `${Math.floor((100 * review.agreed) / count)}%` }),
     });
     const mistakes = review?.mistakes ?? [];
-    this.#mistakes.replaceChildren(...mistakes.map((mistake) => this.#mistakeRow(mistake)));
+    if (!same) this.#mistakes.replaceChildren(...mistakes.map((each) => this.#mistakeRow(each)));
     this.#mistakesCard.hidden = mistakes.length === 0;
     this.#annotate();
   }
 
   #mistakeRow({ index, cost }) {
-    const [played, best] = [this.#game.frames[index + 1].move, this.#review.best[index]];
+    const [played, best] = [this.game.frames[index + 1].move, this.#review.best[index]];
     const row = html(
       "button",
       { type: "button", "data-index": index, onclick: () => this.#go(index) },
@@ -154,15 +181,17 @@ export class Review extends View {
   }
 
   #go(wanted) {
-    const index = Math.min(Math.max(wanted, 0), this.#game.moves);
+    const index = Math.min(Math.max(wanted, 0), this.game.moves);
     if (index === this.#index) return;
     this.#index = index;
-    this.#show();
+    remember(`${this.key}/move`, [this.game.id, index]);
+    this.show();
   }
 
-  #show() {
+  show() {
+    this.#ask();
     this.#slider.value = this.#index;
-    this.table.show(this.#game, this.#index);
+    this.table.show(this.game, this.#index);
     this.#annotate();
   }
 
@@ -175,14 +204,15 @@ export class Review extends View {
   }
 
   #commentary() {
-    const next = this.#game.frames[this.#index + 1];
-    if (!next) return [this.#game.last.over ? "The game is over." : "The record ends here."];
+    const next = this.game.frames[this.#index + 1];
+    if (!next) return [this.game.last.over ? "The game is over." : "The record ends here."];
     const played = [`Move ${whole(this.#index + 1)} was `, html("b", {}, moveName(next.move))];
-    if (!this.#review) return [...played, "."];
+    if (!(this.#index < this.#review?.costs.length)) return [...played, "."];
     const { costs, best, points, values } = this.#review;
     if (best[this.#index] === next.move) return [...played, ", and the agent knows none better."];
     const better = html("b", {}, moveName(best[this.#index]));
     const cost = value(costs[this.#index], points, values[this.#index]);
+    if (isZero(cost)) return [...played, ", which is all but as good as ", better, "."];
     return [...played, `, which cost ${cost}. Better was `, better, "."];
   }
 }

@@ -1,9 +1,8 @@
 // A person against the agent, on one deal. The agent places each piece after the person has.
 
-import { button, dim, html, toolbar } from "../dom.js";
+import { dim, html, toolbar } from "../dom.js";
 import { whole } from "../format.js";
-import { Game } from "../game.js";
-import { remembered } from "../storage.js";
+import { notify } from "../notice.js";
 import { Table } from "../table.js";
 import { recordButtons, valuesSwitch } from "./controls.js";
 import { View } from "./view.js";
@@ -16,83 +15,78 @@ function verdict(yours, theirs) {
 
 export class Versus extends View {
   static title = "Versus";
-  #yours;
-  #theirs;
   #theirTable;
-  #undoButton = button(
-    "Undo",
-    this.queued(() => this.#undo()),
-    { key: "U" },
-  );
+  #undoButton = this.button("Undo", () => this.undo(), "U");
   #verdict = html("p", { class: "verdict", role: "status" });
 
-  constructor(room) {
-    super(room);
-    const games = () => [this.#yours, this.#theirs];
-    [this.#yours, this.#theirs] = remembered(`${room.name}/versus`, games);
-    this.table = new Table(room, {
-      onMove: this.queued((move) => this.#play(move)),
-      advised: false,
-    });
+  constructor(room, name) {
+    super(room, name);
+    const onMove = this.queued((move) => this.#play(move));
+    this.table = new Table(room, { onMove, advised: false });
     this.#theirTable = new Table(room, { advised: false });
-    const seat = (name, table, game) =>
+    const seat = (title, table, game) =>
       html(
         "section",
-        { class: "seat", "aria-label": name },
-        html("h2", {}, name),
+        { class: "card seat", "aria-label": title },
+        html("h2", {}, title),
         table.stage,
         toolbar(recordButtons(this, game)),
       );
-    const restart = button(
-      "New deal",
-      this.queued(() => this.#start()),
-      { key: "N", primary: true },
-    );
     this.element = html(
       "div",
       { class: "versus" },
-      toolbar(restart, this.#undoButton, valuesSwitch(this.table), this.#verdict),
-      seat("You", this.table, () => this.#yours),
-      seat("The agent", this.#theirTable, () => this.#theirs),
+      toolbar(this.restartButton("New deal"), this.#undoButton, valuesSwitch(this), this.#verdict),
+      seat("You", this.table),
+      seat("The agent", this.#theirTable, () => this.game.rival),
     );
   }
 
-  enter() {
-    this.queue.add(() => (this.#yours ? this.#answer() : this.#start()));
+  open(game) {
+    game.rival ??= game.copy();
+    return super.open(game);
   }
 
-  async #start() {
-    this.#yours = await Game.start(this.room.name, this.room.agent);
-    this.#theirs = this.#yours.branch();
-    await this.#answer();
+  agentChanged() {
+    super.agentChanged();
+    if (this.game) this.game.opponent = this.room.agent;
+    this.queued(() => this.changed())();
   }
 
+  /** A click that is no move still lets the agent catch up, as after a failure. */
   async #play(move) {
-    if (!this.#yours?.last.legal.includes(move)) return;
-    await this.#yours.play(move, this.room.agent, { advised: this.table.advised });
-    await this.#answer();
+    if (this.game.last.legal.includes(move)) {
+      await this.game.play(move, this.room.agent, { advised: this.table.advised });
+    }
+    await this.changed();
   }
 
-  async #undo() {
-    if (!this.#yours?.moves) return;
-    this.#yours.undo();
-    this.#theirs = this.#theirs.branch(this.#yours.moves);
-    await this.#answer();
+  /** A deal under way keeps its opponent, whichever agent another view has used since. */
+  #seatOpponent() {
+    const { game, room } = this;
+    if (game.moves && game.opponent !== room.agent) {
+      if (room.agents.includes(game.opponent)) room.agent = game.opponent;
+      else notify(this, `${game.opponent} is no longer offered, and ${room.agent} takes its seat.`);
+    }
+    game.opponent = room.agent;
   }
 
   /** Shows the person's board, and brings the agent's level with it. */
-  async #answer() {
-    const [yours, theirs] = [this.#yours, this.#theirs];
+  async show() {
+    const [yours, theirs] = [this.game, this.game.rival];
+    if (this.element.isConnected) this.#seatOpponent();
     this.table.show(yours);
     dim(this.#undoButton, yours.moves === 0);
-    while (theirs.moves < yours.moves) {
-      theirs.player = this.room.agent;
-      await theirs.play(null, this.room.agent, { more: 1 });
+    while (theirs.moves > yours.moves) theirs.undo();
+    try {
+      while (theirs.moves < yours.moves) await theirs.play(null, yours.opponent, { more: 1 });
+    } finally {
+      this.keep();
+      this.#theirTable.show(theirs);
+      const settled = yours.last.over && theirs.last.over;
+      this.#verdict.classList.toggle("final", settled);
+      this.#verdict.textContent = settled
+        ? verdict(yours.last.score, theirs.last.score)
+        : "You both get the same pieces.";
     }
-    this.#theirTable.show(theirs);
-    this.#verdict.classList.toggle("final", yours.last.over);
-    this.#verdict.textContent = yours.last.over
-      ? verdict(yours.last.score, theirs.last.score)
-      : "You both get the same pieces. The agent places each one after you.";
   }
 }

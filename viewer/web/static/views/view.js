@@ -1,27 +1,77 @@
 // What the page asks of a view. Each is made on its first visit, and then keeps its state.
 
+import { button } from "../dom.js";
+import { Game } from "../game.js";
+import { keep, recall, remember } from "../storage.js";
 import { Queue } from "../tasks.js";
 
 export class View {
-  /** Its changes to its games, in the order that the user asked for them. */
+  /** Its changes to its game, in the order that the user asked for them. */
   queue = new Queue();
+  game = null;
 
-  /** `room` is a game with the chosen agent. A subclass sets `element` and `table`. */
-  constructor(room) {
+  /** `room` is a game with the chosen agent. A subclass sets `element` and `table`, and has
+   * `show()`. */
+  constructor(room, name) {
     this.room = room;
+    this.name = name;
+    this.key = `${room.name}/${name}`; // in storage
   }
 
-  /** A handler that runs `task` in its turn. */
+  /** A handler that runs `task` in its turn, if there is a game by then. */
   queued(task) {
-    return (...given) => this.queue.add(() => task(...given));
+    return (...given) => this.queue.add(() => this.game && task(...given));
+  }
+
+  button(label, task, key = null) {
+    return button(label, this.queued(task), { key });
+  }
+
+  restartButton(label, primary = true) {
+    return button(label, () => this.queue.add(() => this.start()), { key: "N", primary });
   }
 
   /** The view is on the page now, perhaps with a game that another view handed over. */
-  enter(_game) {}
+  enter(given) {
+    this.queue.add(async () => {
+      if (given) return this.open(given);
+      if (this.game) return this.show();
+      const kept = recall(recall(this.key));
+      return kept ? this.open(await Game.unpack(kept)) : this.start();
+    });
+  }
 
   leave() {}
 
+  async start() {
+    await this.open(await Game.start(this.room.name, this.room.agent));
+  }
+
+  async open(game) {
+    const left = this.game?.moves && this.game.id !== game.id;
+    this.game = game;
+    if (game.id) remember(this.key, game.id);
+    else this.keep();
+    await this.show();
+    if (left) this.table.remark("The last game is in Recent");
+  }
+
+  keep() {
+    keep(this.game, this.name);
+  }
+
+  /** After each move or undo. */
+  changed() {
+    this.keep();
+    return this.show();
+  }
+
+  undo() {
+    this.game.undo();
+    return this.changed();
+  }
+
   agentChanged() {
-    this.table.refresh();
+    this.table?.refresh();
   }
 }

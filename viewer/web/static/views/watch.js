@@ -1,8 +1,9 @@
 // The agent plays, at a chosen speed.
 
-import { assign, button, card, columns, dim, html, toolbar } from "../dom.js";
-import { whole } from "../format.js";
-import { Game } from "../game.js";
+import { assign, button, columns, dim, html, toolbar } from "../dom.js";
+import { counted } from "../format.js";
+import { report } from "../notice.js";
+import { recall, remember } from "../storage.js";
 import { Table } from "../table.js";
 import { recordButtons } from "./controls.js";
 import { View } from "./view.js";
@@ -12,47 +13,36 @@ const MOST_PICTURES = 15; // a second; a higher speed skips positions
 
 export class Watch extends View {
   static title = "Watch";
-  #game = null;
   #running = false;
   #timer = null;
   #runButton = button("Play", () => this.#run(!this.#running), { key: "Space", primary: true });
   #stepButton = button("Step", () => this.#byHand(() => this.#advance(1)), { key: "S" });
-  #undoButton = button("Undo", () => this.#byHand(() => this.#undo()), { key: "U" });
+  #undoButton = button("Undo", () => this.#byHand(() => this.undo()), { key: "U" });
   #speedText = html("output", { "aria-hidden": true });
   #slider;
 
-  constructor(room) {
-    super(room);
+  constructor(room, name) {
+    super(room, name);
     this.table = new Table(room, { live: true });
     this.#slider = html("input", {
       type: "range",
       max: SPEEDS.length - 1,
-      value: SPEEDS.indexOf(room.kind.speed),
+      value: recall(`${this.key}/speed`, SPEEDS.indexOf(room.kind.speed)),
       "aria-label": "Speed",
       oninput: () => this.#speedChanged(),
     });
-    const restart = button(
-      "New game",
-      this.queued(() => this.#start()),
-      { key: "N" },
-    );
-    const takeOver = () => this.#game && room.go("play", this.#game.forPerson());
+    const restart = this.restartButton("New game", false);
+    const takeOver = this.button("Take over", () => room.go("play", this.game.copy()));
     this.element = columns(
-      [this.table.stage, toolbar(this.#runButton, this.#stepButton, this.#undoButton, restart)],
+      name,
+      this.table.stage,
       [
-        card("Speed", html("div", { class: "speed" }, this.#slider, this.#speedText)),
-        this.table.panels,
-        toolbar(
-          button("Take over", this.queued(takeOver)),
-          recordButtons(this, () => this.#game),
-        ),
+        toolbar(this.#runButton, this.#stepButton, this.#undoButton, restart),
+        html("div", { class: "speed" }, this.#slider, this.#speedText),
       ],
+      [this.table.panels, toolbar(takeOver, recordButtons(this))],
     );
     this.#speedChanged();
-  }
-
-  enter(game) {
-    this.queue.add(() => (game || !this.#game ? this.#start(game) : this.#show()));
   }
 
   leave() {
@@ -64,20 +54,22 @@ export class Watch extends View {
   }
 
   #speedChanged() {
-    const count = this.#speed === 1 ? "1 move" : `${whole(this.#speed)} moves`;
+    remember(`${this.key}/speed`, this.#slider.valueAsNumber);
+    const count = counted(this.#speed, "move");
     this.#speedText.value =
       this.#speed < 1 ? `a move in ${1 / this.#speed} seconds` : `${count} a second`;
     assign(this.#slider, { "aria-valuetext": this.#speedText.value });
   }
 
-  async #start(given) {
-    this.#game = given ?? (await Game.start(this.room.name, this.room.agent));
-    this.#show();
-    this.#run(this.element.isConnected);
+  /** A game that comes back from storage waits, paused. */
+  async open(game) {
+    const isNew = !game.id;
+    await super.open(game);
+    this.#run(isNew && this.element.isConnected);
   }
 
   #run(running) {
-    this.#running = running && this.#game?.last.over === false;
+    this.#running = running && this.game?.last.over === false;
     this.#runButton.firstChild.textContent = this.#running ? "Pause" : "Play";
     this.#schedule(performance.now());
   }
@@ -98,34 +90,30 @@ export class Watch extends View {
       await this.#advance(moves);
     } catch (error) {
       this.#run(false);
-      throw error;
+      report(this.queue, error, () => this.#run(true));
     }
-    if (this.#game.last.over) this.#run(false);
+    if (this.game.last.over) this.#run(false);
     this.#schedule(begun);
   }
 
   #byHand(task) {
     this.#run(false);
-    if (this.#game) this.queue.add(task);
+    this.queued(() => this.#run(false))(); // a new game that is on its way starts to run
+    this.queued(task)();
   }
 
   /** The first move is the one shown as best, which a second search might not repeat. */
   async #advance(moves) {
-    const advice = !this.#game.last.over && (await this.table.advice());
+    const advice = !this.game.last.over && (await this.table.advice());
     if (!advice) return;
-    this.#game.player = this.room.agent;
-    await this.#game.play(advice.best, this.room.agent, { more: moves - 1, advised: true });
-    this.#show();
+    const options = { player: advice.by, more: moves - 1, advised: true };
+    await this.game.play(advice.best, this.room.agent, options);
+    this.changed();
   }
 
-  #undo() {
-    this.#game.undo();
-    this.#show();
-  }
-
-  #show() {
-    this.table.show(this.#game);
-    for (const control of [this.#runButton, this.#stepButton]) dim(control, this.#game.last.over);
-    dim(this.#undoButton, this.#game.moves === 0);
+  show() {
+    this.table.show(this.game);
+    for (const control of [this.#runButton, this.#stepButton]) dim(control, this.game.last.over);
+    dim(this.#undoButton, this.game.moves === 0);
   }
 }
