@@ -34,7 +34,7 @@ def advice_json(adviser: Adviser, advice: Advice, score: float) -> Json:
         "cut_short": advice.cut_short,
         "points": advice.points,
         "expected": score + best if _predicts(adviser) else None,
-        "meaning": _meaning(adviser),
+        "meaning": "the exact mean of the final score" if advice.chances else _meaning(adviser),
         "moves": moves,
         "edges": edges,
         "sampled": bool(advice.samples),

@@ -22,6 +22,7 @@ BOARD = "2 2 4 0/0 0 0 0/0 0 0 0/0 0 0 8"
 # The first three spaces make a line of nines.
 HEXAGONS = "9-2-3 9-6-4 9-7-8" + " ." * 16 + " | 1-2-3"
 HEURISTIC = "greedy with heuristic"
+DEFAULT = "mcts sims=1 with pretrained"  # of Take It Easy
 KEPT = "chancezero/1/"
 
 pytestmark = pytest.mark.xdist_group("page")
@@ -209,6 +210,31 @@ def test_take_it_easy_is_played_by_clicks_and_keys_with_values_and_a_distributio
     assert number(user.figure("Total")) == number(user.figure("Score")) == 27
 
 
+def test_the_default_agent_solves_the_endgame(user, page):
+    user.visit(EASY, "position")
+    user.agent.select_option(DEFAULT)
+    board = ". 5-2-3 5-6-8 9-7-3 9-2-4 9-6-3 9-7-8 5-2-8 5-2-4 5-6-4 5-6-3 5-7-8 1-2-8 1-6-8 1-6-4 "
+    user.play_from(EASY, text := board + ". 9-6-8 9-2-3 . | 1-7-4")
+    expect(page.locator(".advice")).to_contain_text("the exact mean")
+    expect(page.locator(".ranking li").first).to_contain_text("186.8")
+    expect(page.locator(".ranking li").last).to_contain_text("space 15182.6")
+
+    user.press("b")  # with two spaces left, the last piece decides
+    user.has_made(1)
+    expect(page.locator(".advice")).to_have_attribute("aria-busy", "false")
+    record, best = user.saved(), int(page.locator(".space.best").get_attribute("data-space"))
+    assert record.position(0) == text
+    game = record.game
+    afterstate, reward = game.apply(record.states[-1], best)
+    finals = {
+        record.score + reward + game.apply(state, game.legal(state).bit_length() - 1)[1]
+        for state, _ in game.outcomes(afterstate)
+    }
+    shown = page.locator(".card:has(.histogram) b").all_text_contents()
+    assert len(shown) == 3
+    assert set(map(float, shown)) <= finals
+
+
 def test_the_agent_menu_gives_the_keys_back(user):
     user.play_from("2048", BOARD)
     first = user.agent.input_value()
@@ -327,8 +353,8 @@ def test_a_review_fills_in_and_is_that_of_the_command(user, page, tmp_path, caps
     user.release(for_good=True)
 
     reviewed(user)
-    shown = [number(user.figure(name)) for name in ("Skill", "Luck", "Mistakes")]
-    assert shown == pytest.approx([command["skill"], command["luck"], -command["cost"]], abs=0.5)
+    shown = [number(user.figure(name)) for name in ("Skill", "Luck", "Cost")]
+    assert shown == pytest.approx([command["skill"], command["luck"], command["cost"]], abs=0.5)
     assert number(user.figure("Best moves")) == 100 * command["best_moves"] // 60
     expect(page.locator(".mistakes button")).to_contain_text(
         [f"Move {m['number']}{m['best']}, not {m['played']}" for m in command["mistakes"]]
@@ -337,12 +363,14 @@ def test_a_review_fills_in_and_is_that_of_the_command(user, page, tmp_path, caps
 
 
 def test_a_game_that_the_reviewer_played_has_no_mistakes(user, page):
+    user.visit(EASY, "recent")
+    user.agent.select_option(DEFAULT)
     user.visit(EASY, "watch")
     page.get_by_label("Speed").fill("9")
     expect(page.get_by_text("The game is over")).to_be_visible()
     user.click("Review")
     reviewed(user)
-    assert [number(user.figure(name)) for name in ("Best moves", "Mistakes")] == [100, 0]
+    assert [number(user.figure(name)) for name in ("Best moves", "Cost")] == [100, 0]
 
 
 def test_a_number_that_rounds_to_nothing_has_no_sign(user, page, tmp_path):

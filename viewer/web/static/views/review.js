@@ -12,8 +12,8 @@ import { Latest } from "../tasks.js";
 import { View } from "./view.js";
 
 const TERMS =
-  "Luck is what the draws brought beyond average ones, and skill is the score less that. " +
-  "Mistakes is what all the costs add up to: without them, skill would be that much higher.";
+  "Luck is what the draws brought beyond average ones, and skill is the score without it. " +
+  "Cost is what the mistakes lost, counting only what exceeds the agent's own error.";
 
 export class Review extends View {
   static title = "Review";
@@ -153,7 +153,7 @@ export class Review extends View {
         review.points && {
           Skill: value(review.skill, true, beside),
           Luck: signed(review.luck, true, beside),
-          Mistakes: signed(-review.cost, true, beside),
+          Cost: value(review.cost, true, beside),
         }),
       ...(count > 0 && { "Best moves": `${Math.floor((100 * review.agreed) / count)}%` }),
     });
@@ -209,7 +209,7 @@ export class Review extends View {
     const played = [`Move ${whole(this.#index + 1)} was `, html("b", {}, moveName(next.move))];
     if (!(this.#index < this.#review?.costs.length)) return [...played, "."];
     const { costs, best, points, values } = this.#review;
-    if (best[this.#index] === next.move) return [...played, ", and the agent knows none better."];
+    if (best[this.#index] === next.move) return [...played, ", and none is clearly better."];
     const better = html("b", {}, moveName(best[this.#index]));
     const cost = value(costs[this.#index], points, values[this.#index]);
     if (isZero(cost)) return [...played, ", which is all but as good as ", better, "."];
