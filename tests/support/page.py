@@ -33,7 +33,7 @@ window.fetch = async (url, options) => {
   if (staged?.status === 0) throw new TypeError("the connection failed");
   return staged ? Response.json(staged.json, staged) : send(url, options);
 };
-if (sessionStorage.getItem("no storage") && location.pathname === "/") {
+if (location.pathname === "/" && sessionStorage.getItem("no storage")) {
   Object.defineProperty(window, "localStorage", { get() { throw new DOMException(); } });
 }
 addEventListener("securitypolicyviolation", (event) => reportError(new Error(event.blockedURI)));
@@ -46,7 +46,8 @@ def launch(playwright, name, downloads):
         pytest.skip(f"needs {' or '.join(PROGRAMS[name])} on PATH")
     options = {"executable_path": program, "downloads_path": downloads}
     if name == "firefox":  # over WebDriver BiDi, which needs no patched build
-        return playwright.firefox.launch(channel="moz-firefox", **options)
+        quiet = {"browser.download.alwaysOpenPanel": False}  # that panel would take the focus
+        return playwright.firefox.launch(channel="moz-firefox", firefox_user_prefs=quiet, **options)
     return playwright.chromium.launch(args=["--disable-gpu", "--disable-quic"], **options)
 
 

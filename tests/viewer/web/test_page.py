@@ -395,6 +395,8 @@ def test_a_record_is_scrubbed_and_its_text_stays_text(user, page, tmp_path):
     reviewed(user)
     expect(page.locator(".player")).to_have_text(f"Played by {markup}")
     expect(user.agent).to_have_value(re.compile("<b>net.safetensors$"))
+    user.agent.select_option(HEURISTIC)
+    reviewed(user)
     expect(page.locator(".chart .mistake")).to_have_count(6)
     assert page.locator(".curve").get_attribute("d").count("L") == 60
 
@@ -760,6 +762,7 @@ def test_each_view_fits_a_phone_and_a_laptop(user, page, tmp_path, game):
         user.visit(game, view)
         needed = "header a, select, .board, .controls button, .versus button"
         if view == "review":
+            user.agent.select_option(DEFAULT if game == EASY else "greedy with pretrained")
             user.open(first_moves(tmp_path, game, 100)[1])
             reviewed(user)
         elif view in ("play", "watch"):
