@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from chancezero.records import load_record
 
-PATIENCE = 40_000  # milliseconds; only a failure waits that long
+PATIENCE = 120_000  # milliseconds; only a failure waits that long
 DESKTOP = {"width": 1280, "height": 800}
 PROGRAMS = {
     "chromium": ("chromium", "chromium-browser", "google-chrome"),

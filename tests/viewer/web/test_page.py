@@ -332,6 +332,21 @@ def test_versus_deals_both_the_same_pieces_and_keeps_its_opponent(user, page):
     expect(user.figure("Score", agent)).to_have_text(f"{theirs.score:.0f}")
 
 
+def test_versus_says_so_if_its_opponent_is_gone(user, page):
+    user.visit(EASY, "versus")
+    user.place(0)
+    user.has_made(1, user.seat("The agent"))
+    page.evaluate(
+        """async () => {
+          const { recentGames, remember } = await import("./storage.js");
+          const [entry] = recentGames();
+          remember(entry.id, { ...entry, opponent: "greedy with runs/old" });
+        }"""
+    )
+    page.reload()
+    expect(user.alert).to_contain_text("greedy with runs/old is no longer offered")
+
+
 # Reviewing
 
 

@@ -24,7 +24,7 @@ export const KINDS = {
       "Click a space for the piece in hand, or use the arrow keys and Enter. " +
       "A line of one number from edge to edge scores that number for each of its spaces.",
     legend: "The greener a space and the longer its bar, the better.",
-    format: "The 19 spaces in order, with a dot for an empty one, then | and the piece in hand.",
+    format: "The 19 spaces, in order or as a hexagon, with . if empty; | and the piece in hand.",
     speed: 1,
   },
 };
