@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from chancezero.records import load_record
 
-PATIENCE = 120_000  # milliseconds; only a failure waits that long
+PATIENCE = 60_000  # milliseconds; only a failure waits that long
 DESKTOP = {"width": 1280, "height": 800}
 PROGRAMS = {
     "chromium": ("chromium", "chromium-browser", "google-chrome"),
@@ -134,9 +134,8 @@ class User:
 
     def open(self, path):
         self.is_in("review")
-        with self.page.expect_file_chooser() as chooser:
-            self.click("Open a record")
-        chooser.value.set_files(Path(path).resolve())
+        self.click("Open a record")
+        self.page.locator("#chooser").set_input_files(Path(path).resolve())
 
     def recent(self):
         self.page.get_by_role("link", name="Recent").click()

@@ -406,7 +406,9 @@ def test_a_record_is_scrubbed_and_its_text_stays_text(user, page, tmp_path):
     markup = '<img src=x onerror="document.title=1"><b>me</b>'
     record, path = first_moves(tmp_path, "2048", 60, markup)
     user.visit(EASY, "review")
-    user.open(path)
+    with page.expect_file_chooser() as chooser:
+        user.click("Open a record")
+    chooser.value.set_files(path)
     reviewed(user)
     expect(page.locator(".player")).to_have_text(f"Played by {markup}")
     expect(user.agent).to_have_value(re.compile("<b>net.safetensors$"))
@@ -783,6 +785,8 @@ def test_each_view_fits_a_phone_and_a_laptop(user, page, tmp_path, game):
         elif view in ("play", "watch"):
             expect(page.locator(".advice")).to_have_attribute("data-best", re.compile("."))
             needed += ", .arrow, .ranking li"
+        if (view, game) == ("play", EASY):  # which adds a legend to the histogram
+            page.locator(".space:not(.best)").first.focus()
         for width, height in [(390, 720), (667, 375), (1280, 800)]:
             page.set_viewport_size({"width": width, "height": height})
             page.evaluate("scrollTo(0, 0)")

@@ -48,7 +48,7 @@ export class Distribution {
       const steps = best.spread.shares.map((share, bin) => `V${y(share)}H${x(edges[bin + 1])}`);
       this.#plot.append(
         svg("path", { class: "outline", d: `M${x(edges[0])} ${BASE}${steps.join("")}V${BASE}` }),
-        svg("text", { class: "legend", x: 0, y: 12 }, `Outline: ${moveName(best.move)}`),
+        svg("text", { class: "legend", x: 4, y: 14 }, `Outline: ${moveName(best.move)}`),
       );
     }
     this.#caption.replaceChildren(
