@@ -61,6 +61,10 @@ def _move_distributions(net: NetEvaluator, states: States, actions: Actions) -> 
     return net.move_distributions(states, actions)
 
 
+def _joined(parts: Columns) -> NDArray[Any]:
+    return np.concatenate(parts) if len(parts) > 1 else parts[0]
+
+
 @dataclass
 class _Lane:
     """One batch at a time runs in a lane."""
@@ -129,7 +133,7 @@ class Inference:
                 lane.evaluator.load(weights)
                 lane.version = version
             parts = zip(*(caller.request.columns for caller in batch), strict=True)
-            found = batch[0].request.query(lane.evaluator, *map(np.concatenate, parts))
+            found = batch[0].request.query(lane.evaluator, *map(_joined, parts))
             first = 0
             for caller in batch:
                 rows = slice(first, first + len(caller.request.columns[0]))

@@ -95,14 +95,17 @@ class SelfPlay:
                 self._progress = progress
             leaves = self._runner.ask()
         q, prior = self._net(leaves)
-        if not (np.isfinite(q).all() and np.isfinite(prior).all()):
-            raise RunError(
-                f"training diverged: the net's values are not finite at step {self._net.version}. "
-                "Resume with a lower learner.learning_rate."
-            )
         with self._lock:
             before = self._runner.counters.positions
-            self._runner.tell(q, prior)
+            try:
+                self._runner.tell(q, prior)
+            except ValueError:
+                if np.isfinite(q).all() and np.isfinite(prior).all():
+                    raise
+                raise RunError(
+                    "training diverged: the net's values are not finite at step "
+                    f"{self._net.version}. Resume with a lower learner.learning_rate."
+                ) from None
             positions = self._runner.counters.positions
             self._results.append(results := self._runner.take_played()[0])
         if positions >= self._next_push:

@@ -25,9 +25,10 @@ from chancezero.games import engine_game
 from chancezero.launch.clusters.connection import Node, open_ray
 from chancezero.launch.hosting.actor import Control
 from chancezero.launch.hosting.assembly import make_learner
-from chancezero.launch.hosting.links import InferenceLink, ReplayLink
+from chancezero.launch.hosting.links import ReplayLink
 from chancezero.launch.hosting.placement import INFERENCE, REPLAY, ActorSpec
 from chancezero.launch.hosting.roles import InferenceActor, ReplayActor
+from chancezero.launch.hosting.sockets import InferenceLink
 from chancezero.launch.hosting.supervisor import start_actor
 from chancezero.launch.training.costs import some_leaves
 from chancezero.launch.training.plan import make_cluster_plan

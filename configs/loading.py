@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from difflib import get_close_matches
 from typing import Any, TypeAlias, TypeVar, cast
@@ -24,11 +24,11 @@ def load_config(source: str | os.PathLike[str], overrides: Sequence[str] = ()) -
     return build_config(file_values(source) | override_values(overrides))
 
 
-def file_values(source: str | os.PathLike[str], without: Container[str] = ()) -> Values:
-    """What a config and those that it builds on set. The keys `without` are passed over."""
+def file_values(source: str | os.PathLike[str]) -> Values:
+    """What a config and those that it builds on set."""
     reader = _Reader(Config)
     for name, root in read_with_bases(os.fspath(source)):
-        reader.read_file(name, root, without)
+        reader.read_file(name, root)
     return reader.values
 
 
@@ -96,7 +96,7 @@ class _Reader:
         self.noun = noun
         self.values: dict[str, object] = {}
 
-    def read_file(self, name: str, root: yaml.MappingNode, without: Container[str]) -> None:
+    def read_file(self, name: str, root: yaml.MappingNode) -> None:
         seen: dict[str, int] = {}
         for key, node, line in self._entries("", root):
             with blaming(f"{name}, line {line}"):
@@ -104,7 +104,7 @@ class _Reader:
                     raise UsageError(f"{key} is already set on line {seen[key]}. Keep only one.")
                 seen[key] = line
                 # A heading is left bare when the lines under it are commented out.
-                if key not in without and (key not in self.sections or node.value != ""):
+                if key not in self.sections or node.value != "":
                     self._set(key, node)
 
     def read_override(self, override: str, label: str = "override") -> None:

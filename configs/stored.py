@@ -15,8 +15,6 @@ _BEFORE_THE_KEY: Values = {
     "search.leaves": 1,
     "ntuple.relative_from": None,
 }
-# Keys that the schema has lost.
-_RETIRED: tuple[str, ...] = ()
 
 
 def load_stored_config(path: Path) -> Config:
@@ -25,7 +23,7 @@ def load_stored_config(path: Path) -> Config:
 
 
 def stored_values(path: Path) -> Values:
-    return _upgraded(file_values(path, without=_RETIRED))
+    return _upgraded(file_values(path))
 
 
 def with_defaults(saved: Mapping[str, Any]) -> dict[str, Any]:

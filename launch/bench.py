@@ -16,7 +16,7 @@ import numpy as np
 
 from chancezero import _engine
 from chancezero.actors.self_play import search_options
-from chancezero.arrays import States, Values, Weights, with_prefix
+from chancezero.arrays import Weights, with_prefix
 from chancezero.configs.loading import load_config
 from chancezero.configs.schema import Config
 from chancezero.errors import UsageError
@@ -95,20 +95,9 @@ def describe_figures(figures: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-class _PointsNet(FreeNet):
-    """Values a move by its own points, as the bare runner's model does."""
-
-    def __init__(self, config: Config) -> None:
-        super().__init__(game := engine_game(config.variant), config.net)
-        self._model = game.score_model()
-
-    def __call__(self, states: States) -> Values:
-        return self._model(states)
-
-
 class InferenceWithoutNet(InferenceActor):
     def _evaluators(self, config: Config, spec: ActorSpec) -> list[NetEvaluator]:
-        return [_PointsNet(config) for _ in range(spec.threads)]
+        return [FreeNet(engine_game(config.variant), config.net) for _ in range(spec.threads)]
 
 
 class _LoopWithoutNet(SelfPlayTrainer):

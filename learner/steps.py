@@ -20,6 +20,8 @@ class Stepper:
     def __init__(self, net: Net, loss: Loss, adam_beta2: float) -> None:
         self._net = net
         self._loss = loss
+        # Walking the modules for these would take a twentieth of a small net's step.
+        self._parameters, self._device = list(net.parameters()), net.device
         self.stream: torch.cuda.Stream | None = None  # to step on; None is the present one
         self._rate = torch.zeros((), device=net.device)
         matrices = net.hidden_matrices()
@@ -31,7 +33,7 @@ class Stepper:
 
     def upload(self, examples: Arrays) -> Named:
         """Any thread may call this."""
-        return {name: self._net.tensor(column) for name, column in examples.items()}
+        return {name: torch.from_numpy(each).to(self._device) for name, each in examples.items()}
 
     def step(self, batch: Named, rate: float) -> Named:
         """Returns the loss's report, which is valid until the next step."""
@@ -48,7 +50,8 @@ class Stepper:
         }
 
     def _run(self, batch: Named) -> Named:
-        self._net.zero_grad()
+        for parameter in self._parameters:
+            parameter.grad = None
         loss, report = self._loss(self._net, batch)
         loss.backward()  # type: ignore[no-untyped-call]
         for optimizer in self._optimizers:
@@ -75,7 +78,7 @@ class GraphStepper(Stepper):
         for name, column in examples.items():
             source = torch.from_numpy(column)
             rows = padded_count(len(column)) if name.startswith(PADDED) else len(column)
-            batch[name] = source.new_zeros(rows, *column.shape[1:], device=self._net.device)
+            batch[name] = source.new_zeros(rows, *column.shape[1:], device=self._device)
             batch[name][: len(column)].copy_(source)
         return batch
 

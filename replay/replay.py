@@ -16,8 +16,9 @@ _SLACK_IN_REQUESTS = 3
 class Replay:
     """Thread-safe. Each insert earns credit and each sample spends it.
 
-    A sample waits for enough credit, and an insert waits while there is too much. The limit is
-    above one request, so the two never wait at once.
+    A sample waits for enough credit, and an insert waits while there is too much, with its rows
+    already in, so that none ages in a queue. The limit is above one request, so the two never wait
+    at once.
     """
 
     def __init__(self, config: ReplayConfig, request_size: int, seed: np.random.SeedSequence):
@@ -34,11 +35,11 @@ class Replay:
     def insert(self, rows: Rows) -> None:
         positions = round(row_count(rows) / self._share)  # that were played for these rows
         with self._changed:
-            self._changed.wait_for(lambda: self._credit < _SLACK_IN_REQUESTS * self._request_size)
             self._buffer.insert(rows)
             self._credit += (self._ratio or 0) * positions
             self._totals["inserts"] += positions
             self._changed.notify_all()
+            self._changed.wait_for(lambda: self._credit < _SLACK_IN_REQUESTS * self._request_size)
 
     def sample(self) -> Rows:
         """`request_size` rows."""

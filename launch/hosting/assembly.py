@@ -24,7 +24,7 @@ _LARGEST_PUSH = 16384  # rows; a call to replay costs about as much as playing 5
 
 def push_size(config: Config) -> int:
     """In rows: half of what earns the learner its next request."""
-    ratio, share = config.replay.samples_per_insert or 1, config.replay.share or 1
+    ratio, share = config.replay.samples_per_insert or 0.5, config.replay.share or 1
     return min(_LARGEST_PUSH, math.ceil(config.learner.request_size * share / ratio / 2))
 
 

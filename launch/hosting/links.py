@@ -3,44 +3,45 @@
 To the caller, a failed call is a late one. The driver finds the cause, and names the successor.
 """
 
-import os
-import secrets
-import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from multiprocessing import AuthenticationError
-from multiprocessing.connection import Client, Connection, Listener
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import ray
 from ray.exceptions import GetTimeoutError, RayError
 
-from chancezero.actors.inference import Answer, Request
 from chancezero.arrays import Rows, Weights
 from chancezero.pending import Deadline
 
 _RETRY_SECONDS = 0.1
 _PUBLISHING_SHARE = 0.1  # the most of the learner's time that sending weights may take
-_BROKEN = (OSError, EOFError, AuthenticationError)
 
 
 class ReplayLink:
-    """For one thread, which has one call under way while it works."""
+    """For one thread."""
 
     def __init__(self) -> None:
         self.replay: Any = None
         self._asked: Any = None
         self._call: Any = None
 
+    @property
+    def is_waiting(self) -> bool:
+        return self._call is not None
+
     def insert(self, rows: Rows) -> None:
-        """Waits for the push before. One that got no answer may have arrived all the same, so it
-        is not sent again."""
-        self._answer()
+        """A push that gets no answer may have arrived all the same, so it is not sent again."""
+        self.wait()
         self._call = self._next_asked().insert.remote(rows)
 
+    def wait(self) -> None:
+        """For the answer to the last push, which replay gives once the learner has caught up."""
+        self._answer()
+        self._call = None
+
     def sample(self) -> Rows:
+        """The next request is under way while the learner trains on this one."""
         rows: Rows | None = None
         while rows is None:
             rows = self._answer()
@@ -101,53 +102,3 @@ class Publisher:
                 for each in free:
                     self._sent[each] = self._version, each.set_weights.remote(stored, self._version)
             self._rest = Deadline((time.thread_time() - start) / _PUBLISHING_SHARE)
-
-
-class Address(NamedTuple):
-    socket: str
-    key: bytes
-
-
-def serve(answer: Callable[[Request], Answer | None]) -> Address:
-    """Answers this node's processes over a local socket, with a thread for each.
-
-    A Ray call takes a millisecond of Python, in which a GPU would value thousands of leaves.
-    """
-
-    def converse(connection: "Connection[Answer, Request]") -> None:
-        with connection, suppress(*_BROKEN):
-            while found := answer(connection.recv()):
-                connection.send(found)
-
-    def accept() -> None:
-        while True:
-            with suppress(*_BROKEN):
-                threading.Thread(target=converse, args=[listener.accept()], daemon=True).start()
-
-    # Linux's abstract sockets leave no file behind when their process is killed.
-    name = f"\0chancezero-{secrets.token_hex(8)}" if sys.platform == "linux" else None
-    key = secrets.token_bytes(32)
-    listener = Listener(name, "AF_UNIX", backlog=128, authkey=key)
-    threading.Thread(target=accept, daemon=True).start()
-    return Address(os.fsdecode(listener.address), key)
-
-
-class InferenceLink:
-    """For one thread. A request is made again until some inference actor answers it."""
-
-    def __init__(self) -> None:
-        self.address: Address | None = None
-        self._connected: Address | None = None
-        self._connection: Connection[Request, Answer]
-
-    def __call__(self, request: Request) -> Answer:
-        while True:
-            if address := self.address:
-                with suppress(*_BROKEN):
-                    if address != self._connected:
-                        self._connection = Client(address.socket, authkey=address.key)
-                        self._connected = address
-                    self._connection.send(request)
-                    return self._connection.recv()
-            self._connected = None
-            time.sleep(_RETRY_SECONDS)

@@ -22,8 +22,9 @@ from chancezero.launch.hosting.assembly import (
     make_self_play,
     push_size,
 )
-from chancezero.launch.hosting.links import InferenceLink, Publisher, ReplayLink, serve
+from chancezero.launch.hosting.links import Publisher, ReplayLink
 from chancezero.launch.hosting.placement import INFERENCE, REPLAY, ActorSpec
+from chancezero.launch.hosting.sockets import InferenceLink, serve
 from chancezero.launch.training.budget import PAUSE
 from chancezero.learner.algorithm import make_algorithm
 from chancezero.learner.ntuple import TableLearner
@@ -47,7 +48,7 @@ class ReplayActor(Actor):
             if snapshot:
                 self._replay.restore(snapshot)
 
-    # These two wait for each other, so each has a thread to itself, and its callers queue in Ray.
+    # These two wait for each other, so each has threads of its own.
     @ray.method(concurrency_group="insert")
     def insert(self, rows: Rows) -> None:
         with self._working(), self._timesheet.doing(REPLAY, waiting=True):
@@ -127,10 +128,14 @@ class SelfPlayActor(Actor):
             self._replay.replay, self._remote.address, _ = control.peers
 
     def _step(self) -> None:
+        pushed = self._replay.is_waiting  # one step hides the journey, and ages no rows
         if rows := next(self._backlog, None):
             self._self_play.push(rows)
         else:
             self._count(*self._self_play.step(self._control.progress))
+        if pushed:
+            with self._timesheet.doing(REPLAY, waiting=True):
+                self._replay.wait()
 
     def _ask(self, request: Request) -> Answer:
         with self._timesheet.doing(INFERENCE, waiting=not self._local):

@@ -32,6 +32,7 @@ from chancezero.launch.signals import StopRequest
 from chancezero.pending import Deadline
 
 _THREADS = 4  # of an actor, for the driver's calls and the learner's weights
+_INSERT_THREADS = 16  # of replay; further pushes queue in Ray, in order
 _GRACE_SECONDS = 0.5  # that a round waits for a late report, before it leaves it to the next
 _LONGEST_ROUND = 2.0  # time in which the driver itself stood still is held against no actor
 _SLOW_FACTOR = 15  # a start, or one piece of work, may take this many times `hang_seconds`
@@ -51,7 +52,7 @@ def start_actor(kind: type[Actor], spec: ActorSpec, *arguments: object) -> Any:
     """It reserves no core: the roles wait on each other, and so share cores better than they would
     split them."""
     remote: Any = ray.remote
-    groups = {"insert": 1, "sample": 1} if spec.role == REPLAY else {}
+    groups = {"insert": _INSERT_THREADS, "sample": 1} if spec.role == REPLAY else {}
     options = remote(concurrency_groups=groups)(kind).options(
         num_cpus=0,
         num_gpus=spec.gpus,

@@ -30,8 +30,10 @@ _BATCH_PER_THREAD = 1024
 _GPU_BATCH = 4096  # a smaller step takes a GPU just as long
 _BATCHES_IN_REPLAY = 64
 _INSERTS_PER_SAMPLE = 2  # of any more, most would leave replay unseen
-_LEAVES_PER_CALL = 2048  # with fewer, the Python around a call begins to count
-_FEWEST_GAMES = 128  # of an actor; fewer would make a batch of samples too much alike
+# With fewer leaves, a call's own cost begins to count: to the actor's net, and to a shared one.
+_LOCAL_LEAVES, _SHARED_LEAVES = 2048, 6144
+# Of an actor. Fewer would make a batch's samples too much alike, and more would each move slowly.
+_FEWEST_GAMES, _MOST_GAMES = 128, 4096
 _SAMPLE_PASSES = 5  # a sample costs a learner about as much as this many moves cost inference
 _GPU_MOVES_PER_SECOND = 20e6  # that the host is sized to feed
 _ACTOR_BYTES = 70 << 20
@@ -124,7 +126,8 @@ def make_cluster_plan(config: Config, nodes: Sequence[Node]) -> Plan:
     gpus, actors = sum(node.gpus for node in nodes), sum(s.role == SELF_PLAY for s in specs)
     # More GPUs feed the learner faster, and a larger batch lets it take more of that.
     batch = _GPU_BATCH * _power_of_two(gpus**0.5) if gpus else _BATCH_PER_THREAD * learner.threads
-    games = max(_FEWEST_GAMES, _power_of_two(_LEAVES_PER_CALL / workload.leaves_per_game))
+    leaves = _SHARED_LEAVES if any(spec.role == INFERENCE for spec in specs) else _LOCAL_LEAVES
+    games = min(max(_FEWEST_GAMES, _power_of_two(leaves / workload.leaves_per_game)), _MOST_GAMES)
     ratio = config.replay.samples_per_insert
     plan = Plan(
         cpus=sum(node.cpus for node in nodes),

@@ -59,10 +59,9 @@ def test_a_share_of_the_positions_earns_the_samples_of_all() -> None:
     assert replay.take_totals() == {"inserts": 100, "samples": 10, "size": 25}
 
 
-def test_an_insert_waits_for_enough_samples() -> None:
+def test_an_insert_waits_for_enough_samples_with_its_rows_already_in() -> None:
     replay = new_replay(ratio=1)
-    replay.insert(numbered(SLACK + REQUEST))
-    inserter = start(lambda: replay.insert(numbered(1)))
+    inserter = start(lambda: replay.insert(numbered(SLACK + REQUEST)))
     replay.sample()
     assert waits(inserter)
     replay.sample()
@@ -90,7 +89,7 @@ def test_the_ratio_holds_at_every_moment_among_threads(ratio: float) -> None:
     assert all(map(ends, threads))
     assert len(leads) == requests + 3 * pushes
     assert min(leads) == leads[-1] == 0
-    assert max(leads) < SLACK + ratio * push
+    assert max(leads) < SLACK + ratio * push * 3  # a push of each thread
 
 
 def test_without_a_ratio_only_an_empty_buffer_holds_anyone_back() -> None:
@@ -105,7 +104,7 @@ def test_without_a_ratio_only_an_empty_buffer_holds_anyone_back() -> None:
 
 def test_the_seed_decides_the_samples() -> None:
     def sample(seed: int) -> list[int]:
-        replay = new_replay(ratio=1, seed=seed)
+        replay = new_replay(ratio=None, seed=seed)
         replay.insert(numbered(500))
         return list(replay.sample()["number"])
 

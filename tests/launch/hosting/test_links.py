@@ -10,7 +10,8 @@ from ray.exceptions import GetTimeoutError, RayError
 from support.processes import wait_until
 
 from chancezero.launch.hosting import links
-from chancezero.launch.hosting.links import InferenceLink, Publisher, ReplayLink, serve
+from chancezero.launch.hosting.links import Publisher, ReplayLink
+from chancezero.launch.hosting.sockets import InferenceLink, serve
 
 
 class Target:
@@ -44,27 +45,29 @@ def thread():
         yield pool
 
 
-def test_a_push_waits_for_the_one_before(thread):
+def test_a_push_waits_for_replays_answer(thread):
     link = ReplayLink()
     link.replay = Target()
-    link.insert("first")
-    second = thread.submit(link.insert, "second")
-    assert not wait([second], 0.05).done
+    push = thread.submit(lambda: (link.insert("rows"), link.wait()))
+    assert wait_until(lambda: link.replay.calls, 30)
+    assert not wait([push], 0.05).done
     link.replay.calls[0][1].set_result(None)
-    second.result(30)
-    assert [arguments for arguments, _ in link.replay.calls] == [("first",), ("second",)]
+    push.result(30)
+    assert [arguments for arguments, _ in link.replay.calls] == [("rows",)]
 
 
 @pytest.mark.parametrize("dies", [True, False], ids=["died", "hung"])
-def test_a_lost_push_is_not_repeated(dies):
+def test_a_lost_push_is_not_repeated(thread, dies):
     link, lost, successor = ReplayLink(), Target(), Target()
     link.replay = lost
-    link.insert("first")
+    push = thread.submit(lambda: (link.insert("rows"), link.wait()))
+    assert wait_until(lambda: lost.calls, 30)
     if dies:
         lost.calls[0][1].set_exception(RayError())
-    link.replay = successor
-    link.insert("second")
-    assert [arguments for arguments, _ in successor.calls] == [("second",)]
+    else:
+        link.replay = successor
+    push.result(30)
+    assert (len(lost.calls), successor.calls) == (1, [])
 
 
 @pytest.mark.parametrize("dies", [True, False], ids=["died", "hung"])
