@@ -23,6 +23,7 @@ from chancezero.configs.values import Key, describe, is_null, keys_of, shorten, 
 from chancezero.configs.yaml_files import compose, read_mapping
 from chancezero.errors import UsageError, blaming, unknown_name
 from chancezero.settings import setting
+from chancezero.wording import warn
 
 BUILTIN_FOLDER = "sweeps"  # of configs/
 MOST_CELLS = 2000
@@ -205,6 +206,11 @@ def _read_override(override: str) -> _Entry:
                 _AXES[key].check_commas(node)
             items = [unquoted(item.strip()) for item in text.split(",")]
             node = yaml.SequenceNode(yaml.BaseLoader.DEFAULT_SEQUENCE_TAG, items)
+        elif key in _AXES and _AXES[key].is_list and not _is_axis(_AXES[key], node):
+            value = _AXES[key].read(node)
+            if isinstance(value, list) and len(value) > 1:
+                axis = spell([[item] for item in value])
+                warn(f"{key} is the one value {spell(value)}. For an axis, write {axis}.")
     return {key: _Given(node, place)}
 
 

@@ -79,7 +79,7 @@ def run_sweep(
             f"{shlex.join(as_overrides(kept))}, as the stored ones have."
         )
     if dry_run:
-        _print(_describe(plan, schedule, folder, gpus))
+        print(_describe(plan, schedule, folder, gpus))
         return
 
     where = ["--run", str(run), *(["--address", address] if address else [])]
@@ -287,7 +287,7 @@ class _Sweep:
         leave_tables(self.folder.path, tables_of(results))
         width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
         for ranking in results.rankings:
-            _print(f"\n{as_text(ranking_table(ranking), width)}")
+            print(f"\n{as_text(ranking_table(ranking), width)}", flush=True)
 
 
 def _describe(plan: SweepPlan, schedule: str, folder: SweepFolder, gpus: int) -> str:
@@ -331,9 +331,3 @@ def _locked(folder: SweepFolder) -> Iterator[None]:
         ) from None
     with lock:
         yield
-
-
-def _print(table: str) -> None:
-    """A label may have letters that the terminal's encoding lacks."""
-    encoding = sys.stdout.encoding or "utf-8"
-    print(table.encode(encoding, "backslashreplace").decode(encoding), flush=True)

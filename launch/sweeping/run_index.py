@@ -6,8 +6,10 @@ import hashlib
 import json
 import os
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -66,11 +68,11 @@ class RunIndex:
     def folder(self, name: str, seed: int) -> Path:
         return self._runs / f"{name}-seed{seed}"
 
-    def find(self, request: Request) -> str | None:
-        """One that was asked for in the same words comes first, and then the latest."""
+    def find(self, request: Request, agrees: Callable[[str], bool]) -> str | None:
+        """One that was asked for in the same words comes first, then the latest that `agrees`."""
         answers = [entry for entry in reversed(self._entries) if request.answered_by(entry[0])]
-        answers.sort(key=lambda entry: entry[0].settings != request.settings)
-        return answers[0][1] if answers else None
+        same_words = (name for each, name in answers if each.settings == request.settings)
+        return next(chain(same_words, (name for _, name in answers if agrees(name))), None)
 
     def unlisted(self) -> list[str]:
         """The stored runs whose request is not known, as in a sweep that had no index."""

@@ -35,6 +35,7 @@ SHARE_KEYS = ("resources.cpus", "resources.gpus")
 class Training:
     source: str
     overrides: tuple[str, ...]
+    kept: Values  # of the stored runs' settings, where the recipe has changed since
     config: Config  # the run's own, if it has begun
     folder: Path
     name: str  # that the runs which differ only by seed share
@@ -69,7 +70,7 @@ class Training:
         if self.begun:
             return [*tracking, *(each for each in self.overrides if each.startswith("wandb."))]
         self.check_unchanged()
-        return [self.source, *tracking, *self.overrides]
+        return [self.source, *tracking, *self.overrides, *as_overrides(self.kept)]
 
 
 @dataclass(eq=False)
@@ -119,16 +120,17 @@ class Trainings:
         assert asked.name is not None
         folder = self.index.folder(asked.name, asked.config.seed)
         if folder not in self._trainings:
-            overrides, config, stored = asked.overrides, asked.config, RunFolder(folder).config
+            config, stored = asked.config, RunFolder(folder).config
+            kept: Values = {}
             if os.path.lexists(stored):
                 config = self._stored_config(stored)
             elif kept := self._kept_for(asked):
-                overrides = (*overrides, *as_overrides(kept))
-                config = load_config(asked.source, overrides)
+                config = load_config(asked.source, [*asked.overrides, *as_overrides(kept)])
                 self.kept.setdefault(asked.source, {}).update(kept)
             self._trainings[folder] = Training(
                 asked.source,
-                overrides,
+                asked.overrides,
+                kept,
                 config,
                 folder,
                 asked.name,
@@ -159,12 +161,22 @@ class Trainings:
         ordered = sorted(self._asked.values(), key=lambda each: -len(each.request.settings))
         for asked in ordered:
             fitting = (n for n in self.index.unlisted() if self._fits(asked, n, labels.get(n)))
-            self._name(asked, self.index.find(asked.request) or next(fitting, None))
+            self._name(asked, self._find(asked) or next(fitting, None))
         for asked in (each for each in ordered if each.name is None):
             kept = self._kept_for(asked)
             same = (n for n in self.index.unlisted() if self._differences(asked, n) in ({}, kept))
-            found = self.index.find(asked.request) or next(same, None)
+            found = self._find(asked) or next(same, None)
             self._name(asked, found or self.index.new_name(asked.source, asked.request))
+
+    def _find(self, asked: _Asked) -> str | None:
+        def agrees(name: str) -> bool:
+            """Runs that keep a recipe's earlier values are not what their request comes to now."""
+            if name in self.index.stored:
+                return not asked.request.settings.keys() & self._differences(asked, name).keys()
+            others = (each for each in self._asked.values() if each.name == name)
+            return all(self._kept_for(each) == self._kept_for(asked) for each in others)
+
+        return self.index.find(asked.request, agrees)
 
     def _name(self, asked: _Asked, name: str | None) -> None:
         if name is not None:

@@ -1,7 +1,7 @@
 """`train`: checks the job and its folder, and then launches it."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -67,7 +67,8 @@ def run_training(
         head_start = open_head_start(config, folder, checkpoint, warn)
         stop = stack.enter_context(deferred_signals())
         display = stack.enter_context(Display(sys.stdout, quiet=quiet))
-        _say_lists(display, config, typed)
+        for line in _typed_lists(config, typed):
+            display.say(line)
         job = Launch(config, folder, checkpoint, head_start, searches, display, stop)
         evaluation = None
         if checkpoint and checkpoint.finished and progress(config.stop, job.totals) == 1:
@@ -98,9 +99,10 @@ def plan_training(
 ) -> str:
     """What `run_training` would start. Writes nothing."""
     named = None if run is None else RunFolder(user_path(run))
-    config = config_for(source, override_values(overrides), named)
+    typed = override_values(overrides)
+    config = config_for(source, typed, named)
     _parse_searches(config)
-    return describe_plan(config, address, nodes)
+    return "\n".join([*_typed_lists(config, typed), describe_plan(config, address, nodes)])
 
 
 def check_training(
@@ -115,13 +117,13 @@ def check_training(
     return searches, plan
 
 
-def _say_lists(display: Display, config: Config, typed: Values) -> None:
+def _typed_lists(config: Config, typed: Values) -> Iterator[str]:
     """Each as it was understood, since commas and spaces can be meant in several ways."""
     for key, value in typed.items():
         if key == "ntuple.patterns" and config.algorithm.name == "ntuple":
             value = config.ntuple.layout(config.game).patterns
         if isinstance(value, list) and value:
-            display.say(f"{key} is {spell(value)}.")
+            yield f"{key} is {spell(value)}."
 
 
 def _resume_command(folder: RunFolder, typed: Values, address: str | None) -> str:

@@ -15,7 +15,7 @@ from typing import Any
 from chancezero.configs.loading import Values, flatten, spell, to_yaml
 from chancezero.configs.schema import Config, unused_sections
 from chancezero.configs.stored import stored_values, with_defaults
-from chancezero.errors import UsageError
+from chancezero.errors import RunError, UsageError
 from chancezero.files import TEMPORARY_SUFFIX, write_atomically
 from chancezero.launch.tracking.metrics_log import METRICS_FILE, read_rows
 from chancezero.learner.checkpoints import (
@@ -95,12 +95,14 @@ class RunFolder:
     @contextmanager
     def holding(self, config: Config, recipe: Sequence[str]) -> Iterator[None]:
         """Makes this a run if it is none yet, so that even its start-up can be resumed. A block
-        that fails before `begin` undoes that."""
+        that fails before `begin` undoes that, unless the job was not at fault."""
         if is_new := not self.own_values():
             self._write_record(self._record_or_new() | {"recipe": list(recipe)})
             self.write_config(config)
         try:
             yield
+        except RunError:
+            raise
         except Exception:
             if is_new and not self._record()["launches"]:
                 self.config.unlink()

@@ -136,10 +136,19 @@ def test_commas_in_an_override_make_an_axis():
     text = f"game: {GAME}\nagent: uct"
     assert labels_of(text, "sims=8,32") == ["uct sims=8", "uct sims=32"]
     assert len(labels_of(text, "agent=random,uct sims=2", "label=a, b")) == 2
-    (training,) = plan_of(TRAIN, "train.search.sims=8,32").trainings
-    assert training.config.search.sims == [8, 32]
     with pytest.raises(UsageError, match="Write 2048 for one"):
         plan_of(text, "sims=2,048")
+
+
+@pytest.mark.parametrize("typed", ["8,32", "[8,32]"])
+def test_a_typed_list_that_is_no_axis_is_said_to_be_one_value(typed, capsys):
+    (training,) = plan_of(TRAIN, f"train.ntuple.stages={typed}").trainings
+    assert training.config.ntuple.stages == [8, 32]
+    said = capsys.readouterr().err
+    assert "train.ntuple.stages is the one value [8, 32]." in said
+    assert "For an axis, write [[8], [32]]." in said
+    assert len(list(plan_of(TRAIN, "train.ntuple.stages=[[8], [32]]").trainings)) == 2
+    assert capsys.readouterr().err == ""
 
 
 def test_every_recipe_trains_its_first_seed_first_and_once_for_all_its_agents():

@@ -75,8 +75,17 @@ def test_a_changed_recipe_keeps_its_runs_and_new_ones_match_them(change_recipe):
     assert [each.begun for each in trainings] == [True, False]
     for each in [*trainings, *plan_of(TABLE + "cells: [{}, {train.stop.games: 5}]").trainings]:
         assert each.config.metrics.every_seconds == 10
-    assert load_config(trainings[1].source, trainings[1].overrides) == trainings[1].config
+    source, *overrides = trainings[1].words()
+    assert load_config(source, overrides) == trainings[1].config
     assert begun(TABLE, "train.stop.minutes=1") == [False]
+
+
+def test_a_changed_recipe_changes_no_label(change_recipe):
+    text = TABLE + "baseline: greedy with 2048-ntuple"
+    begin(text)
+    change_recipe()
+    plan = plan_of(text, "train.seed=[0,1]")
+    assert set(plan.run_labels.values()) == {"2048-ntuple"}
 
 
 def test_a_key_that_is_set_to_the_recipes_value_trains_nothing_twice(change_recipe):
@@ -84,6 +93,20 @@ def test_a_key_that_is_set_to_the_recipes_value_trains_nothing_twice(change_reci
     assert len(begin(text)) == 1
     change_recipe()
     assert begun(text) == [True]
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_a_run_that_keeps_an_old_value_does_not_stand_in_for_the_new_one(change_recipe, stored):
+    begin(TABLE)
+    change_recipe()
+    keeping, new = "train.stop.games: 5", "train.metrics.every_seconds: 77"
+    if stored:
+        begin(TABLE + f"cells: [{{}}, {{{keeping}}}]")
+    text = TABLE + f"cells: [{{}}, {{{keeping}}}, {{{keeping}, {new}}}]"
+    for _ in range(2):
+        seconds = [each.training.config.metrics.every_seconds for each in plan_of(text).entrants]
+        assert seconds == [10, 10, 77]
+        begin(text)
 
 
 def test_a_users_recipe_is_known_by_its_settings_and_those_of_its_bases(change_recipe):

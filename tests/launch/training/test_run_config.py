@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from chancezero.configs.loading import load_config, override_values
-from chancezero.errors import UsageError
+from chancezero.errors import RunError, UsageError
 from chancezero.launch.cli import main
 from chancezero.launch.training import launching
 from chancezero.launch.training.run_config import config_for, recipe_names
@@ -86,3 +86,19 @@ def test_a_new_run_can_be_resumed_from_its_start_up_and_says_how_it_read_lists(m
     assert config_for(None, {}, RunFolder(Path("run"))) == expected
     output = capsys.readouterr().out
     assert "ntuple.patterns is [[0, 1], [0, 1, 2]].\nntuple.stages is [8, 16].\n" in output
+
+
+def test_a_dry_run_says_how_it_read_lists(capsys):
+    assert main(["train", "2048-ntuple", "ntuple.stages=8,16", "--dry-run"]) == 0
+    assert capsys.readouterr().out.startswith("ntuple.stages is [8, 16].\n")
+
+
+def test_a_new_run_whose_ray_fails_to_start_goes_on_as_the_error_says(monkeypatch, capsys):
+    def fail(*_, **__):
+        raise RunError("Ray failed.")
+
+    monkeypatch.setattr(launching, "open_ray", fail)
+    typed = ["game=2048-2x2", "wandb.mode=disabled"]
+    assert main(["train", "2048-ntuple", *typed, "--run", "run"]) == 1
+    assert capsys.readouterr().err.endswith(" train --run run\n")
+    assert config_for(None, {}, RunFolder(Path("run"))) == load_config("2048-ntuple", typed)
