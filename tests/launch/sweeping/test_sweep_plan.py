@@ -116,7 +116,7 @@ def test_a_net_goes_to_the_faster_device_unless_it_has_games_on_the_other():
         return [cell.device for cell, _ in plan.cells(gpus)]
 
     save_model(Path("net"), random_model(GAME))
-    text = f"game: {GAME}\nagent: [greedy, uct]\nmodel: [net, score]"
+    text = f"game: {GAME}\nagent: [greedy, expectimax]\nmodel: [net, score]"
     assert devices("cuda") == ["cuda", "cpu", "cpu", "cpu"]
     assert devices("cpu") == devices("cuda", gpus=0) == ["cpu"] * 4
 
