@@ -10,8 +10,8 @@ from chancezero.launch.clusters.connection import Node
 LEARNER, REPLAY, INFERENCE, SELF_PLAY = "learner", "replay", "inference", "self-play"
 TABLE_LEARNER = "table learner"
 
-MOST_LEARNER_THREADS = 8  # of a CPU; more would mostly wait for each other
-MOST_CALLERS = 16  # one inference actor's Python keeps up with no more
+_MOST_LEARNER_THREADS = 8  # of a CPU; more would mostly wait for each other
+_MOST_CALLERS = 16  # one inference actor's Python keeps up with no more
 _LEAST_CALLERS = 2  # of a GPU, so that one searches while the other waits
 # Ray packs fractions of GPUs. Two inference actors do not fit on one, and the learner fits beside.
 _INFERENCE_GPU, _LEARNER_GPU = 0.6, 0.4
@@ -95,7 +95,7 @@ def place(
 def _learner_threads(demand: Demand, node: Node, all_cpus: int) -> int:
     if node.gpus:  # they only prepare its batches
         return max(1, min(2 + round(demand.encoding_cores / 4), node.cpus // 4))
-    return max(1, min(int(demand.learner_share * all_cpus), node.cpus, MOST_LEARNER_THREADS))
+    return max(1, min(int(demand.learner_share * all_cpus), node.cpus, _MOST_LEARNER_THREADS))
 
 
 def _shares_inference(config: Config, gpus: int) -> bool:
@@ -108,14 +108,14 @@ def _default_actors(
 ) -> int:
     """On one node, with that many GPUs for inference."""
     if not gpus and _shares_inference(config, gpus):
-        return max(1, min(cpus - learner_threads, MOST_CALLERS))  # each takes turns with a lane
+        return max(1, min(cpus - learner_threads, _MOST_CALLERS))  # each takes turns with a lane
     if not gpus:
         return max(1, cpus - learner_threads // 2)  # the learner leaves them its pauses
     # An actor waits for the GPU half of its time, so two share a core.
     cores = (cpus - learner_threads) / gpus
     for_search = cores * demand.search_cores / (demand.search_cores + demand.encoding_cores + 1)
     each = max(
-        _LEAST_CALLERS, min(math.ceil(2 * min(for_search, demand.search_cores)), MOST_CALLERS)
+        _LEAST_CALLERS, min(math.ceil(2 * min(for_search, demand.search_cores)), _MOST_CALLERS)
     )
     return min(each * gpus, 2 * cpus)
 

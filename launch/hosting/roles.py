@@ -34,10 +34,7 @@ from chancezero.replay.replay import Replay
 
 _COPY_SECONDS = 5  # between two snapshots of the learner for the driver, or longer to keep to:
 _COPY_BYTES_A_SECOND = 2e6
-_BRIEFEST_STRETCH, _LONGEST_STRETCH = (
-    0.01,
-    0.25,
-)  # seconds in which a table trains without a look up
+_STRETCH_SECONDS = (0.01, 0.25)  # the least and the most that a table trains without looking up
 
 
 class ReplayActor(Actor):
@@ -256,9 +253,7 @@ class TableLearnerActor(Actor):
     def _step(self) -> None:
         with self._alone():
             if left := self._left():
-                seconds = min(
-                    max(left.positions / self._speed, _BRIEFEST_STRETCH), _LONGEST_STRETCH
-                )
+                seconds = float(np.clip(left.positions / self._speed, *_STRETCH_SECONDS))
                 games = math.ceil(left.games) if left.games < math.inf else None
                 rate = scheduled(self._rates, self._control.progress)
                 positions, results = self._learner.train(seconds, rate, games)

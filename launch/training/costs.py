@@ -14,7 +14,7 @@ from chancezero.actors.self_play import scheduled, search_options
 from chancezero.arrays import Actions, Floats, Rows, States, Values, Weights, row_count
 from chancezero.configs.schema import Config
 from chancezero.games import engine_game
-from chancezero.launch.hosting.assembly import make_learner
+from chancezero.launch.hosting.assembly import make_evaluators, make_learner
 from chancezero.learner.algorithm import make_algorithm
 from chancezero.nets.config import CLAIMS, NetConfig
 from chancezero.pending import Deadline
@@ -109,6 +109,21 @@ def rate(
     while deadline.remaining:
         done += work()
     return done / (timer() - start)
+
+
+def time_net(config: Config, gpu: bool, weights: Weights, seconds: float) -> float:
+    """The moves that one core, or one GPU, values in a second."""
+    (net,), states = make_evaluators(config, gpu, 1), some_leaves(config, 16384 if gpu else 256)
+    legal = engine_game(config.variant).legal_moves(states)
+    moves = len(states) if config.net.of_states else int(legal.sum())
+
+    def evaluate() -> int:
+        net(states)
+        return moves
+
+    net.load(weights)
+    evaluate()  # to warm up
+    return rate(evaluate, seconds)
 
 
 def time_learner(config: Config, gpu: bool, threads: int, seconds: float) -> tuple[float, Weights]:

@@ -7,14 +7,11 @@ from dataclasses import dataclass
 
 from chancezero.configs.schema import Config
 from chancezero.errors import UsageError
-from chancezero.games import engine_game
 from chancezero.hardware import claim_resources, usable_cpus, usable_gpus, usable_memory
 from chancezero.launch.clusters.connection import Node, open_ray
-from chancezero.launch.hosting.assembly import make_evaluators
 from chancezero.launch.hosting.overview import Overview
 from chancezero.launch.hosting.placement import (
     INFERENCE,
-    MOST_CALLERS,
     REPLAY,
     SELF_PLAY,
     ActorSpec,
@@ -22,7 +19,7 @@ from chancezero.launch.hosting.placement import (
     tables_node,
 )
 from chancezero.launch.hosting.survey import usable_nodes
-from chancezero.launch.training.costs import measure_workload, rate, some_leaves, time_learner
+from chancezero.launch.training.costs import measure_workload, time_learner, time_net
 from chancezero.launch.training.plan import Plan, make_cluster_plan, make_table_plan
 from chancezero.wording import counted, warn
 
@@ -33,6 +30,9 @@ _BYTES_PER_CORE = 4 << 30  # of a node that exists only on paper
 _CORES_PER_GPU = 100  # a GPU's speed where there is none to measure; see docs/benchmarks.md
 _REPLAY_BYTES_PER_SECOND = 500e6  # in and out together, through Ray
 _IDLE = 0.5  # a role that is less busy than this is named
+_MORE_NODES = "More nodes would raise it, or a smaller net."
+_MORE_CORES = "More cores for each GPU would raise it, and a wider net would cost nothing."
+_LESS_TRAFFIC = "A lower replay.share or replay.samples_per_insert would raise it."
 
 
 @dataclass(frozen=True)
@@ -125,58 +125,36 @@ def _nodes(config: Config, count: int | None) -> list[Node]:
 def _limits(config: Config, plan: Plan, specs: list[ActorSpec], gpu: bool) -> list[_Limit]:
     """Each assumes that threads scale perfectly, and that the network is no limit."""
     learner, work = specs[0], measure_workload(config)
-    on_gpu = gpu and bool(learner.gpus)
+    on_gpu, ratio = gpu and bool(learner.gpus), config.replay.samples_per_insert or 0
     samples, weights = time_learner(config, on_gpu, learner.threads if on_gpu else 1, _SECONDS)
-    ratio = config.replay.samples_per_insert
+    # In seconds a position:
+    learning = ratio / samples / (_CORES_PER_GPU if learner.gpus and not gpu else 1)
+    core_net = work.moves_per_position / time_net(config, False, weights, _SECONDS)
+    gpu_net = core_net / _CORES_PER_GPU
+    if gpu:
+        gpu_net = work.moves_per_position / time_net(config, True, weights, _SECONDS)
+    host = work.search_seconds + work.encode_seconds * bool(plan.demand.encoding_cores)
 
-    def net_seconds(on_gpu: bool) -> float:
-        """For a position."""
-        (net,), states = make_evaluators(config, on_gpu, 1), some_leaves(config, 256 << 6 * on_gpu)
-        net.load(weights)
-        moves = (
-            len(states)
-            if config.net.of_states
-            else engine_game(config.variant).legal_moves(states).sum()
-        )
-        net(states), net(states)  # to warm up
-        return work.moves_per_position / moves / rate(lambda: net(states) and 1, _SECONDS)
-
-    core_net = net_seconds(on_gpu=False)
-    gpu_net = net_seconds(on_gpu=True) if gpu else core_net / _CORES_PER_GPU
-    learning = (ratio or 0) / samples / (_CORES_PER_GPU if learner.gpus and not gpu else 1)
-
-    limits, more = [], "More nodes would raise it, or a smaller net."
     gpu_nodes = {spec.node for spec in specs if spec.gpus and spec.has_net}
     cpu_nodes = {spec.node for spec in specs if spec.role == SELF_PLAY} - gpu_nodes
-    cores = sum(_cores_at_work(node, specs) for node in cpu_nodes)
+    cores, hosts = (sum(_cores_at_work(n, specs) for n in each) for each in (cpu_nodes, gpu_nodes))
     on_cpus = cores / (work.search_seconds + core_net + learning * (not learner.gpus))
+    limits = [_Limit(f"all roles, on {counted(cores, 'core')}", on_cpus, _MORE_NODES)]
     if gpu_nodes:
         cards = _gpus_at_work(specs) - (learner.gpus == 1)
-        shared = learning if 0 < learner.gpus < 1 else 0
-        limits.append(
-            _Limit(
-                f"inference, on {counted(cards, 'GPU')}", on_cpus + cards / (gpu_net + shared), more
-            )
-        )
-        hosts = sum(_cores_at_work(node, specs) for node in gpu_nodes)
-        seconds = work.search_seconds + work.encode_seconds * bool(plan.demand.encoding_cores)
-        remedy = "More cores for each GPU would raise it, and a wider net would cost nothing."
-        limits.append(
-            _Limit(f"self-play, on {counted(hosts, 'core')}", on_cpus + hosts / seconds, remedy)
-        )
-    else:
-        limits.append(_Limit(f"all roles, on {counted(cores, 'core')}", on_cpus, more))
+        on_gpus = cards / (gpu_net + learning * (0 < learner.gpus < 1))
+        limits = [
+            _Limit(f"inference, on {counted(cards, 'GPU')}", on_cpus + on_gpus, _MORE_NODES),
+            _Limit(f"self-play, on {counted(hosts, 'core')}", on_cpus + hosts / host, _MORE_CORES),
+        ]
     if ratio:
-        needed = min(limit.positions for limit in limits)
         allowed = (1 if learner.gpus else learner.threads) / learning
-        remedy = (
-            f"replay.samples_per_insert={max(0.001, ratio * allowed / needed):.2g} would lift it"
-        )
-        remedy += "." if config.net.quantiles else ", or more search.full_share would use the rest."
+        lifting = max(0.001, ratio * allowed / min(limit.positions for limit in limits))
+        search = ", or more search.full_share would use the rest" * (not config.net.quantiles)
+        remedy = f"replay.samples_per_insert={lifting:.2g} would lift it{search}."
         limits.append(_Limit("the learner", allowed, remedy))
-    traffic = work.row_bytes * (plan.share + (ratio or 0))
-    remedy = "A lower replay.share or replay.samples_per_insert would raise it."
-    return [*limits, _Limit(REPLAY, _REPLAY_BYTES_PER_SECOND / traffic, remedy)]
+    traffic = work.row_bytes * (plan.share + ratio)
+    return [*limits, _Limit(REPLAY, _REPLAY_BYTES_PER_SECOND / traffic, _LESS_TRAFFIC)]
 
 
 def _idle(
@@ -187,16 +165,11 @@ def _idle(
     lowest: _Limit,
 ) -> list[str]:
     lines = []
-    why = f"self_play.actors is {config.self_play.actors}" if config.self_play.actors else None
+    given = config.self_play.actors and f"self_play.actors is {config.self_play.actors}"
     if gpus := sum(node.gpus for node in nodes) - _gpus_at_work(specs):
-        lines.append(
-            f"{counted(gpus, 'GPU')}, since {why or 'there are too few cores to feed them'}."
-        )
+        lines.append(f"{counted(gpus, 'GPU')}, since {given or 'too few cores feed them'}.")
     if cores := sum(node.cpus - _cores_at_work(node, specs) for node in nodes):
-        enough = (
-            f"an inference actor needs no more feeding, and takes at most {MOST_CALLERS} actors"
-        )
-        lines.append(f"{counted(cores, 'core')}, since {why or enough}.")
+        lines.append(f"{counted(cores, 'core')}, since {given or 'fewer keep inference busy'}.")
     for limit in limits:
         if limit.name != REPLAY and (busy := lowest.positions / limit.positions) < _IDLE:
             lines.append(f"{limit.name}, {1 - busy:.0%} of the time, waiting for {lowest.name}.")
