@@ -16,6 +16,8 @@ from chancezero.configs.schema import SearchConfig, SelfPlayConfig
 from chancezero.errors import RunError
 from chancezero.games import engine_game
 
+_STAGGER = 200  # calls over which the first games begin: about the moves of an untrained 2048 game
+
 
 class Played(NamedTuple):
     positions: int
@@ -80,7 +82,7 @@ class SelfPlay:
             chunk=config.chunk,
             whole_games=whole_games,
             restart_share=config.restart_share,
-            stagger=game.length,
+            stagger=game.length or _STAGGER,
         )
         self._push_interval = self._next_push = push_size / share  # in positions
         self._results: list[Results] = []

@@ -9,13 +9,13 @@ the CPU, with the CPU's recipes. It needs no W&B. The exit status is 1 if a step
 
 import argparse
 import json
-import subprocess
 import sys
 import time
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 from statistics import median
+from subprocess import PIPE, Popen, TimeoutExpired
 from typing import Any
 
 from chancezero.hardware import describe_hardware, usable_gpus
@@ -24,6 +24,8 @@ from chancezero.launch.tracking.metrics_log import METRICS_FILE, read_rows
 ROOT = Path(__file__).parents[1]
 RECIPES = {"2048": "2048-alphazero", "take-it-easy": "take-it-easy-quantile"}
 GAMES = {"2048": 200, "take-it-easy": 2000}  # of an evaluation
+# By name, since other tests import W&B.
+GPU_TESTS = ["tests/nets", "tests/learner/test_learner.py", "tests/evaluation/test_play.py"]
 # Without a GPU: the same encoders and padded passes, on CPU tensors.
 CPU_TESTS = ["tests/nets/test_encoders.py", "tests/nets/test_cuda_graphs.py"]
 STEP_SECONDS = 300  # beyond its training; only a hang reaches it
@@ -45,14 +47,14 @@ class Check:
         start = time.monotonic()
         try:
             verdict, found = "ok", work(*arguments)
-        except StepError as error:
-            verdict, found = "FAILED", str(error).splitlines()[-8:]
+        except Exception as error:  # the report matters most when something is wrong
+            verdict, found = "FAILED", f"{type(error).__name__}: {error}".splitlines()[-8:]
             self.failures += 1
         self.lines.append(f"{name}: {verdict}, {time.monotonic() - start:.0f} s")
         self.lines += [f"    {line}" for line in found]
 
     def tests(self) -> list[str]:
-        chosen = ["-m", "gpu"] if self.gpus else ["-m", "not gpu", *CPU_TESTS]
+        chosen = ["-m", "gpu", *GPU_TESTS] if self.gpus else ["-m", "not gpu", *CPU_TESTS]
         return self.run("pytest", "-q", "--tb=line", *chosen).splitlines()[-1:]
 
     def roles(self, game: str) -> list[str]:
@@ -121,15 +123,18 @@ class Check:
             [sys.executable, "-m", module, *map(str, words)],
             self.seconds + STEP_SECONDS,
         )
-        try:
-            done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=limit)
-        except subprocess.TimeoutExpired:
-            raise StepError(f"It did not end in {limit:.0f} seconds.") from None
+        with Popen(command, cwd=ROOT, stdout=PIPE, stderr=PIPE, text=True) as process:
+            try:
+                output, errors = process.communicate(timeout=limit)
+            except TimeoutExpired:
+                process.kill()
+                output, errors = process.communicate()
+                errors += f"\nIt did not end in {limit:.0f} seconds."
         with (self.folder / "log.txt").open("a") as log:
-            print("$", *command[2:], "\n" + done.stdout + done.stderr, file=log)
-        if done.returncode:
-            raise StepError(done.stdout + done.stderr)
-        return done.stdout
+            print("$", *command[2:], "\n" + output + errors, file=log)
+        if process.returncode:
+            raise StepError(output + errors)
+        return output
 
 
 def main() -> int:

@@ -2,6 +2,8 @@
 base: 2048-alphazero-long
 net:
   widths: [1024, 256, 128]
+replay:
+  ratio_gpus: 2
 learner:
   batch: null
   learning_rate: 0.001

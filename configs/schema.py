@@ -165,6 +165,12 @@ class ReplayConfig:
         at_least=0.001,
         at_most=1000,
     )
+    ratio_gpus: int | None = setting(
+        None,
+        "The GPUs of inference that `samples_per_insert` is meant for. With more it falls in "
+        "proportion, so that they need not wait for the one learner; null keeps it.",
+        at_least=1,
+    )
     share: float | None = setting(
         None,
         "Share of the positions played that replay gets; null is twice the samples, or all.",

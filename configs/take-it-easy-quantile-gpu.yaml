@@ -6,6 +6,7 @@ net:
   widths: [128, 128, 128, 128, 128]
 replay:
   capacity: null
+  ratio_gpus: 1
 learner:
   batch: 2048
   learning_rate: 0.002

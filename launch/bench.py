@@ -65,6 +65,7 @@ def run_benchmarks(
             raise UsageError(f"{model_source} is not a net. Name a run folder or a model file.")
         config = replace(config, net=model.net)
     resources = claim_resources(config.resources.cpus, config.resources.gpus, warn)
+    resources = replace(resources, gpus=min(1, resources.gpus))  # as the bare loop has
     plan = make_plan(config, resources)
     config, gpu = plan.applied_to(config), bool(plan.gpus)
 
@@ -161,7 +162,7 @@ class _Bench:
         bare: Callable[[SelfPlayTrainer], Sequence[Callable[[], int]]],
     ) -> tuple[float, float, float]:
         """The medians of the leaves a second, of those of `bare`'s threads, and of their ratio."""
-        config = replace(config, replay=replace(config.replay, samples_per_insert=None))
+        plan = replace(plan, samples_per_insert=None)
         survey = Survey(self._cluster, config, warn)
         with closing(kind(config, plan, 0, survey, warn, self._stop)) as loop:
             loop.learning = False

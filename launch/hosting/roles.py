@@ -170,7 +170,7 @@ class LearnerActor(Actor):
     def study(
         self, rows: Rows, first: int, seconds: float, progress: float, cores: int
     ) -> int | None:
-        with self._working(), self._alone():
+        with self._alone(), self._working():
             studied = self._learner.study(rows, first, seconds, progress, cores)
             self._publisher.publish(*self._learner.weights())
             self._copy_if_due()
@@ -178,7 +178,7 @@ class LearnerActor(Actor):
         return None
 
     def snapshot(self) -> Arrays | None:
-        with self._working(), self._alone():
+        with self._alone(), self._working():
             self._copies = []
             return None if self._failure else self._learner.snapshot()
         return None
@@ -192,7 +192,7 @@ class LearnerActor(Actor):
     def _step(self) -> None:
         with self._timesheet.doing(REPLAY, waiting=True):
             rows = self._replay.sample()
-        with self._alone():
+        with self._alone(), self._working():  # a snapshot must find a failure already noted
             self._learner.train(rows, self._control.progress)
             if self._learner.is_due_to_publish():
                 self._publisher.publish(*self._learner.weights())

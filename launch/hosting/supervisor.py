@@ -182,9 +182,11 @@ class Supervisor:
             keys = _MEMORY_KEYS[instance.spec.role]
             self._fail(instance, "its process died.", f"If it ran out of memory, lower {keys}.")
             return None
+        # Work seems old once after the whole machine was suspended, so it takes two reports.
+        before = instance.report.longest_task if instance.report else 0
         if report.failure:
             self._fail(instance, self._cause(instance, report.failure))
-        elif report.longest_task > (limit := _SLOW_FACTOR * self._config.hang_seconds):
+        elif min(report.longest_task, before) > (limit := _SLOW_FACTOR * self._config.hang_seconds):
             self._fail_as_slow(instance, f"a piece of work took over {limit:g} seconds.")
         else:
             instance.age *= instance.report is not None

@@ -53,8 +53,7 @@ class Workload:
     """What needs neither PyTorch nor a GPU to be measured. The counts are the same every time."""
 
     leaves_per_game: float  # in one call
-    moves_per_leaf: float  # that the net values; 1 for a net that values states
-    moves_per_position: float  # likewise, for the search and the targets together
+    moves_per_position: float  # that the net values, or states if it values those
     search_seconds: float  # of a core, for a position: all of self-play but the net
     encode_seconds: float  # likewise, to make the net's inputs
     row_bytes: int  # in replay
@@ -83,7 +82,6 @@ def measure_workload(config: Config) -> Workload:
     per_position = leaves_per_position * per_leaf + share * net.moves / row_count(rows)
     return Workload(
         leaves_per_game=len(leaves) / _ROUNDS / _GAMES,
-        moves_per_leaf=per_leaf,
         moves_per_position=per_position,
         search_seconds=leaves_per_position * leaf_seconds + share * row_seconds,
         encode_seconds=per_position * move_seconds,

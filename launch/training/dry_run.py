@@ -61,6 +61,7 @@ def describe_plan(config: Config, address: str | None, node_count: int | None) -
     method = "measured on this machine"
     if plan.gpus and not measured_gpu:
         method += f", with a GPU taken to do the work of {_CORES_PER_GPU} cores"
+    ratio = f", {plan.samples_per_insert:.2g} samples an insert" if plan.samples_per_insert else ""
     lines = [
         f"{config.game}: {plan.describe()}.",
         *(f"  {line}" for line in Overview(specs, frozenset(specs)).node_lines()),
@@ -69,7 +70,7 @@ def describe_plan(config: Config, address: str | None, node_count: int | None) -
         *[f"  each inference actor: {counted(plan.inference_lanes, 'lane')}"]
         * any(spec.role == INFERENCE for spec in specs),
         f"  the learner: batches of {plan.batch:,}, {counted(plan.learner_threads, 'thread')}",
-        f"  replay: {plan.capacity:,} positions",
+        f"  replay: {plan.capacity:,} positions{ratio}",
         "",
         f"The most moves a second that each part allows, {method}:",
         *(
@@ -151,7 +152,7 @@ def _limits(config: Config, plan: Plan, specs: list[ActorSpec], gpu: bool) -> li
         allowed = (1 if learner.gpus else learner.threads) / learning
         lifting = max(0.001, ratio * allowed / min(limit.positions for limit in limits))
         search = ", or more search.full_share would use the rest" * (not config.net.quantiles)
-        remedy = f"replay.samples_per_insert={lifting:.2g} would lift it{search}."
+        remedy = f"{lifting:.2g} samples an insert would lift it{search}."
         limits.append(_Limit("the learner", allowed, remedy))
     traffic = work.row_bytes * (plan.share + ratio)
     return [*limits, _Limit(REPLAY, _REPLAY_BYTES_PER_SECOND / traffic, _LESS_TRAFFIC)]

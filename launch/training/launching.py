@@ -53,7 +53,9 @@ class Launch:
     def run(self, address: str | None, plan: Plan | TablePlan | None) -> dict[str, Any] | None:
         """At an `address`, or else to a `plan` for this machine."""
         wanted = plan or self.config.resources
-        shared = plan.table_bytes if isinstance(plan, TablePlan) else self.head_start.shared_bytes
+        shared = self.head_start.shared_bytes
+        if plan:
+            shared += plan.table_bytes if isinstance(plan, TablePlan) else plan.shared_bytes
         if plan:
             self._say_start(plan)
         with (

@@ -42,6 +42,7 @@ _TORCH_BYTES = 250 << 20
 _CUDA_BYTES = 1 << 30
 # Of the weights: the net, its gradient and its optimizer, and their copies on the way to the disk.
 _LEARNER_COPIES, _INFERENCE_COPIES = 20, 3
+_STORED_COPIES = 9  # of those, in the object store: two snapshots and three sets of weights
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,8 @@ class Plan:
     batch: int
     capacity: int  # of replay
     share: float  # of the positions, that replay gets
+    samples_per_insert: float | None
+    shared_bytes: int = 0  # that a save takes in Ray's object store, beside the usual messages
 
     def describe(self) -> str:
         hardware = counted(self.gpus, "GPU") if self.gpus else "no GPU"
@@ -67,11 +70,12 @@ class Plan:
         return f"{nodes}{counted(self.cpus, 'core')}, {hardware}, {actors}"
 
     def applied_to(self, config: Config) -> Config:
+        replay = replace(config.replay, samples_per_insert=self.samples_per_insert)
         return replace(
             config,
             self_play=replace(config.self_play, games=self.games),
             learner=replace(config.learner, batch=self.batch),
-            replay=replace(config.replay, capacity=self.capacity, share=self.share),
+            replay=replace(replay, capacity=self.capacity, share=self.share),
         )
 
 
@@ -128,7 +132,9 @@ def make_cluster_plan(config: Config, nodes: Sequence[Node]) -> Plan:
     batch = _GPU_BATCH * _power_of_two(gpus**0.5) if gpus else _BATCH_PER_THREAD * learner.threads
     leaves = _SHARED_LEAVES if any(spec.role == INFERENCE for spec in specs) else _LOCAL_LEAVES
     games = min(max(_FEWEST_GAMES, _power_of_two(leaves / workload.leaves_per_game)), _MOST_GAMES)
-    ratio = config.replay.samples_per_insert
+    ratio, servers = config.replay.samples_per_insert, sum(s.role == INFERENCE for s in specs)
+    if ratio and gpus and config.replay.ratio_gpus:
+        ratio /= max(1, servers / config.replay.ratio_gpus)
     plan = Plan(
         cpus=sum(node.cpus for node in nodes),
         gpus=gpus,
@@ -141,11 +147,15 @@ def make_cluster_plan(config: Config, nodes: Sequence[Node]) -> Plan:
         batch=config.learner.batch or batch,
         capacity=1,
         share=config.replay.share or (min(1.0, _INSERTS_PER_SAMPLE * ratio) if ratio else 1.0),
+        samples_per_insert=ratio,
     )
     # Replay holds a push of every actor, so that a batch draws on all of their games.
     push = max(push_size(plan.applied_to(config)), plan.share * plan.games * config.self_play.chunk)
     capacity = max(_BATCHES_IN_REPLAY * plan.batch, math.ceil(actors * push))
-    plan = replace(plan, capacity=config.replay.capacity or capacity)
+    capacity = config.replay.capacity or capacity
+    rows = capacity + 2 * plan.batch * config.learner.steps_per_publish
+    weights = _STORED_COPIES * weight_bytes(engine_game(config.variant), config.net)
+    plan = replace(plan, capacity=capacity, shared_bytes=rows * workload.row_bytes + weights)
     for node in nodes:
         here = [spec for spec in (learner, *specs) if spec.node == node]
         _check_memory(plan.applied_to(config), plan, workload, node, here)
@@ -156,7 +166,7 @@ def _demand(config: Config, workload: Workload) -> Demand:
     samples = (config.replay.samples_per_insert or 1) * (1 + config.learner.repeats)
     learning, moves = _SAMPLE_PASSES * samples, workload.moves_per_position
     positions_per_second = _GPU_MOVES_PER_SECOND / moves
-    on_host = not has_device_encoder(engine_game(config.variant), config.net)
+    on_host = not has_device_encoder(engine_game(config.variant))
     return Demand(
         learner_share=learning / (learning + moves),
         search_cores=positions_per_second * workload.search_seconds,

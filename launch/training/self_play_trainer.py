@@ -117,6 +117,8 @@ class SelfPlayTrainer:
 
     def advance(self, seconds: float, progress: float, allowance: Allowance) -> Advance:
         self._progress = progress
+        if not allowance:  # it waits for an evaluation, which has its own watch
+            self._supervisor.note_progress()
         return self._round(seconds, allowance)
 
     def take_metrics(self, seconds: float) -> Metrics:

@@ -136,6 +136,11 @@ def test_the_games_of_a_fixed_length_are_at_every_stage():
     assert np.bincount(moves, minlength=19).tolist() == [4] * 19
 
 
+def test_the_first_games_of_2048_are_not_in_step():
+    moves = Player(search=replace(SEARCH, full_share=[0.0]), games=100).play(20).games["moves"]
+    assert len(set(moves)) > 20
+
+
 def test_the_seed_decides_the_games_and_no_two_are_alike() -> None:
     players = first, again, _ = Player(seed=1), Player(seed=1), Player(seed=2)
     states = [player.play(20).games["state"] for player in players]

@@ -72,7 +72,14 @@ def pretend_cuda(monkeypatch):
     monkeypatch.setattr(Net, "cuda", lambda net: net)
     for name in ("cuda", "pin_memory"):
         monkeypatch.setattr(torch.Tensor, name, lambda tensor, **_: tensor.clone())
-    for name in ("CUDAGraph", "Event", "Stream", "graph_pool_handle", "empty_cache"):
+    for name in (
+        "CUDAGraph",
+        "Event",
+        "Stream",
+        "graph_pool_handle",
+        "empty_cache",
+        "current_blas_handle",
+    ):
         monkeypatch.setattr(torch.cuda, name, Mock(side_effect=lambda **_: Mock()))
     monkeypatch.setattr(torch.cuda, "stream", nullcontext)
 

@@ -47,6 +47,8 @@ class Recorder:
         graph = torch.cuda.CUDAGraph()
         with _CAPTURING, _no_collection():
             torch.cuda.empty_cache()  # a graph cannot reuse the memory of that earlier run
+            # Each thread has a handle of its own, which cannot be made during a capture.
+            torch.cuda.current_blas_handle()  # type: ignore[no-untyped-call]
             # Other threads may go on using the GPU meanwhile.
             graph.capture_begin(self._pool, capture_error_mode="thread_local")
             self._graphs.append(graph)

@@ -42,7 +42,7 @@ def test_what_would_idle_is_named_with_the_cause(plan):
 def test_a_learner_that_must_see_each_position_a_thousand_times_is_the_bottleneck(plan):
     settings = ["resources.cpus=256", "replay.samples_per_insert=1000", "--nodes", "4"]
     text = plan("2048-alphazero", *SMALL, *settings)
-    assert "Expected bottleneck: the learner. replay.samples_per_insert=" in text
+    assert re.search(r"bottleneck: the learner\. [\d.]+ samples an insert would lift it", text)
     assert re.search(r"Idle: .* of the time, waiting for the learner\.", text)
 
 

@@ -48,6 +48,12 @@ def test_replay_grows_with_the_actors():
     assert many.capacity >= 64 * many.games * 6 > few.capacity >= 64 * few.batch
 
 
+@pytest.mark.parametrize(("gpus", "ratio"), [(0, 0.5), (1, 0.5), (3, 0.5), (9, 0.125)])
+def test_the_ratio_falls_with_more_gpus_than_it_is_meant_for(gpus, ratio):
+    assert plan_for(32, gpus, "replay.ratio_gpus=2").samples_per_insert == ratio
+    assert plan_for(32, gpus).samples_per_insert == 0.5
+
+
 def test_every_gpu_is_taken() -> None:
     assert plan_for(16, 8).gpus == 8
 

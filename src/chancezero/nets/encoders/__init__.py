@@ -18,13 +18,13 @@ _MODULES = {
 }
 
 
-def has_device_encoder(game: _engine.Game, net: NetConfig) -> bool:
+def has_device_encoder(game: _engine.Game) -> bool:
     """Without one, the host encodes each move, and that bounds what a GPU can do."""
     return game.name in _MODULES
 
 
 def device_encoder(game: _engine.Game, net: NetConfig) -> Any:
     """A `base.Encoder`, or None."""
-    if not has_device_encoder(game, net):
+    if not has_device_encoder(game):
         return None
     return importlib.import_module(f"{__name__}.{_MODULES[game.name]}").make_encoder(game, net)
