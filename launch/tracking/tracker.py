@@ -57,10 +57,10 @@ class Tracker:
         live: bool = True,
     ) -> None:
         self.url: str | None = None
-        self._mode = mode_of(config)
         self._folder = folder
         self._say = say
         self._settings = RunSettings(config, folder, run_id, say)
+        self._mode = mode_of(config, self._settings.kept["mode"])
         self._job = {"config": run_config, "trainer_pid": os.getpid() if live else None}
         self._uploader: subprocess.Popen[bytes] | None = None
         self._failure: str | None = None

@@ -45,6 +45,8 @@ class RunSettings:
                 self.kept[key] = value
             elif self.kept[key] != value and key not in self._typed:
                 say(f"{_VARIABLES[key]} is not used: {self._path} keeps {self.kept[key]!r}.")
+        # A run that was kept private stays so in a shell that says nothing.
+        self.kept["mode"] = _variables().get("WANDB_MODE", self.kept.get("mode", ""))
 
     def arguments(self) -> dict[str, Any]:
         kept = {key: value for key, value in self.kept.items() if key in _VARIABLES}
@@ -66,13 +68,13 @@ def from_variables() -> dict[str, Any]:
     return given
 
 
-def mode_of(config: WandbConfig) -> str:
+def mode_of(config: WandbConfig, kept: str = "") -> str:
     """`auto` is left for the uploader, which can tell whether the user is logged in."""
     if config.mode != "auto":
         return config.mode
     if not wandb_installed():
         return "disabled"
-    mode = _variables().get("WANDB_MODE", "")
+    mode = _variables().get("WANDB_MODE", kept)
     return mode if mode in ("online", "offline", "disabled") else _MODE_ALIASES.get(mode, "auto")
 
 

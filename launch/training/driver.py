@@ -28,6 +28,8 @@ from chancezero.learner.checkpoints import (
     Totals,
     mark_finished,
     next_path,
+    numbered_files,
+    positions_of,
     save_checkpoint,
     thin_out,
 )
@@ -114,6 +116,8 @@ class Driver:
         by_positions = Period(config.eval.every_positions, totals.positions)
         by_count = config.eval.every_games or config.eval.every_positions
         by_time = Period(None if by_count else 60 * config.eval.every_minutes, totals.seconds)
+        if by_count:
+            self._resume_evaluation()
         self._origin, seconds = time.monotonic() - totals.seconds, _SHORTEST_ROUND
         while not self.stop and progress(config.stop, totals) < 1:
             # Self-play halts at a count until its evaluation can start, so that none goes without.
@@ -164,14 +168,20 @@ class Driver:
         limits = [2 * seconds, _LONGEST_ROUND, self.config.metrics.every_seconds]
         return max(_SHORTEST_ROUND, min(*limits, *(each / 4 for each in left if each is not None)))
 
+    def _resume_evaluation(self) -> None:
+        """The one that a stop cut short, if any."""
+        for snapshot in numbered_files(self.folder.snapshots)[-1:]:
+            if positions_of(snapshot) > self.recorder.evaluated_positions:
+                self._start_evaluation(snapshot)
+
     def _start_evaluation(self, snapshot: Path) -> None:
         if games := self.config.eval.games:
             workers = max(1, self.cpus // _CORES_PER_PERIODIC_TASK)
-            agent = Agent(self.periodic_search, load_model(snapshot))
+            agent = Agent(self.periodic_search, model := load_model(snapshot))
             self._evaluation = Evaluation(
                 self.config.variant, agent, self.config.seed, games, workers, one_round=True
             )
-            self._evaluated = replace(self.totals)
+            self._evaluated = Totals(**{key: model.training[key] for key in asdict(self.totals)})
 
     def _collect_evaluation(self, seconds: float = 0) -> None:
         try:

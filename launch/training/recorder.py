@@ -59,6 +59,12 @@ class Recorder:
         return self._log.rows
 
     @property
+    def evaluated_positions(self) -> int:
+        """How far the last model that has a score in the log was trained; -1 for none."""
+        rows, keys = self._log.kept_rows(), ("eval/positions", "final/positions")
+        return max((int(row[key]) for row in rows for key in keys if key in row), default=-1)
+
+    @property
     def preparing(self) -> bool:
         """Whether the last step was one of those before self-play."""
         return bool(self._overview and self._overview.activity)

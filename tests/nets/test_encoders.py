@@ -155,7 +155,7 @@ def test_padding_gives_inputs_in_range_and_a_finite_gradient(name, kind):
 def test_an_encoder_adds_nothing_to_the_stored_weights(name):
     game, config = engine_game(name), NetConfig("mlp", [16])
     net = make_net(game, config)
-    assert has_device_encoder(game, config) == (net.encoder is not None) == (name != "dice")
+    assert has_device_encoder(game) == (net.encoder is not None) == (name != "dice")
     assert net.state_dict().keys() == dict(net.named_parameters()).keys()
     assert not net.uses_encoder
 

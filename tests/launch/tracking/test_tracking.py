@@ -174,6 +174,16 @@ def test_disabled_starts_nothing(
     assert training.said == []
 
 
+def test_a_resume_from_another_shell_keeps_the_mode(folder, monkeypatch):
+    monkeypatch.setenv("WANDB_MODE", "disabled")
+    Training(folder, mode="auto").close()
+    monkeypatch.delenv("WANDB_MODE")
+    resumed = Training(folder, mode="auto")
+    resumed.log(100)
+    resumed.close()
+    assert (resumed.said, (folder / "wandb").exists()) == ([], False)
+
+
 TRAINER = """
 import signal, sys, time
 from pathlib import Path

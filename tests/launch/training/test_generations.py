@@ -36,9 +36,9 @@ def test_each_generation_is_evaluated_across_a_lost_actor_and_a_resume(tmp_path)
     generations = [int(number) for number in re.findall(r"Generation (\d+)", ended.output)]
     assert generations == sorted(set(generations))
     assert generations[0] > games // 400
-    assert len({row["eval/positions"] for row in rows if "eval/positions" in row}) == len(
-        generations
-    )
+    scored = [row["eval/positions"] for row in [*first.rows, *rows] if "eval/positions" in row]
+    begun = first.ended.output.count("Generation") + len(generations)
+    assert len(scored) == len(set(scored)) == 1 + begun  # and the one after the teacher
 
     hint = [
         *CHANCEZERO,
