@@ -158,7 +158,8 @@ def test_continue_games_takes_as_many_as_fit_and_plays_them_on(slots: int) -> No
     later.role.continue_games(select(games, slice(slots)))
     taken = later.role.take_played().games
     assert as_set(taken) & as_set(games) == as_set(select(games, slice(slots)))
-    assert (np.sort(later.play(6).games["moves"]) > np.sort(taken["moves"])).all()
+    kept = slice(row_count(games))  # the other slots begin their own games later
+    assert (later.play(3).games["moves"][kept] > taken["moves"][kept]).all()
 
 
 @pytest.mark.parametrize("share", [0, 0.9])

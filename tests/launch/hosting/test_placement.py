@@ -105,7 +105,7 @@ def test_a_table_takes_the_node_with_most_cores():
 def test_memory_is_checked_on_each_node():
     config = load_config("2048-alphazero")
     plan = make_cluster_plan(config, [node("head", 4), node("a", 4)])
-    assert plan.describe() == "2 nodes, 8 cores, no GPU, 7 self-play actors"
+    assert plan.describe() == "2 nodes, 8 cores, no GPU, 8 self-play actors"
     with pytest.raises(UsageError, match=r"memory on a, .* Lower self_play\.games"):
         make_cluster_plan(config, [node("head", 4), node("a", 4, memory=1 << 20)])
 

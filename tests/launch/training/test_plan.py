@@ -1,15 +1,26 @@
+from dataclasses import replace
+
 import pytest
 
 from chancezero.configs.loading import load_config
 from chancezero.errors import UsageError
 from chancezero.hardware import Resources
 from chancezero.launch.training import plan as plan_module
+from chancezero.launch.training.costs import measure_workload
 from chancezero.launch.training.plan import Plan, make_plan
 
 
 @pytest.fixture(autouse=True)
 def _memory(monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setattr(plan_module, "usable_memory", lambda: 32 << 30)
+
+
+@pytest.fixture(autouse=True)
+def _steady_timings(monkeypatch: pytest.MonkeyPatch) -> None:
+    def measure(config):
+        return replace(measure_workload(config), search_seconds=5e-7, encode_seconds=1e-6)
+
+    monkeypatch.setattr(plan_module, "measure_workload", measure)
 
 
 def plan_for(cpus: int, gpus: int, *overrides: str) -> Plan:
