@@ -36,7 +36,6 @@ _INSERT_THREADS = 16  # of replay; further pushes queue in Ray, in order
 _GRACE_SECONDS = 0.5  # that a round waits for a late report, before it leaves it to the next
 _LONGEST_ROUND = 2.0  # time in which the driver itself stood still is held against no actor
 _SLOW_FACTOR = 15  # a start, or one piece of work, may take this many times `hang_seconds`
-_STOPPING_SECONDS = 5  # of silence, after which a run that is told to stop saves without an actor
 _PROVEN_SECONDS = 30  # of work, after which an actor's next failure is not "in a row"
 _REST_SECONDS = 1.0  # before a failed actor's successor starts: its node may be about to be missed
 _MEMORY_KEYS = {
@@ -97,6 +96,8 @@ class Supervisor:
         self._say, self._stop = say, stop
         self._nodes: Sequence[Node] = ()
         self._instances: dict[ActorSpec, Instance] = {}
+        # Dropping a handle tells the head, and Ray prints an error if that has been restarted.
+        self._ended_actors: list[Any] = []
         self._failures: Counter[ActorSpec] = Counter()
         self._rests: dict[ActorSpec, Deadline] = {}
         self._last_round = time.monotonic()
@@ -126,15 +127,15 @@ class Supervisor:
                 take(each, report)
         self._check_progress(elapsed)
 
-    def ask(self, calls: Mapping[Instance, Any]) -> dict[Instance, Any]:
-        """The answers, less those of actors that have failed or gone silent. A later round finds
-        out why."""
+    def ask(self, calls: Mapping[Instance, Any], silence: float = math.inf) -> dict[Instance, Any]:
+        """The answers, less those of actors that have failed, or are silent this long or hung. A
+        later round finds out why."""
         hang = self._config.hang_seconds
         deadline, awaited = Deadline(_SLOW_FACTOR * hang), dict(calls)
         while awaited and deadline.remaining:
             ended = _ended(awaited.values(), _GRACE_SECONDS)
             pings = {each: each.actor.ping.remote() for each in awaited if calls[each] not in ended}
-            alive = _ended(pings.values(), min(hang, _STOPPING_SECONDS) if self._stop else hang)
+            alive = _ended(pings.values(), min(hang, silence))
             awaited = {each: calls[each] for each, ping in pings.items() if ping in alive}
             for each in pings.keys() - awaited.keys():
                 each.silence = math.inf
@@ -232,6 +233,7 @@ class Supervisor:
         instance.loss = cause
         del self._instances[instance.spec]
         self._rests[instance.spec] = Deadline(rest)
+        self._ended_actors.append(instance.actor)
         ray.kill(instance.actor)
 
     def _check_progress(self, elapsed: float) -> None:

@@ -4,6 +4,7 @@ The driver holds a copy of what would be dear to lose with an actor: the games i
 report, and the learner's state every few seconds.
 """
 
+import math
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
@@ -49,6 +50,7 @@ from chancezero.pending import Deadline
 
 _STARTING_ROUND = 0.05  # seconds
 _STRAGGLER_SECONDS = 30  # that the start waits for the rest, once enough actors are there to train
+_STOPPING_SECONDS = 5  # of silence, after which a run that must stop saves the driver's copy
 _ROUNDS_IN_OVERVIEW = 10
 _GAUGES = ("learner/steps", "learner/learning_rate", "replay/size")  # other metrics are averaged
 
@@ -269,7 +271,8 @@ class SelfPlayTrainer:
 
     def _fetch_snapshots(self, *of: str) -> dict[str, Arrays]:
         calls = {each: each.actor.snapshot.remote() for each in self._supervisor.working(*of)}
-        found = {each.spec.role: arrays for each, arrays in self._supervisor.ask(calls).items()}
+        answers = self._supervisor.ask(calls, _STOPPING_SECONDS if self._stop else math.inf)
+        found = {each.spec.role: arrays for each, arrays in answers.items()}
         self._learner, self._learner_is_current = found.get(LEARNER, self._learner), True
         return found
 

@@ -84,7 +84,7 @@ def test_such_weights_are_neither_published_nor_saved(project, diverged):
 
 
 def test_running_out_of_gpu_memory_stops_the_run_at_once(project, diverged):
-    with start(project) as training:
+    with start(project, "faults.retries=4") as training:
         training.says("Resuming")
         (project / "memory").touch()
         ended = training.finish()

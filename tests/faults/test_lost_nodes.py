@@ -37,7 +37,7 @@ def story():
 
         def stage(name, nodes):
             def full(row):
-                return row["actors/nodes"] == row["actors/self_play"] == nodes
+                return row.get("actors/nodes") == row.get("actors/self_play") == nodes
 
             story.rows[name] = training.learns(full)
             story.roles[name] = {each.name: roles_on(each) for each in network.machines}

@@ -5,7 +5,7 @@ import signal
 from itertools import pairwise
 
 import pytest
-from support.command import Trained
+from support.command import CHANCEZERO, Trained
 from support.faults import OFTEN, Training, is_gone, open_every_file, signal_all, table_command
 
 LEARNER = "table learner"
@@ -42,7 +42,8 @@ def test_what_was_lost_is_not_counted(run):
 
 
 def test_a_learner_that_dies_again_and_again_stops_the_run(run):
-    words = table_command(run.folder, "metrics.every_seconds=0.2", "faults.retries=1")
+    words = [*CHANCEZERO, "train", "checkpoint.every_minutes=60", "faults.retries=1"]
+    words += ["--run", str(run.folder)]
     with Training(words, run.folder) as training:
         training.next_row()
         signal_all(training.actors(LEARNER), signal.SIGKILL)
