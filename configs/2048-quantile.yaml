@@ -11,11 +11,13 @@ net:
 search:
   full_share: 0
 self_play:
+  games: 512
   chunk: 1
   restart_share: 0
 replay:
-  capacity: 65536
+  capacity: 4096
+  samples_per_insert: 1
 learner:
   batch: 512
   learning_rate: 0.002
-  steps_per_publish: 16
+  steps_per_publish: 4

@@ -13,17 +13,16 @@ search:
   full_share: 0
   temperature: [3, 1]
 self_play:
+  games: 256  # each move brings dozens of values for its target
   chunk: 1
   restart_share: 0
 replay:
-  capacity: 38912
-  samples_per_insert: 1.5
+  samples_per_insert: 6
 learner:
   batch: 512
   learning_rate: 0.004
   adam_beta2: 0.99
   steps_per_publish: 8
-  repeats: 3
 eval:
   every_minutes: 2
   games: 1000

@@ -15,6 +15,7 @@ from chancezero.arrays import Rows, Weights
 from chancezero.pending import Deadline
 
 _RETRY_SECONDS = 0.1
+_JOURNEY_SECONDS = 0.015  # of a push and its answer, on a busy machine
 _PUBLISHING_SHARE = 0.1  # the most of the learner's time that sending weights may take
 
 
@@ -25,15 +26,19 @@ class ReplayLink:
         self.replay: Any = None
         self._asked: Any = None
         self._call: Any = None
+        self._journey = Deadline(0)
 
     @property
-    def is_waiting(self) -> bool:
-        return self._call is not None
+    def is_overdue(self) -> bool:
+        """Whether to wait for the last push now. Moves played meanwhile hide its journey, but
+        grow old if the learner is behind."""
+        return self._call is not None and not self._journey.remaining
 
     def insert(self, rows: Rows) -> None:
         """A push that gets no answer may have arrived all the same, so it is not sent again."""
         self.wait()
         self._call = self._next_asked().insert.remote(rows)
+        self._journey = Deadline(_JOURNEY_SECONDS)
 
     def wait(self) -> None:
         """For the answer to the last push, which replay gives once the learner has caught up."""

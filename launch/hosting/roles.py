@@ -125,12 +125,11 @@ class SelfPlayActor(Actor):
             self._replay.replay, self._remote.address, _ = control.peers
 
     def _step(self) -> None:
-        pushed = self._replay.is_waiting  # one step hides the journey, and ages no rows
         if rows := next(self._backlog, None):
             self._self_play.push(rows)
         else:
             self._count(*self._self_play.step(self._control.progress))
-        if pushed:
+        if self._replay.is_overdue:
             with self._timesheet.doing(REPLAY, waiting=True):
                 self._replay.wait()
 

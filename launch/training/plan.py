@@ -29,6 +29,7 @@ from chancezero.wording import counted, spell_bytes
 _BATCH_PER_THREAD = 1024
 _GPU_BATCH = 4096  # a smaller step takes a GPU just as long
 _BATCHES_IN_REPLAY = 64
+_QUANTILE_BATCHES = 16  # such a target looks one move ahead, so values spread a move a turnover
 _INSERTS_PER_SAMPLE = 2  # of any more, most would leave replay unseen
 # With fewer leaves, a call's own cost begins to count: to the actor's net, and to a shared one.
 _LOCAL_LEAVES, _SHARED_LEAVES = 2048, 6144
@@ -151,7 +152,8 @@ def make_cluster_plan(config: Config, nodes: Sequence[Node]) -> Plan:
     )
     # Replay holds a push of every actor, so that a batch draws on all of their games.
     push = max(push_size(plan.applied_to(config)), plan.share * plan.games * config.self_play.chunk)
-    capacity = max(_BATCHES_IN_REPLAY * plan.batch, math.ceil(actors * push))
+    batches = _QUANTILE_BATCHES if config.net.quantiles else _BATCHES_IN_REPLAY
+    capacity = max(batches * plan.batch, math.ceil(actors * push))
     capacity = config.replay.capacity or capacity
     rows = capacity + 2 * plan.batch * config.learner.steps_per_publish
     weights = _STORED_COPIES * weight_bytes(engine_game(config.variant), config.net)
