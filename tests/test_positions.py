@@ -169,6 +169,11 @@ def test_a_board_with_a_cell_or_a_row_too_few_or_too_many_is_refused(way):
         (json.dumps({"old": BOARD, "new": BOARD.replace("0 0", "2 0")}), "several boards"),
         ('{"board": [[2, 4]]}', "has 2 cells"),
         ('{"columns": [' + "2, " * 15 + "0]}", "Give a list of its rows"),
+        ("".join(f"Column {at}: 2 4 8 0\n" for at in range(4)), "like columns"),
+        (f"cols = {[[2, 4, 8, 0]] * 4}", "like columns"),
+        (json.dumps({"board": [3] + [0] * 15, "before": BOARD}), "'3' is not a tile"),
+        (json.dumps({"board": [[2, 4, 8, 0]] * 3, "before": BOARD}), "has 12 cells"),
+        (json.dumps({"start": BOARD, "moves": ["left"], "draws": ["2@3"]}), "a whole game"),
         ("[" * 5000, "has 0 cells"),
         ("2097152 2097152" + " 0" * 14, "must add up to less"),
     ],
@@ -236,6 +241,14 @@ def test_another_drawing_of_the_hexagon_is_refused(shape):
     text = "\n".join((". " * count).center(12) for count in shape).replace(".", "978", 1)
     with pytest.raises(UsageError, match="it looks like a drawing"):
         EASY.parse(text + "\n| 123")
+
+
+@pytest.mark.parametrize("row", ["{1:^30}", "Row {0}: {1}"])
+def test_the_rows_of_a_turned_hexagon_are_not_taken_for_columns(row):
+    """Centred, four pieces are wider than five empty spaces."""
+    rows = COLUMNS.format(*"...", "9-7-8", "9-2-3", "5-7-4", "1-6-8", *"." * 12).split("\n")
+    with pytest.raises(UsageError, match="it looks like a drawing"):
+        EASY.parse("\n".join(row.format(*each) for each in enumerate(rows, 1)) + "\n| 123")
 
 
 @pytest.mark.parametrize("name", ["2048", "2048-3x3", "2048-2x2", "take-it-easy", "dice"])

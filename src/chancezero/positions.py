@@ -39,6 +39,8 @@ _MENDS = [
 _TOKEN = re.compile(r"[^\s,;/|\[\]]+")
 _WORD = re.compile(r"[^\W\d_]{2}")
 _LABEL = re.compile(r"^[^\w\[]*[^\W\d_].*[:=]")  # as in `board =` and `Row 1:`
+_COLUMN_LABEL = re.compile(r"^\W*col(umn)?s? *\w? *[:=]", re.I | re.M)
+_ROW_LABEL = re.compile(r"^\W*rows? *\w? *[:=]", re.I | re.M)
 _RULE = re.compile(r"(?=.*(--|==|__|\+-|:-))[\s|+:=_#-]+")
 _NUMBER = re.compile(r"\d{1,9}(\.\d*)?(e\+?0?\d)?", re.ASCII)
 _PIECE = re.compile(r"(\[ *)?\b([159])[-/,. ]+([267])[-/,. ]+([348])\b(?(1) *\])")
@@ -88,11 +90,17 @@ def _quotable(text: str) -> str:
 
 
 def _only_board_in(game: _engine.Game, content: dict[str, Any]) -> bytes:
+    if {"start", "moves"} <= content.keys():
+        raise ValueError("it looks like a whole game. Review it, or give one of its boards.")
     states, problem = set(), "the JSON has no board. Give a list of its rows."
+    cells = game.side**2 or sum(map(len, ROWS))
     for text in sorted(_texts_in(content, game.side), key=len):
         try:
             states.add(_read(game, text))
         except ValueError as error:
+            found = re.findall(r"\d[\d.-]*|null|\.", _PIECE.sub("0", text))
+            if abs(len(found) - cells) <= cells // 4:  # a faulty board, which no other stands for
+                raise
             problem = str(error)
     if len(states) > 1:
         raise ValueError("the JSON holds several boards. Give only one.")
@@ -149,6 +157,8 @@ def _on_one_line(found: re.Match[str]) -> str:
 
 
 def _squares(game: _engine.Game, text: str) -> bytes:
+    if _COLUMN_LABEL.search(text):
+        raise ValueError("it looks like columns. Write the rows, from the top.")
     side = game.side
     text = re.sub(r"\b(\d{1,3})[,.](\d{3})\b", _without_thousands, text)
     lines = [line for line in _lines(text, side) if line.strip(" ")]
@@ -242,8 +252,8 @@ def _hexagons(text: str) -> str:
     cells, shape = [cell for row in rows for cell in row], [len(row) for row in rows]
     indents = [len(line) - len(line.lstrip()) for line in lines]
     wrapped = len(set(shape[:-1])) == 1
-    # Centred, these would be the rows of a hexagon that is turned one way or the other.
-    columns = shape == [3, 4, 5, 4, 3] and indents[1] <= indents[2]
+    # Centred or called rows, these would be of a hexagon that is turned one way or the other.
+    columns = shape == [3, 4, 5, 4, 3] and len({*indents[1:]}) == 1 and not _ROW_LABEL.search(text)
     if shape == [len(row) for row in ROWS]:
         spaces = [space for row in ROWS for space in row]
         cells = [cell for _, cell in sorted(zip(spaces, cells, strict=True))]
