@@ -2,8 +2,8 @@
 
     expected - cost + luck = score, and skill = expected - cost
 
-Luck averages to 0 whatever the reviewer. So where a reviewer's forecast errs, it is `expected` that
-takes the correction, and with true values that is the forecast itself.
+A draw's luck averages to 0 whatever the reviewer. So where a reviewer's forecast errs, it is
+`expected` that takes the correction, and with true values that is the forecast itself.
 """
 
 from __future__ import annotations
@@ -77,15 +77,17 @@ class Review:
 
     @property
     def luck(self) -> float | None:
-        """A draw bears on the final score. An unfinished game has had only a share of that."""
+        """A draw bears on the final score. An unfinished game has had only a share of that, and a
+        weak player may waste what it offered, so luck is never more than the points made."""
         if not self.points:
             return None
         share = self.score / (self.score + self.to_come) if self.to_come else 1
-        return share * sum(move.luck or 0.0 for move in self.moves) + 0.0  # never -0.0
+        offered = share * sum(move.luck or 0.0 for move in self.moves)
+        return min(offered, self.score) + 0.0  # never -0.0
 
     @property
     def skill(self) -> float | None:
-        """Luck averages to 0 whatever the reviewer, so this averages to the player's mean score."""
+        """The score with average draws."""
         return None if (luck := self.luck) is None else self.score - luck
 
     def mistakes(self, count: int | None = None) -> list[MoveReview]:

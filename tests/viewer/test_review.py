@@ -70,6 +70,16 @@ def test_an_agents_own_game_costs_nothing_and_has_no_negative_skill(agent):
         assert "-0.0 " not in "\n".join(review_text(each, adviser, 1))
 
 
+@pytest.mark.parametrize("game", ["2048", "take-it-easy"])
+def test_a_weak_player_with_good_draws_has_no_negative_skill(game):
+    adviser = adviser_of(game)
+    reviews = [review(random_game(Variant(game), seed), adviser) for seed in range(8)]
+    assert any(sum(move.luck for move in each.moves) > each.score for each in reviews)
+    for each in reviews:
+        assert each.skill >= 0
+        assert each.cost <= each.expected == pytest.approx(each.score + each.cost - each.luck)
+
+
 def test_a_game_that_is_watched_has_no_mistake_in_the_default_review(commands):
     commands.text("watch", "--game", "2048-3x3", "--seed", 1, "--save", "game")
     result = commands.json("review", "game")
