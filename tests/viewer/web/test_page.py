@@ -652,7 +652,7 @@ def test_without_storage_games_last_as_long_as_the_page(user, page):
     user.sees(position)
 
 
-def test_the_list_is_limited_and_outlives_a_damaged_entry(user, page):
+def test_the_list_is_limited_keeps_the_game_just_left_and_outlives_a_damaged_entry(user, page):
     user.play_from("2048", BOARD)
     user.press("ArrowLeft")
     user.has_made(1)
@@ -660,8 +660,9 @@ def test_the_list_is_limited_and_outlives_a_damaged_entry(user, page):
         """async (prefix) => {
           const { recentGames, remember } = await import("./storage.js");
           const [entry] = recentGames();
-          for (let time = 0; time < 60; time++) {
-            remember(`game/${time}`, { ...entry, id: `game/${time}`, time });
+          remember(entry.id, { ...entry, title: "long open", time: 0, seen: 0 });
+          for (let time = 1; time < 60; time++) {
+            remember(`game/${time}`, { ...entry, id: `game/${time}`, time, seen: time });
           }
           localStorage.setItem(`${prefix}game/damaged`, "{");
         }""",
@@ -670,6 +671,7 @@ def test_the_list_is_limited_and_outlives_a_damaged_entry(user, page):
     user.press("n")
     user.has_made(0)
     expect(user.recent()).to_have_count(50)
+    expect(user.recent().last).to_contain_text("long open")
 
 
 # Requests that fail

@@ -46,9 +46,19 @@ export function recentGames() {
   return entries.filter((entry) => entry?.history).sort((a, b) => b.time - a.time);
 }
 
-/** Those that no view has open. */
+/** Those that no view has open, the last to be left first. */
 function spareGames() {
-  return recentGames().filter(({ id, history, view }) => recall(`${history.game}/${view}`) !== id);
+  const isSpare = ({ id, history, view }) => recall(`${history.game}/${view}`) !== id;
+  const spare = recentGames().filter(isSpare);
+  return spare.sort((a, b) => b.seen - a.seen);
+}
+
+/** The game that the view had open is now the last to make way, however old its last move. */
+export function markOpen(game, view) {
+  const key = `${game.name}/${view}`;
+  const left = recall(key) !== game.id && recall(recall(key));
+  if (left) remember(left.id, { ...left, seen: Date.now() });
+  remember(key, game.id);
 }
 
 /** The oldest games make way, unless even all of them are not enough. */
@@ -68,8 +78,8 @@ export function keep(game, view) {
   const isNew = !game.id || recall(game.id)?.stamp !== game.stamp;
   if (isNew) game.id = GAME + crypto.randomUUID();
   game.stamp = crypto.randomUUID();
-  const entry = { ...game.packed(), view, time: Date.now() };
-  remember(`${game.name}/${view}`, game.id);
+  const entry = { ...game.packed(), view, time: Date.now(), seen: Date.now() };
+  markOpen(game, view);
   if (isNew) {
     const essence = (each) => JSON.stringify([each.view, each.history, each.rival?.history]);
     const own = essence(entry);

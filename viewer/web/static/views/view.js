@@ -2,7 +2,7 @@
 
 import { button } from "../dom.js";
 import { Game } from "../game.js";
-import { keep, recall, remember } from "../storage.js";
+import { keep, markOpen, recall } from "../storage.js";
 import { Queue } from "../tasks.js";
 
 export class View {
@@ -50,7 +50,7 @@ export class View {
   async open(game) {
     const left = this.game?.moves && this.game.id !== game.id;
     this.game = game;
-    if (game.id) remember(this.key, game.id);
+    if (game.id) markOpen(game, this.name);
     else this.keep();
     await this.show();
     if (left) this.table.remark("The last game is in Recent");
