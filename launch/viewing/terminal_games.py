@@ -133,7 +133,7 @@ def _seated(options: Namespace) -> tuple[Table, Adviser]:
 def _resumer(record: Record) -> str:
     """A person goes on under the name of the last player, unless that was an agent."""
     last = record.players[-1] if record.players else record.agent
-    return last if last and last.split()[0] not in SEARCHES else "you"
+    return last if last and re.split("[ ,]", last)[0] not in SEARCHES else "you"
 
 
 def _people(text: str | None) -> list[str]:

@@ -6,14 +6,16 @@ import os
 import re
 import signal
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from support.games_played import HEXAGONS, SQUARES, TIE_LOG
+from support.games_played import HEXAGONS, SQUARES, TIE_LOG, random_game
 from support.processes import wait_until
 from support.pseudo_terminal import DOWN, END, ENTERED, HOME, LEFT_ARROW, RIGHT, UP, Terminal
 
-from chancezero.records import load_record
+from chancezero.records import load_record, save_record
+from chancezero.rules import Variant
 
 QUICK = ("--agent", "greedy", "--model", "score")
 PLAY = ("play", "--game", "2048", "--seed", 1, "--board", "2 2 4 0" + " 0" * 12, *QUICK)
@@ -168,6 +170,21 @@ def test_without_a_terminal_play_reads_words_and_a_saved_game_goes_on(commands, 
     typing(b"s")
     commands.text("play", "--resume", "game.json", "--save", "game.json", *QUICK)
     assert load_record(Path("game.json")).moves == ["left", "right", "down"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [("Ann", "Ann"), ("greedy with heuristic", "you"), ("monte-carlo, cut short", "you")],
+)
+def test_a_move_that_is_added_to_an_agents_game_is_the_persons(
+    commands, monkeypatch, before, after
+):
+    whole = random_game(Variant("2048"))
+    first = {"states": whole.states[:2], "actions": whole.actions[:1], "rewards": whole.rewards[:1]}
+    save_record(Path("game.json"), replace(whole, agent=before, **first))
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(whole.moves[1].encode())))
+    commands.text("play", "--resume", "game.json", "--save", "game.json", *QUICK)
+    assert load_record(Path("game.json")).players == [before, after]
 
 
 def test_on_a_terminal_a_hint_draws_its_board(tmp_path):
