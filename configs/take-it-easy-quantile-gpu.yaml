@@ -9,6 +9,7 @@ self_play:
 replay:
   samples_per_insert: 1.5
   ratio_gpus: 1
+  share: 1  # further GPUs then renew the targets faster
 learner:
   batch: 2048
   learning_rate: 0.002

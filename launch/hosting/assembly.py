@@ -20,12 +20,14 @@ if TYPE_CHECKING:
     from chancezero.learner.learner import Learner
 
 _LARGEST_PUSH = 16384  # rows; a call to replay costs about as much as playing 500
+_LARGEST_QUANTILE_PUSH = 2048  # such a row is eight times the size, and far dearer to make
 
 
 def push_size(config: Config) -> int:
     """In rows: half of what earns the learner its next request."""
     ratio, share = config.replay.samples_per_insert or 0.5, config.replay.share or 1
-    return min(_LARGEST_PUSH, math.ceil(config.learner.request_size * share / ratio / 2))
+    largest = _LARGEST_QUANTILE_PUSH if config.net.quantiles else _LARGEST_PUSH
+    return min(largest, math.ceil(config.learner.request_size * share / ratio / 2))
 
 
 def backend_for(config: Config, gpu: bool) -> Backend:

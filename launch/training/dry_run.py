@@ -79,7 +79,7 @@ def describe_plan(config: Config, address: str | None, node_count: int | None) -
             for limit in limits
         ),
         "",
-        f"Expected bottleneck: {lowest.name}. {lowest.remedy}",
+        f"Expected bottleneck: {lowest.name}. {lowest.remedy}".rstrip(),
         *(f"Idle: {line}" for line in _idle(config, nodes, specs, limits, lowest)),
     ]
     return "\n".join(lines)
@@ -153,7 +153,7 @@ def _limits(config: Config, plan: Plan, specs: list[ActorSpec], gpu: bool) -> li
         lifting = max(0.001, ratio * allowed / min(limit.positions for limit in limits))
         search = ", or more search.full_share would use the rest" * (not config.net.quantiles)
         remedy = f"{lifting:.2g} samples an insert would lift it{search}."
-        limits.append(_Limit("the learner", allowed, remedy))
+        limits.append(_Limit("the learner", allowed, remedy if lifting < _IDLE * ratio else ""))
     traffic = work.row_bytes * (plan.share + ratio)
     return [*limits, _Limit(REPLAY, _REPLAY_BYTES_PER_SECOND / traffic, _LESS_TRAFFIC)]
 
