@@ -23,6 +23,7 @@ from support.nodes import Network, join_cluster, start_cluster
 from chancezero.launch.tracking.metrics_log import Row
 
 TRAIN = [*CHANCEZERO, "train", "2048-alphazero", "metrics.every_seconds=0.5", "eval.games=0"]
+SHARED = "inference.mode=shared"  # so that there is an inference actor to kill
 WINDOW, FULL = 3, 0.9
 SETTLING, REFERENCE = 3, 8  # seconds
 
@@ -54,7 +55,7 @@ def recovery(folder: Path, killed: Row, full_speed: float) -> float | None:
 def kill_actors() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "run")
-        with Training([*TRAIN, "--run", str(folder)], folder) as training:
+        with Training([*TRAIN, SHARED, "--run", str(folder)], folder) as training:
             full_speed = settled_speed(training, training.next_row())
             print(f"full speed: {full_speed:,.0f} moves/s")
             for role in ["self-play", "inference", "replay", "learner"]:
