@@ -106,3 +106,13 @@ def test_thinned_snapshots_still_span_the_run(tmp_path: Path) -> None:
     assert np.diff(kept).max() <= 40
     thin_out(tmp_path, most_bytes=0)
     assert [int(path.stem) for path in numbered_files(tmp_path)] == [1, 100]
+
+
+@pytest.mark.parametrize("change", [-1, 1])
+def test_an_array_that_changes_its_size_leaves_the_old_file(tmp_path: Path, change: int) -> None:
+    path, large = tmp_path / "file", Steps(1, 2)
+    FORMAT.write(path, {"old": True}, {"table": large})
+    large.size += change
+    with pytest.raises(RunError, match="changed its size"):
+        FORMAT.write(path, {}, {"table": large})
+    assert FORMAT.read(path)[0]["old"]

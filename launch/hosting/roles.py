@@ -25,7 +25,6 @@ from chancezero.launch.hosting.assembly import (
 from chancezero.launch.hosting.links import Publisher, ReplayLink
 from chancezero.launch.hosting.placement import INFERENCE, REPLAY, ActorSpec
 from chancezero.launch.hosting.sockets import InferenceLink, serve
-from chancezero.launch.training.budget import PAUSE
 from chancezero.learner.algorithm import make_algorithm
 from chancezero.learner.ntuple import TableLearner
 from chancezero.nets.evaluators import NetEvaluator
@@ -217,16 +216,18 @@ class TableLearnerActor(Actor):
         self._rates = config.ntuple.rates
         self._played: deque[tuple[int, Results]] = deque()  # since the last report
         self._speed = 1e12  # positions a second; at first too many, to keep the first stretch brief
+        self._paused = False
         with self._working():
             td_lambda = config.algorithm.td_lambda
             self._learner = TableLearner(config.variant, config.ntuple, td_lambda, threads, seed)
-            self._repeat(self._step)
+            self._repeat(self._step, lambda: not self._paused)
 
-    def pause(self) -> bool:
-        """Until the next poll."""
-        self._limit = PAUSE
-        with self._alone():
-            return True
+    def pause(self, paused: bool) -> bool:
+        """No poll ends a pause, since one that was sent before it may arrive after it."""
+        with self._alone(), self._controlled:
+            self._paused = paused
+            self._controlled.notify_all()
+        return True
 
     def take_metrics(self) -> Metrics:
         with self._alone():
@@ -251,7 +252,7 @@ class TableLearnerActor(Actor):
 
     def _step(self) -> None:
         with self._alone():
-            if left := self._left():
+            if (left := self._left()) and not self._paused:
                 seconds = float(np.clip(left.positions / self._speed, *_STRETCH_SECONDS))
                 games = math.ceil(left.games) if left.games < math.inf else None
                 rate = scheduled(self._rates, self._control.progress)

@@ -49,6 +49,7 @@ class TableTrainer:
         self._sizes = table_sizes(config.game, config.ntuple)
         self._supervisor = Supervisor(config.faults, survey, self._place, self._start, say, stop)
         self._saved: Tensors = {}
+        self._paused = False
         self._learner: Instance
 
     def restore(self, snapshot: Tensors) -> None:
@@ -67,6 +68,7 @@ class TableTrainer:
             list(self._answers(write.remote(name, number, piece) for number, piece in pieces))
 
     def advance(self, seconds: float, progress: float, allowance: Allowance) -> Advance:
+        self._pause(False)
         reports = self._round(seconds, Control(progress, allowance))
         if self._learner.loss:
             raise self._setback()
@@ -84,7 +86,7 @@ class TableTrainer:
 
     def model(self) -> TableModel:
         config, size, actor = self._config, self._sizes["weights"], self._learner.actor
-        self._answer(actor.pause.remote())
+        self._pause(True)
         return TableModel(
             config.game,
             config.ntuple.layout(config.game),
@@ -96,7 +98,7 @@ class TableTrainer:
     def snapshot(self) -> Tensors:
         tensors: Tensors = {}
         actor = self._learner.actor
-        self._answer(actor.pause.remote())
+        self._pause(True)
         for name in self._sizes:
             sizes = self._answer(actor.packed_sizes.remote(name))
             tensors[f"{name}/sizes"] = np.array(sizes, np.int64)
@@ -105,6 +107,11 @@ class TableTrainer:
 
     def close(self) -> None:
         self._supervisor.close()
+
+    def _pause(self, paused: bool) -> None:
+        if paused != self._paused:
+            self._answer(self._learner.actor.pause.remote(paused))
+            self._paused = paused
 
     def _round(self, seconds: float, control: Control) -> list[Report]:
         reports: list[Report] = []

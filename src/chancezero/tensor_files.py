@@ -16,7 +16,7 @@ import numpy as np
 import safetensors
 from numpy.typing import NDArray
 
-from chancezero.errors import UsageError
+from chancezero.errors import RunError, UsageError
 from chancezero.files import replacing
 from chancezero.large_arrays import LargeArray, StoredArray, is_blank
 
@@ -57,13 +57,16 @@ class TensorFormat:
         with replacing(path) as file:
             file.truncate(start + sum(array.nbytes for array in arrays.values()))
             for name in sorted(arrays):
-                file.seek(start + entries[name]["data_offsets"][0])
+                first, end = entries[name]["data_offsets"]
+                file.seek(start + first)
                 for piece in _pieces(arrays[name]):
                     checksum = zlib.crc32(piece.data, checksum)
                     if name in large and is_blank(piece):
                         file.seek(piece.nbytes, os.SEEK_CUR)  # a hole takes no disk
                     else:
                         file.write(piece.data)
+                if file.tell() != start + end:  # a damaged file must not replace a whole one
+                    raise RunError(f"{name} changed its size while {path} was being written.")
             file.seek(0)
             file.write(header(checksum))
 
