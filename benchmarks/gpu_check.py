@@ -19,7 +19,7 @@ from subprocess import PIPE, Popen, TimeoutExpired
 from typing import Any
 
 from chancezero.hardware import describe_hardware, usable_gpus
-from chancezero.launch.tracking.metrics_log import METRICS_FILE, read_rows
+from chancezero.tracking.metrics_log import METRICS_FILE, read_rows
 
 ROOT = Path(__file__).parents[1]
 RECIPES = {"2048": "2048-alphazero", "take-it-easy": "take-it-easy-quantile"}

@@ -20,7 +20,7 @@ from support.command import CHANCEZERO, rows_in
 from support.faults import Training, titled
 from support.nodes import Network, join_cluster, start_cluster
 
-from chancezero.launch.tracking.metrics_log import Row
+from chancezero.tracking.metrics_log import Row
 
 TRAIN = [*CHANCEZERO, "train", "2048-alphazero", "metrics.every_seconds=0.5", "eval.games=0"]
 SHARED = "inference.mode=shared"  # so that there is an inference actor to kill

@@ -1,1 +1,1 @@
-"""The command line, the driver and everything that touches Ray or W&B. Internal."""
+"""The command line, the driver and everything that touches Ray. Internal."""

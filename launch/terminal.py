@@ -1,11 +1,7 @@
 """What the user sees while a job runs: a live line on a terminal, plain lines otherwise."""
 
-import shlex
-import shutil
-import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 from types import TracebackType
 from typing import Self, TextIO
 
@@ -73,23 +69,3 @@ def _fitted_line(fraction: float, text: str, width: int) -> RenderableType:
     while len(text) > width and " | " in text:
         text = text.rpartition(" | ")[0]
     return Text(text, no_wrap=True, overflow="ellipsis")
-
-
-def command_line(*arguments: str | Path) -> str:
-    """A chancezero command that runs when pasted, even if its environment is not activated."""
-    script = Path(sys.executable).with_name("chancezero")
-    on_path = shutil.which("chancezero")
-    if on_path and Path(on_path).resolve() == script.resolve():
-        program = ["chancezero"]
-    elif not script.exists():
-        program = [sys.executable, "-m", "chancezero"]
-    else:
-        nearby = script.parent != Path.cwd() and script.is_relative_to(Path.cwd())
-        program = [str(script.relative_to(Path.cwd()) if nearby else script)]
-    return shlex.join([*program, *map(str, arguments)])
-
-
-def clock(seconds: float) -> str:
-    minutes, seconds = divmod(round(seconds), 60)
-    hours, minutes = divmod(minutes, 60)
-    return f"{hours}:{minutes:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}"

@@ -13,7 +13,7 @@ import psutil
 from chancezero.errors import UsageError
 from chancezero.launch.clusters.files import running_node
 from chancezero.launch.clusters.ray_start import IDLE_AGENT
-from chancezero.launch.terminal import command_line
+from chancezero.wording import command_line
 
 AUTO = "auto"
 DEFAULT_PORT = 6379

@@ -28,8 +28,7 @@ from chancezero.launch.clusters.ray_start import attached_ray, embedded_ray
 from chancezero.launch.clusters.status import RunStatus, spell_resources
 from chancezero.launch.provenance import code_version
 from chancezero.launch.signals import StopRequest
-from chancezero.launch.terminal import clock, command_line
-from chancezero.wording import warn
+from chancezero.wording import clock, command_line, warn
 
 WAIT_VARIABLE = "CHANCEZERO_WAIT_SECONDS"
 _WAIT_SECONDS = 300

@@ -16,13 +16,12 @@ from chancezero.errors import RunError, UsageError
 from chancezero.hardware import Resources, claim_resources
 from chancezero.launch.clusters import files
 from chancezero.launch.clusters.addresses import AUTO, PORTS, check_address, join_address
+from chancezero.launch.clusters.daemon import STOP_NOW, log_path, serve, serve_in_background
 from chancezero.launch.clusters.files import NodeSettings, running_node, token_path
 from chancezero.launch.clusters.handshake import Greeting, WrongTokenError, greet
-from chancezero.launch.clusters.keeper import STOP_NOW, keep, keep_in_background, log_path
 from chancezero.launch.clusters.status import spell_resources
 from chancezero.launch.provenance import code_version
-from chancezero.launch.terminal import command_line
-from chancezero.wording import warn
+from chancezero.wording import command_line, warn
 
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 _STOP_SECONDS = 40
@@ -78,24 +77,24 @@ def stop() -> str:
         except UsageError:
             remark = " It could not tell the other nodes, so run `cluster stop` on each."
     with suppress(psutil.NoSuchProcess):
-        keeper = psutil.Process(node.keeper)
+        daemon = psutil.Process(node.daemon)
         # From another container with the same home and host name, the number is a stranger's.
-        if running_node() == node and "chancezero" in " ".join(keeper.cmdline()):
-            keeper.send_signal(STOP_NOW)
-            keeper.resume()
+        if running_node() == node and "chancezero" in " ".join(daemon.cmdline()):
+            daemon.send_signal(STOP_NOW)
+            daemon.resume()
     deadline = time.monotonic() + _STOP_SECONDS
     while running_node() == node:
         if time.monotonic() > deadline:
-            raise RunError(f"the node's process, {node.keeper}, did not end. See {log_path()}.")
+            raise RunError(f"the node's process, {node.daemon}, did not end. See {log_path()}.")
         time.sleep(0.05)
     return f"{'Stopped' if node.settings.is_head else 'Left'} the cluster at {head}.{remark}"
 
 
 def _run(settings: NodeSettings, message: str, block: bool) -> None:
     if block:
-        keep(settings, lambda: print(message, flush=True))
+        serve(settings, lambda: print(message, flush=True))
     else:
-        keep_in_background(settings)
+        serve_in_background(settings)
         print(message)
 
 

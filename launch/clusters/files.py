@@ -14,7 +14,7 @@ from pathlib import Path
 
 from chancezero.errors import UsageError
 from chancezero.files import user_path
-from chancezero.launch.terminal import command_line
+from chancezero.wording import command_line
 
 _FORMAT_VERSION = 1
 _LONGEST_TOKEN = 4096
@@ -32,7 +32,7 @@ class NodeSettings:
 @dataclass(frozen=True)
 class RunningNode:
     settings: NodeSettings
-    keeper: int  # the process id
+    daemon: int  # the process id
 
 
 def cluster_folder() -> Path:
@@ -94,7 +94,7 @@ def clean_token(content: bytes, source: str) -> str:
 
 @contextmanager
 def recorded_node(settings: NodeSettings) -> Iterator[None]:
-    """Records this process as the keeper of this machine's node.
+    """Records this process as the daemon of this machine's node.
 
     The record counts only while its lock is held, so one that a crash left names no process.
     """

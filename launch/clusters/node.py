@@ -1,6 +1,6 @@
 """The process that holds one life of a node: it starts Ray there, and ends when that is over.
 
-Its keeper gives it the settings and reads `READY` from it. A line on its standard input ends it
+Its daemon gives it the settings and reads `READY` from it. A line on its standard input ends it
 once the jobs that are stopping have saved, and the end of that input ends it at once.
 """
 
@@ -24,7 +24,7 @@ from chancezero.launch.clusters.handshake import (
 from chancezero.launch.clusters.ray_start import cluster_node
 
 READY = "ready"
-# Exit statuses, after which the keeper starts the node again, or does not.
+# Exit statuses, after which the daemon starts the node again, or does not.
 LOST = 75
 DISMISSED = 76
 

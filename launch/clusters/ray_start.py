@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from chancezero.hardware import Resources
-from chancezero.launch.clusters.reaper import RAY_SUBFOLDER, Reaper, save_logs
+from chancezero.launch.clusters.cleanup import RAY_SUBFOLDER, Cleanup, save_logs
 from chancezero.launch.provenance import code_version
 from chancezero.launch.signals import shielded_children
 
@@ -45,7 +45,7 @@ _SYSTEM_CONFIG: dict[str, object] = {
     "prestart_worker_first_driver": False,
     # Ray's monitor would kill our actors because of other programs' memory.
     "memory_monitor_refresh_ms": 0,
-    # Workers stay in the raylet's process group, where the reaper finds them.
+    # Workers stay in the raylet's process group, where `Cleanup` finds them.
     "process_group_cleanup_enabled": False,
     # The raylet sends a worker SIGTERM, which is blocked here, and SIGKILL this much later.
     "kill_worker_timeout_milliseconds": 500,
@@ -119,15 +119,15 @@ def embedded_ray(
 
     folder = _make_short_folder()
     with shielded_children():
-        reaper = Reaper(folder, logs)
+        cleanup = Cleanup(folder, logs)
     logger = logging.getLogger("ray")
-    with ExitStack() as cleanup:
-        cleanup.callback(reaper.finish)
-        cleanup.callback(logger.setLevel, logger.level)
+    with ExitStack() as stack:
+        stack.callback(cleanup.finish)
+        stack.callback(logger.setLevel, logger.level)
         # Other users of this machine can reach loopback. Given no token, Ray writes one to $HOME.
         with ray_environment({"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}):
-            cleanup.enter_context(_confined(reaper))
-            cleanup.callback(ray.shutdown)
+            stack.enter_context(_confined(cleanup))
+            stack.callback(ray.shutdown)
             ray.init(
                 address="local",
                 num_cpus=resources.cpus,
@@ -163,11 +163,11 @@ def cluster_node(
 
     folder = _make_short_folder()
     with shielded_children():
-        reaper = Reaper(folder, logs)
-    with ExitStack() as cleanup:
-        cleanup.callback(reaper.finish)
-        cleanup.enter_context(ray_environment(credentials, keep=_TLS_VARIABLES))
-        cleanup.enter_context(_confined(reaper))
+        cleanup = Cleanup(folder, logs)
+    with ExitStack() as stack:
+        stack.callback(cleanup.finish)
+        stack.enter_context(ray_environment(credentials, keep=_TLS_VARIABLES))
+        stack.enter_context(_confined(cleanup))
         system_config: Any = {**_SYSTEM_CONFIG, **_CLUSTER_CONFIG} if is_head else {}
         parameters = RayParams(
             node_ip_address=listen,
@@ -182,9 +182,9 @@ def cluster_node(
             _system_config=system_config,
         )
         node = Node(parameters, head=is_head, shutdown_at_exit=False, spawn_reaper=False)
-        cleanup.callback(node.kill_all_processes, check_alive=False)
+        stack.callback(node.kill_all_processes, check_alive=False)
         if not is_head:
-            cleanup.callback(_take_leave, node)
+            stack.callback(_take_leave, node)
         yield node
 
 
@@ -207,12 +207,12 @@ def attached_ray(head: str, credentials: Mapping[str, str], logs: Path | None) -
     from ray._private import worker
 
     logger = logging.getLogger("ray")
-    with ExitStack() as cleanup:
-        cleanup.callback(logger.setLevel, logger.level)
-        cleanup.enter_context(ray_environment(credentials, keep=("RAY_",)))
+    with ExitStack() as stack:
+        stack.callback(logger.setLevel, logger.level)
+        stack.enter_context(ray_environment(credentials, keep=("RAY_",)))
         os.environ.pop("RAY_ADDRESS", None)
-        cleanup.enter_context(_confined(None))
-        cleanup.callback(ray.shutdown)
+        stack.enter_context(_confined(None))
+        stack.callback(ray.shutdown)
         ray.init(address=head, log_to_driver=False, logging_level=logging.ERROR)
         node: Any = worker._global_node
         try:
@@ -264,8 +264,8 @@ def reread_environment() -> None:
 
 
 @contextmanager
-def _confined(reaper: Reaper | None) -> Iterator[None]:
-    """Changes what Ray has no settings for. A driver that starts no process needs no reaper."""
+def _confined(cleanup: Cleanup | None) -> Iterator[None]:
+    """Changes what Ray has no settings for. A driver that starts no process needs no cleanup."""
     from ray._private import node, ray_constants, services, utils, worker
 
     def skip(*args: object, **kwargs: object) -> None:
@@ -277,8 +277,8 @@ def _confined(reaper: Reaper | None) -> Iterator[None]:
         options.update(stdin=subprocess.DEVNULL, start_new_session=True)
         with shielded_children():
             process = _ShieldedProcess(command, env=env | _CHILD_ENVIRONMENT, **options)
-        assert reaper is not None
-        reaper.watch(process.pid)
+        assert cleanup is not None
+        cleanup.watch(process.pid)
         return process
 
     replacements: list[tuple[object, str, object]] = [

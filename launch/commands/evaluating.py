@@ -41,9 +41,9 @@ def add_commands(command: AddCommand) -> None:
 
 
 def _evaluate(options: Namespace) -> None:
+    from chancezero.evaluation.summaries import full_summary
     from chancezero.launch.evaluating.job import run_evaluation
     from chancezero.launch.evaluating.records import best_record, evaluate_on_deals, keep
-    from chancezero.launch.evaluating.summaries import full_summary
     from chancezero.launch.viewing.inputs import check_output
 
     if options.record:

@@ -8,14 +8,14 @@ from typing import Any
 
 from chancezero.agents import agent_name, model_name
 from chancezero.errors import UsageError
+from chancezero.evaluation.summaries import agent_in
 from chancezero.games import engine_game
 from chancezero.launch.agent_choice import prepare_agent
-from chancezero.launch.evaluating.deals import deals_text, load_deals, play_deals
-from chancezero.launch.evaluating.summaries import agent_in
 from chancezero.launch.terminal import Display
 from chancezero.records import Record, save_record
 from chancezero.rules import Rules, Variant
 from chancezero.viewer.advice import Adviser
+from chancezero.viewer.deals import deals_text, load_deals, play_deals
 
 # The arguments about games that Ray plays from a seed.
 _NOT_WITH_DEALS = ("games", "gpus", "luck", "regret", "best_moves", "address")

@@ -15,8 +15,8 @@ from chancezero.launch.clusters.connection import WAIT_VARIABLE, live_nodes, wai
 from chancezero.launch.clusters.handshake import NodeReport
 from chancezero.launch.evaluating.workers import Player, Worker, WorkerLostError, lingering_worker
 from chancezero.launch.shares import own_share, within_share
-from chancezero.launch.terminal import clock
 from chancezero.pending import Deadline
+from chancezero.wording import clock
 
 __all__ = ["Job", "Player", "TaskPool", "room_for"]
 

@@ -33,12 +33,12 @@ from chancezero.launch.provenance import provenance
 from chancezero.launch.signals import StopRequest, deferred_signals
 from chancezero.launch.sweeping.plan import Playable, SweepPlan
 from chancezero.launch.sweeping.scheduler import Scheduler
-from chancezero.launch.terminal import Display, clock, command_line
-from chancezero.launch.tracking.tracker import TABLES_FILE, Tracker, check_wandb, leave_tables, sync
+from chancezero.launch.terminal import Display
 from chancezero.launch.training.head_start import open_head_start
 from chancezero.launch.training.job import check_training
 from chancezero.launch.training.run_folder import RunFolder
-from chancezero.wording import counted, warn
+from chancezero.tracking.tracker import TABLES_FILE, Tracker, check_wandb, leave_tables, sync
+from chancezero.wording import clock, command_line, counted, warn
 
 if TYPE_CHECKING:
     from chancezero.launch.evaluating.task_pool import Job

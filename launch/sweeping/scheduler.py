@@ -25,10 +25,10 @@ from chancezero.launch.sweeping.allocation import Allocation, allocate, find_sha
 from chancezero.launch.sweeping.plan import SweepPlan
 from chancezero.launch.sweeping.run_process import RunProcess
 from chancezero.launch.sweeping.trainings import Training
-from chancezero.launch.terminal import Display, clock
-from chancezero.launch.tracking.wandb_settings import wandb_installed
+from chancezero.launch.terminal import Display
 from chancezero.pending import Deadline
-from chancezero.wording import counted, warn
+from chancezero.tracking.wandb_settings import wandb_installed
+from chancezero.wording import clock, counted, warn
 
 _POLL_SECONDS = 0.2
 _BUSY_PERCENT = 50

@@ -11,13 +11,13 @@ from chancezero.arrays import Results
 from chancezero.configs.schema import Config
 from chancezero.errors import RunError, UsageError
 from chancezero.evaluation.statistics import summarise
+from chancezero.evaluation.summaries import brief_summary
 from chancezero.files import duplicate
 from chancezero.launch.clusters.connection import HeadLostError
-from chancezero.launch.evaluating.summaries import brief_summary
 from chancezero.launch.evaluating.tasks import Evaluation
 from chancezero.launch.heap import trim_heap
 from chancezero.launch.signals import StopRequest
-from chancezero.launch.terminal import Display, clock
+from chancezero.launch.terminal import Display
 from chancezero.launch.training.best_game import BestGame
 from chancezero.launch.training.budget import PAUSE, Allowance, Period, progress, seconds_left
 from chancezero.launch.training.recorder import Recorder
@@ -35,6 +35,7 @@ from chancezero.learner.checkpoints import (
 )
 from chancezero.models import load_model, save_model
 from chancezero.searches.base import Search
+from chancezero.wording import clock
 
 # The driver looks at the run once a round. Signals and schedules take effect between rounds.
 _SHORTEST_ROUND, _LONGEST_ROUND = 0.02, 1.0  # seconds

@@ -16,8 +16,7 @@ from chancezero.games import engine_game
 from chancezero.launch.clusters.addresses import check_address
 from chancezero.launch.clusters.connection import is_embedded
 from chancezero.launch.signals import deferred_signals
-from chancezero.launch.terminal import Display, clock, command_line
-from chancezero.launch.tracking.tracker import check_wandb
+from chancezero.launch.terminal import Display
 from chancezero.launch.training.budget import progress
 from chancezero.launch.training.dry_run import describe_plan
 from chancezero.launch.training.head_start import open_head_start
@@ -29,7 +28,8 @@ from chancezero.learner.checkpoints import Totals
 from chancezero.models import BUILTIN_MODELS, net_traits, open_model
 from chancezero.ntuple.model import TableModel
 from chancezero.searches.base import Search
-from chancezero.wording import warn
+from chancezero.tracking.tracker import check_wandb
+from chancezero.wording import clock, command_line, warn
 
 
 @dataclass(frozen=True)

@@ -16,9 +16,7 @@ from chancezero.launch.hosting.placement import tables_node
 from chancezero.launch.hosting.survey import Survey, usable_nodes
 from chancezero.launch.provenance import provenance
 from chancezero.launch.signals import StopRequest
-from chancezero.launch.terminal import Display, clock
-from chancezero.launch.tracking.metrics_log import MetricsLog
-from chancezero.launch.tracking.tracker import Tracker
+from chancezero.launch.terminal import Display
 from chancezero.launch.training.head_start import HeadStart
 from chancezero.launch.training.plan import (
     Plan,
@@ -32,7 +30,9 @@ from chancezero.launch.training.run_folder import RunFolder, changed_keys
 from chancezero.launch.training.trainer import SetbackError, Trainer
 from chancezero.learner.checkpoints import Checkpoint, Totals
 from chancezero.searches.base import Search
-from chancezero.wording import warn
+from chancezero.tracking.metrics_log import MetricsLog
+from chancezero.tracking.tracker import Tracker
+from chancezero.wording import clock, warn
 
 _ANSWER_SECONDS = 0.1
 

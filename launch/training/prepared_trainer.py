@@ -16,6 +16,7 @@ from chancezero.configs.schema import Config
 from chancezero.evaluation.backlog import Backlog, least_games
 from chancezero.evaluation.play import Scores, play
 from chancezero.evaluation.statistics import score_metrics
+from chancezero.evaluation.summaries import brief_summary
 from chancezero.evaluation.teacher_games import (
     GamesFile,
     file_name,
@@ -25,7 +26,6 @@ from chancezero.evaluation.teacher_games import (
 )
 from chancezero.files import duplicate, write_error
 from chancezero.games import engine_game
-from chancezero.launch.evaluating.summaries import brief_summary
 from chancezero.launch.evaluating.task_pool import Job, Player, TaskPool
 from chancezero.launch.hosting.overview import Overview
 from chancezero.launch.hosting.placement import LEARNER, SELF_PLAY

@@ -11,13 +11,14 @@ from chancezero.arrays import Metrics, Results, with_prefix
 from chancezero.configs.schema import Config
 from chancezero.evaluation.statistics import score_metrics
 from chancezero.launch.hosting.overview import Overview
-from chancezero.launch.terminal import Display, clock
-from chancezero.launch.tracking.metrics_log import MetricsLog
-from chancezero.launch.tracking.tracker import Tracker
+from chancezero.launch.terminal import Display
 from chancezero.launch.training.budget import Allowance, progress, seconds_left
 from chancezero.launch.training.trainer import Trainer
 from chancezero.launch.training.yardstick import Yardstick
 from chancezero.learner.checkpoints import Totals
+from chancezero.tracking.metrics_log import MetricsLog
+from chancezero.tracking.tracker import Tracker
+from chancezero.wording import clock
 
 _GAMES_IN_SHOWN_SCORE = 500
 _MOST_GAMES_KEPT_A_STEP = 100_000  # a table on 2x2 plays millions, and a sample says as much

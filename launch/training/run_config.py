@@ -10,9 +10,8 @@ from chancezero.configs.schema import Config, unused_sections
 from chancezero.configs.stored import stored_values
 from chancezero.configs.yaml_files import is_builtin
 from chancezero.errors import UsageError
-from chancezero.launch.terminal import command_line
 from chancezero.launch.training.run_folder import RunFolder
-from chancezero.wording import warn
+from chancezero.wording import command_line, warn
 
 
 def config_for(source: str | None, typed: Values, folder: RunFolder | None) -> Config:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from chancezero.arrays import Metrics
-from chancezero.launch.terminal import clock
 from chancezero.learner.checkpoints import Totals
+from chancezero.wording import clock
 
 _MEAN, _PASSED = "teacher/mean", "teacher/passed_seconds"
 _CARRIED = (_MEAN, _PASSED, "teacher/passed_positions")

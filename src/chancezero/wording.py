@@ -1,7 +1,10 @@
-"""Warnings, and amounts in words. Internal."""
+"""Warnings, amounts in words, and commands to paste. Internal."""
 
+import shlex
+import shutil
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 
 def warn(text: str) -> None:
@@ -15,3 +18,23 @@ def counted(number: float, noun: str) -> str:
 
 def spell_bytes(count: int) -> str:
     return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:,.0f} MB"
+
+
+def command_line(*arguments: str | Path) -> str:
+    """A chancezero command that runs when pasted, even if its environment is not activated."""
+    script = Path(sys.executable).with_name("chancezero")
+    on_path = shutil.which("chancezero")
+    if on_path and Path(on_path).resolve() == script.resolve():
+        program = ["chancezero"]
+    elif not script.exists():
+        program = [sys.executable, "-m", "chancezero"]
+    else:
+        nearby = script.parent != Path.cwd() and script.is_relative_to(Path.cwd())
+        program = [str(script.relative_to(Path.cwd()) if nearby else script)]
+    return shlex.join([*program, *map(str, arguments)])
+
+
+def clock(seconds: float) -> str:
+    minutes, seconds = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours}:{minutes:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}"

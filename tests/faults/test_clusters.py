@@ -346,8 +346,8 @@ def test_nodes_come_back_after_a_partition_and_to_a_new_head(network):
 
     assert b.run([*CLUSTER, "stop"]).stdout.startswith("Left the cluster")
     assert (b.leftovers(), names(a)) == ([], ["a"])
-    (keeper,) = [each for each in a.processes() if "clusters.keeper" in " ".join(each.cmdline())]
-    keeper.kill()
+    (daemon,) = [each for each in a.processes() if "clusters.daemon" in " ".join(each.cmdline())]
+    daemon.kill()
     assert a.leftovers() == []
 
 

@@ -11,7 +11,7 @@ import pytest
 from support.command import Trained, train_command
 from support.faults import OFTEN, Training, is_gone, signal_all
 
-from chancezero.launch.tracking.metrics_log import Row
+from chancezero.tracking.metrics_log import Row
 
 ROLES = ["self-play", "inference", "replay", "learner"]
 CHUNK = 8

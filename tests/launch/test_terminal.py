@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from chancezero.launch.terminal import Display, clock, command_line
+from chancezero.launch.terminal import Display
+from chancezero.wording import clock, command_line
 
 STATUS = "9:59 left | 12,345 games | score 45,000 | 136,461 moves/s"
 

@@ -73,7 +73,7 @@ def test_the_token_is_made_once_and_kept_private():
     assert list(path.parent.iterdir()) == [path]
 
 
-def test_a_record_counts_only_while_its_keeper_lives(capsys):
+def test_a_record_counts_only_while_its_daemon_lives(capsys):
     with recorded_node(SETTINGS):
         record = (files.node_folder() / "node.json").read_text()
         assert running_node().settings == SETTINGS

@@ -12,7 +12,7 @@ from support.faults import signal_all
 from support.network import GATEWAY, LAN_ADDRESS, run_watched
 from support.processes import MarkedProcesses
 
-from chancezero.launch.clusters.reaper import LOG_BYTES, LOG_NAME, save_logs
+from chancezero.launch.clusters.cleanup import LOG_BYTES, LOG_NAME, save_logs
 
 PRELUDE = """
 import os, signal, sys, time

@@ -8,7 +8,7 @@ from support.command import succeed
 
 import chancezero
 from chancezero.evaluation.backlog import task_size
-from chancezero.launch.evaluating.summaries import full_summary
+from chancezero.evaluation.summaries import full_summary
 
 # The function kills its own worker, once, in the middle of a game.
 SCRIPT = """

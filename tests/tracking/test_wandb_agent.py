@@ -11,7 +11,7 @@ from support.wandb_server import API_KEY, FakeWandb
 
 from chancezero.configs.loading import flatten, load_config
 
-EXAMPLE = yaml.safe_load((Path(__file__).parents[3] / "examples/wandb-sweep.yaml").read_text())
+EXAMPLE = yaml.safe_load((Path(__file__).parents[2] / "examples/wandb-sweep.yaml").read_text())
 
 
 def arguments_for(values):

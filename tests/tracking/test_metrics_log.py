@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from chancezero.errors import RunError, UsageError
-from chancezero.launch.tracking.metrics_log import MetricsLog, RowReader, read_rows
+from chancezero.tracking.metrics_log import MetricsLog, RowReader, read_rows
 
 
 @pytest.fixture

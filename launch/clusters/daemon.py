@@ -1,8 +1,8 @@
 """Keeping this machine in its cluster: a node that is lost is started again.
 
 Ray never takes back a node that it has given up, and ends a process whose head is gone. So the
-keeper has no Ray of its own, and each life of the node is a child. This file also runs as the
-keeper in the background.
+daemon has no Ray of its own, and each life of the node is a child. This file also runs as the
+daemon in the background.
 """
 
 import json
@@ -44,7 +44,7 @@ def log_path() -> Path:
     return node_folder() / "node.log"
 
 
-def keep(settings: NodeSettings, announce: Callable[[], None]) -> None:
+def serve(settings: NodeSettings, announce: Callable[[], None]) -> None:
     """Until a signal comes or the head dismisses it. Calls `announce` once the node is up."""
     signal.signal(STOP_NOW, _stop_now)
     with deferred_signals() as stop, recorded_node(settings), log_path().open("a") as log:
@@ -60,18 +60,18 @@ def keep(settings: NodeSettings, announce: Callable[[], None]) -> None:
         _note(log, "Stopped.")
 
 
-def keep_in_background(settings: NodeSettings) -> None:
+def serve_in_background(settings: NodeSettings) -> None:
     """Returns once the node is up."""
-    keeper = _spawn("chancezero.launch.clusters.keeper", settings, subprocess.DEVNULL)
-    assert keeper.stdout is not None
+    daemon = _spawn("chancezero.launch.clusters.daemon", settings, subprocess.DEVNULL)
+    assert daemon.stdout is not None
     try:
-        answer = keeper.stdout.readline()
+        answer = daemon.stdout.readline()
     except KeyboardInterrupt:
-        keeper.terminate()
+        daemon.terminate()
         raise
     if answer.strip() != node.READY:
-        message = (answer + keeper.stdout.read()).strip() or f"see {log_path()}."
-        raise (UsageError if keeper.wait() == 2 else RunError)(message)
+        message = (answer + daemon.stdout.read()).strip() or f"see {log_path()}."
+        raise (UsageError if daemon.wait() == 2 else RunError)(message)
 
 
 def _stop_now(*_: object) -> None:
@@ -116,7 +116,7 @@ def _one_life(
         try:
             child.communicate(timeout=_END_SECONDS)
         except subprocess.TimeoutExpired:
-            child.kill()  # its reaper clears up
+            child.kill()  # its cleanup clears up
     return started, child.wait()
 
 
@@ -160,7 +160,7 @@ def _note(log: TextIO, text: str) -> None:
 
 if __name__ == "__main__":
     try:
-        keep(NodeSettings(**json.loads(sys.argv[1])), lambda: print(node.READY, flush=True))
+        serve(NodeSettings(**json.loads(sys.argv[1])), lambda: print(node.READY, flush=True))
     except (UsageError, RunError) as failure:
         print(failure, flush=True)
         sys.exit(2 if isinstance(failure, UsageError) else 1)

@@ -21,7 +21,7 @@ _BYTES_PER_SOURCE = 64 << 10
 RAY_SUBFOLDER = "r"
 
 
-class Reaper:
+class Cleanup:
     """The starter's end of the pipe."""
 
     def __init__(self, folder: Path, logs: Path | None) -> None:

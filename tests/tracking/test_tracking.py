@@ -19,11 +19,11 @@ from support.wandb_server import API_KEY, FakeWandb, ServedRun
 
 from chancezero.configs.schema import WandbConfig
 from chancezero.errors import RunError, UsageError
-from chancezero.launch.terminal import command_line
-from chancezero.launch.tracking import tracker, wandb_settings
-from chancezero.launch.tracking.metrics_log import MetricsLog
-from chancezero.launch.tracking.tracker import Tracker, check_wandb, sync
 from chancezero.launch.training.run_folder import _new_record
+from chancezero.tracking import tracker, wandb_settings
+from chancezero.tracking.metrics_log import MetricsLog
+from chancezero.tracking.tracker import Tracker, check_wandb, sync
+from chancezero.wording import command_line
 
 RUN_ID = "run1"
 RUN_CONFIG = {"game": "2048", "net": {"widths": [64, 32]}}
@@ -188,8 +188,8 @@ TRAINER = """
 import signal, sys, time
 from pathlib import Path
 from chancezero.configs.schema import WandbConfig
-from chancezero.launch.terminal import command_line
-from chancezero.launch.tracking.tracker import Tracker
+from chancezero.wording import command_line
+from chancezero.tracking.tracker import Tracker
 
 for number in signal.SIGINT, signal.SIGTERM:
     signal.signal(number, lambda *_: None)

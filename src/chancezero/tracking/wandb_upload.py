@@ -27,8 +27,8 @@ import wandb
 
 from chancezero.errors import RunError
 from chancezero.files import write_atomically
-from chancezero.launch.tracking.metrics_log import METRICS_FILE, Row, RowReader
-from chancezero.launch.tracking.tracker import TABLES_FILE
+from chancezero.tracking.metrics_log import METRICS_FILE, Row, RowReader
+from chancezero.tracking.tracker import TABLES_FILE
 
 FOLLOW_SECONDS = 1.0
 SYSTEM_STATS_SECONDS = 60.0

@@ -19,14 +19,14 @@ from typing import Any
 from chancezero.configs.schema import WandbConfig
 from chancezero.errors import RunError
 from chancezero.files import write_atomically
-from chancezero.launch.terminal import command_line
-from chancezero.launch.tracking.metrics_log import METRICS_FILE, read_rows
-from chancezero.launch.tracking.wandb_settings import RunSettings, client_environment, mode_of
-from chancezero.launch.tracking.wandb_settings import check_wandb as check_wandb
 from chancezero.models import MODEL_FILE
+from chancezero.tracking.metrics_log import METRICS_FILE, read_rows
+from chancezero.tracking.wandb_settings import RunSettings, client_environment, mode_of
+from chancezero.tracking.wandb_settings import check_wandb as check_wandb
+from chancezero.wording import command_line
 
 # -P keeps modules in the user's working folder from shadowing installed ones.
-_UPLOADER = [sys.executable, "-P", "-m", "chancezero.launch.tracking.wandb_upload"]
+_UPLOADER = [sys.executable, "-P", "-m", "chancezero.tracking.wandb_upload"]
 TABLES_FILE = Path("wandb", "tables.json")  # a sweep has this in place of metrics
 LOG_FILE = Path("wandb", "upload.log")
 CONNECT_SECONDS = 20.0
