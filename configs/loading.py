@@ -11,7 +11,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 import yaml
 
 from chancezero.configs.schema import Config
-from chancezero.configs.values import NULLS, Key, describe, keys_of, shorten, unquoted
+from chancezero.configs.values import NULLS, describe, keys_of, shorten, unquoted
 from chancezero.configs.yaml_files import compose, read_with_bases
 from chancezero.errors import UsageError, blaming
 
@@ -91,8 +91,9 @@ class _Reader:
     """Collects checked values by dotted key. A later source replaces an earlier one's."""
 
     def __init__(self, schema: type, noun: str = "key") -> None:
-        self.keys: dict[str, Key] = keys_of(schema)
+        self.keys = keys_of(schema)
         self.sections = {section for key in self.keys for section in _sections_of(key)}
+        self.sections |= self.keys.free
         self.noun = noun
         self.values: dict[str, object] = {}
 
@@ -118,7 +119,9 @@ class _Reader:
 
     def _override_node(self, key: str, text: str) -> yaml.Node:
         """Only a list, a mapping or quotes are read as YAML, so `a: b #1` stays as typed."""
-        is_list = key in self.keys and (self.keys[key].is_list or self.keys[key].grouped)
+        is_list = key in self.keys and (
+            self.keys[key].is_list or self.keys[key].grouped or self.keys[key].kind is Any
+        )
         # `wandb agent` passes a nested parameter as a whole section in braces.
         if (is_list and text.lstrip().startswith("[")) or (
             key in self.sections and text[:1] == "{"
@@ -137,6 +140,8 @@ class _Reader:
                 yield from self._entries(f"{key}.", node)
 
     def _set(self, key: str, node: yaml.Node) -> None:
+        if key in self.keys.free and isinstance(node, yaml.MappingNode):
+            return
         if key in self.keys:
             self.values[key] = self.keys[key].read(node)
         elif key not in self.sections:
@@ -204,7 +209,7 @@ def _changed(options: Any, values: Mapping[str, object]) -> Any:
         start = f"{section}."
         inside = {key[len(start) :]: each for key, each in values.items() if key.startswith(start)}
         own[section] = _changed(getattr(options, section), inside)
-    return replace(options, **own)
+    return options | own if isinstance(options, dict) else replace(options, **own)
 
 
 def _escaped(value: object) -> object:

@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
 from chancezero.configs.loading import Values, build_config, file_values, flatten
 from chancezero.configs.schema import Config
+from chancezero.configs.values import keys_of
 from chancezero.ntuple.patterns import mixes_separators
 
 # What a run that lacks the key was trained with, where that is not today's default.
@@ -30,9 +33,10 @@ def with_defaults(saved: Mapping[str, Any]) -> dict[str, Any]:
     """The config in a checkpoint or a model, with today's keys."""
     values = _upgraded(flatten(saved))
     config = asdict(Config())
-    for key in flatten(config):
-        *section, name = key.split(".")
-        (config[section[0]] if section else config)[name] = values[key]
+    keys = keys_of(Config)
+    for key in filter(keys.__contains__, values):
+        *sections, name = key.split(".")
+        reduce(getitem, sections, config)[name] = values[key]
     return config
 
 

@@ -6,7 +6,7 @@ only the structure, and the field's type decides what the text means.
 
 import math
 import re
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass, replace
 from decimal import Decimal
 from difflib import get_close_matches
 from itertools import pairwise
@@ -28,7 +28,14 @@ _NUMBER = re.compile(
     rf"[-+]?(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:[eE][-+]?[0-9]{{1,4}})?"
 )
 _LARGEST_INTEGER = 2**63 - 1  # The engine and NumPy hold integers in 64 signed bits.
-_KINDS = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
+_KINDS: dict[object, str] = {
+    int: "a whole number",
+    float: "a number",
+    bool: "true or false",
+    str: "text",
+    dict: "keys of your own",
+    Any: "a number, true, false, null, text or a list",
+}
 
 
 @dataclass(frozen=True)
@@ -36,7 +43,7 @@ class Key:
     """A field that holds a value, as opposed to a section."""
 
     name: str  # Dotted, from the top of the schema.
-    kind: Any  # int, float, bool, str or a Literal; for a list, that of its items.
+    kind: Any  # one of `_KINDS`, or a Literal; for a list, that of its items.
     is_list: bool
     optional: bool
     default: object
@@ -62,6 +69,8 @@ class Key:
 
     def read(self, node: yaml.Node) -> object:
         """The value that `node` spells, or a UsageError that says what the key takes."""
+        if self.kind is Any:
+            return self._read_untyped(node)
         if self.optional and is_null(node):
             return None
         if self.is_list:
@@ -91,6 +100,22 @@ class Key:
                     f"Write {whole} for one, or [{first},{second}] for a list."
                 )
 
+    def _read_untyped(self, node: yaml.Node) -> object:
+        """With no type to go by, the spelling decides."""
+        if isinstance(node, yaml.SequenceNode):
+            return [self._read_untyped(item) for item in node.value]
+        if is_null(node):
+            return None
+        kind: type = str
+        if _is_unquoted(node):
+            if all(_NUMBER.fullmatch(item.strip()) for item in node.value.split(",")):
+                if "," in node.value:
+                    raise self._refusal(node, f"For a list, write [{node.value}].")
+                kind = float if re.search("[.eE]", node.value) else int
+            elif node.value.lower() in ("true", "false"):
+                kind = bool
+        return replace(self, kind=kind)._read_item(node)
+
     def _read_groups(self, node: yaml.Node) -> str:
         groups = [
             " ".join(str(self._read_item(word)) for word in _words(group)) for group in node.value
@@ -109,6 +134,8 @@ class Key:
             raise self._refusal(node)
         if node.tag != _UNTAGGED:
             raise UsageError(f"remove the YAML tag {node.tag!r}, or quote the text.")
+        if self.kind is dict:
+            raise self._refusal(node, f"Write {self.name}.NAME=VALUE.")
         if self.kind is str:
             if is_null(node):
                 raise self._refusal(node, "Put it in quotes if you mean that text.")
@@ -152,9 +179,24 @@ class Key:
         return UsageError(message.rstrip())
 
 
-def keys_of(schema: type) -> dict[str, Key]:
+class Keys(dict[str, Key]):
+    """By dotted name. A field of type `dict[str, Any]` also answers for any name under it."""
+
+    def __contains__(self, name: object) -> bool:
+        section, _, last = str(name).rpartition(".")
+        return name in self.keys() or (section in self.free and last.isidentifier())
+
+    def __missing__(self, name: str) -> Key:
+        return replace(self[name.rpartition(".")[0]], name=name, kind=Any, default=None)
+
+    @property
+    def free(self) -> set[str]:
+        return {name for name, key in self.items() if key.kind is dict}
+
+
+def keys_of(schema: type) -> Keys:
     """Every key of a dataclass and of the dataclasses inside it, in the order declared."""
-    return _keys_under("", schema())
+    return Keys(_keys_under("", schema()))
 
 
 def is_null(node: yaml.Node) -> bool:
@@ -188,6 +230,8 @@ def _keys_under(prefix: str, defaults: Any) -> dict[str, Key]:
         optional = get_origin(kind) in (Union, UnionType)
         if optional:
             (kind,) = set(get_args(kind)) - {NoneType}
+        if get_origin(kind) is dict:
+            kind = dict
         is_list = get_origin(kind) is list
         if is_list:
             (kind,) = get_args(kind)

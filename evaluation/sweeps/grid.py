@@ -19,7 +19,7 @@ import yaml
 from chancezero.agents import SEARCHES, search_type
 from chancezero.configs.loading import parse_options, spell, split_override
 from chancezero.configs.schema import Config, WandbConfig
-from chancezero.configs.values import Key, describe, is_null, keys_of, shorten, unquoted
+from chancezero.configs.values import Key, Keys, describe, is_null, keys_of, shorten, unquoted
 from chancezero.configs.yaml_files import compose, read_mapping
 from chancezero.errors import UsageError, blaming, unknown_name
 from chancezero.settings import setting
@@ -105,15 +105,18 @@ _SETUP_KEYS = {
     if name.startswith("rules.") or name in ("net.name", "ntuple.downgrade_from")
 }
 _RECIPE = f"{TRAIN}config"
-_AXES = {
-    **_CELL_KEYS,
-    **_OPTION_KEYS,
-    **_SETUP_KEYS,
-    _RECIPE: Key(_RECIPE, str, False, False, None, _CELL_KEYS["model"].setting),
-    **{TRAIN + name: key for name, key in _CONFIG_KEYS.items()},
-}
-_KEYS = {**_SWEEP_KEYS, **_AXES}
+_AXES = Keys(
+    {
+        **_CELL_KEYS,
+        **_OPTION_KEYS,
+        **_SETUP_KEYS,
+        _RECIPE: Key(_RECIPE, str, False, False, None, _CELL_KEYS["model"].setting),
+        **{TRAIN + name: key for name, key in _CONFIG_KEYS.items()},
+    }
+)
+_KEYS = Keys({**_SWEEP_KEYS, **_AXES})
 _SECTIONS = {name[: dot.start()] for name in _KEYS for dot in re.finditer(r"\.", name)}
+_SECTIONS |= _KEYS.free
 _SINGLE = ("games", "label", "snapshots", "luck", "regret")
 
 

@@ -77,6 +77,8 @@ def digest_of(model: Model) -> str | None:
     """Of all that a trained model's moves depend on, and not of where or when it was saved."""
     if isinstance(model, NetModel):
         shape, arrays = asdict(model.net), dict(model.weights)
+        if not model.net.args:
+            del shape["args"]  # stored sweeps know their models by digests without it
     elif isinstance(model, TableModel):
         shape, arrays = model.description(), {"weights": model.weights}  # type: ignore[dict-item]
     else:

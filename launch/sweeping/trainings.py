@@ -210,9 +210,9 @@ class Trainings:
         stored = flatten(self._stored_config(RunFolder(self.index.stored[name]).config))
         ignored = ("seed", "wandb", *unused_sections(asked.config.algorithm.name))
         return {
-            key: stored[key]
+            key: stored.get(key)
             for key, value in flatten(asked.config).items()
-            if stored[key] != value
+            if stored.get(key) != value
             and key.partition(".")[0] not in ignored
             and not (key in SHARE_KEYS and value is None)
         }

@@ -31,7 +31,7 @@ def config_for(source: str | None, typed: Values, folder: RunFolder | None) -> C
     defaults = flatten(Config())
     values = _recipe_values(source) | typed
     config = build_config(values)
-    _warn_of_unused(config, (key for key in values if values[key] != defaults[key]))
+    _warn_of_unused(config, (key for key in values if values[key] != defaults.get(key)))
     return config
 
 
@@ -53,7 +53,7 @@ def _check_recipe(source: str, typed: Values, folder: RunFolder, own: Values) ->
     kept = {
         key: value
         for key, value in own.items()
-        if value != named[key] and key not in typed and key.partition(".")[0] not in unused
+        if value != named.get(key) and key not in typed and key.partition(".")[0] not in unused
     }
     if not kept:
         return

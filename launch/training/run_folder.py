@@ -225,9 +225,9 @@ def changed_keys(checkpoint: Checkpoint, config: Config) -> dict[str, tuple[str,
     old, new = flatten(with_defaults(checkpoint.config)), flatten(config)
     unused = unused_sections(config.algorithm.name)
     return {
-        key: (spell(old[key]), spell(value))
-        for key, value in new.items()
-        if old[key] != value and key.partition(".")[0] not in unused
+        key: (spell(old.get(key)), spell(new.get(key)))
+        for key in new | old
+        if old.get(key) != new.get(key) and key.partition(".")[0] not in unused
     }
 
 

@@ -1,9 +1,9 @@
 import random
 import subprocess
 import sys
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pytest
@@ -11,6 +11,7 @@ import pytest
 from chancezero.configs import loading
 from chancezero.configs.loading import as_overrides, flatten, load_config, parse_options, to_yaml
 from chancezero.configs.schema import Config
+from chancezero.configs.stored import load_stored_config, with_defaults
 from chancezero.configs.yaml_files import builtin_configs
 from chancezero.errors import UsageError
 from chancezero.settings import setting
@@ -31,6 +32,7 @@ class Limits:
 class Log:
     name: str | None = setting("unnamed", "")
     tags: list[str] = setting(["default"], "")
+    args: dict[str, Any] = setting({}, "")
 
 
 @dataclass
@@ -104,6 +106,15 @@ def test_overrides_beat_the_file_which_beats_the_defaults(file: Path) -> None:
         ("log.tags", "a", ["a"]),
         ("log.tags", "[]", []),
         ("log.tags", "", []),
+        ("log.args.x", "4", 4),
+        ("log.args.x", "3e-4", 0.0003),
+        ("log.args.x", "2.0", 2.0),
+        ("log.args.x", "true", True),
+        ("log.args.x", "null", None),
+        ("log.args.x", "relu", "relu"),
+        ("log.args.x", "off", "off"),
+        ("log.args.x", "'4'", "4"),
+        ("log.args.x", "[1, [0.5, a]]", [1, [0.5, "a"]]),
         ("widths", "[1e2, 010]", [100, 10]),
         ("widths", "64,256", [64, 256]),
         ("widths", "16, 384", [16, 384]),
@@ -180,6 +191,9 @@ def test_a_section_can_be_overridden_as_a_sweep_agent_passes_it() -> None:
         ("widths", "[[4]]", "got a list"),
         ("widths", "{a: 4}", "widths must be a list"),
         ("limits", "3", "limits is a section; got '3'. Set its keys: limits.low, limits.high"),
+        ("log.args", "3", "Write log.args.NAME=VALUE."),
+        ("log.args.x", "1,2", "For a list, write [1,2]."),
+        ("log.args.x.y", "1", "'log.args.x.y'"),
         ("cuont", "1", "'cuont'. Did you mean 'count'?"),
         ("limits.hihg", "1", "Did you mean 'limits.high'? limits has: low, high, minutes."),
         ("minutes", "1", "Did you mean 'limits.minutes'?"),
@@ -282,7 +296,7 @@ def test_any_text_survives_overrides_and_saving(file: Path) -> None:
     rng = random.Random(0)
     texts = ["", "\\???", *pieces, *("".join(rng.choices(pieces, k=4)) for _ in range(60))]
     for text in texts:
-        config = Schema(text=text, rate=1e-7, log=Log(name=text, tags=[text, text]))
+        config = Schema(text=text, rate=1e-7, log=Log(text, [text, text], {"x": text}))
         assert parse(*as_overrides(flatten(config))) == config
         file.write_text(to_yaml(config), encoding="utf-8")
         assert flatten(load_config(file)) == flatten(config)
@@ -374,6 +388,17 @@ def test_a_wrong_base_is_refused(file: Path, base: str, expected: str) -> None:
     file.write_text(f"count: 1\nbase: {base}\n")
     assert refusal(file).startswith("mine.yaml, line 2: ")
     assert expected in refusal(file)
+
+
+def test_free_keys_merge_and_are_stored(tmp_path: Path) -> None:
+    (tmp_path / "a.yaml").write_text("base: 2048-alphazero\nnet:\n  args: {heads: 2, act: gelu}\n")
+    (tmp_path / "b.yaml").write_text("base: a.yaml\nnet.args.rate: 1e-7\n")
+    config = load_config(tmp_path / "b.yaml", ["net.args.heads=4", "--net.args={'sizes': [1]}"])
+    assert config.net.args == {"heads": 4, "act": "gelu", "rate": 1e-7, "sizes": [1]}
+    (tmp_path / "config.yaml").write_text(to_yaml(config))
+    assert load_stored_config(tmp_path / "config.yaml") == config
+    assert with_defaults(asdict(config)) == asdict(config)
+    assert Config().net.args == {}
 
 
 def test_the_defaults_are_the_main_recipes() -> None:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -41,6 +42,7 @@ class NetConfig:
     quantiles: int = setting(
         0, "Quantiles of the points to come; 0 is a policy in their place.", at_least=0, at_most=512
     )
+    args: dict[str, Any] = setting({}, "Arguments for a net of your own, as `net.args.heads=4`.")
 
     def __post_init__(self) -> None:
         if self.name not in NETS and not re.fullmatch(r"\w+(\.\w+)*:\w+", self.name):
