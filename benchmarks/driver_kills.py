@@ -22,7 +22,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.command import CHANCEZERO, PATIENCE, rows_in
 from support.faults import Training, open_every_file, signal_all
 
-from chancezero.learner.checkpoints import Checkpoint, newest_checkpoint
+from chancezero.runs.checkpoints import Checkpoint, newest_checkpoint
 
 RECIPES = {"net": "2048-alphazero", "table": "2048-ntuple"}
 SAVE_MINUTES = {"net": 0.005, "table": 0.05}

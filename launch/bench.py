@@ -30,12 +30,12 @@ from chancezero.launch.hosting.supervisor import start_actor
 from chancezero.launch.hosting.survey import Survey
 from chancezero.launch.signals import StopRequest, deferred_signals
 from chancezero.launch.terminal import Display
-from chancezero.launch.training.budget import PAUSE, Allowance
 from chancezero.launch.training.costs import FreeNet, rate, time_learner
 from chancezero.launch.training.plan import Plan, make_plan
 from chancezero.launch.training.self_play_trainer import SelfPlayTrainer
 from chancezero.models import NetModel, open_model
 from chancezero.nets.evaluators import NetEvaluator
+from chancezero.runs.budget import PAUSE, Allowance
 from chancezero.wording import warn
 
 _TURNS = 5

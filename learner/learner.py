@@ -38,7 +38,7 @@ _WARM_UP_STEPS = 100
 # loss pulls no harder at the end of a game, however wrong, than at any other move.
 _TARGET_STEPS = 200
 _RECENT_BATCHES = 32  # that `repeats` draws from
-_MOST_STUDY_THREADS = 16
+_MOST_PRETRAINING_THREADS = 16
 _ABSURD_VALUE = 1000  # times a game's value scale: no game of 2048 can make half as much
 
 
@@ -96,7 +96,7 @@ class Learner:
             self._published = self._steps
         return due
 
-    def study(self, rows: Rows, first: int, seconds: float, progress: float, cores: int) -> int:
+    def pretrain(self, rows: Rows, first: int, seconds: float, progress: float, cores: int) -> int:
         """Trains for about this long on a teacher's rows, a whole number of requests, from the
         `first` of its stream. Returns how many it has studied in all. Nothing else runs meanwhile,
         so it works out the targets itself, and PyTorch may have the node's `cores`."""
@@ -104,7 +104,7 @@ class Learner:
             return self._studied
         deadline, threads, game = Deadline(seconds), torch.get_num_threads(), self._net.game
         if self._torch_computes:
-            torch.set_num_threads(max(threads, min(cores, _MOST_STUDY_THREADS)))
+            torch.set_num_threads(max(threads, min(cores, _MOST_PRETRAINING_THREADS)))
         for request in in_parts(rows, self._config.request_size):
             net = self._target_net
             if self.is_due_to_publish():

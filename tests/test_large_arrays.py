@@ -11,7 +11,7 @@ from chancezero.arrays import Floats
 from chancezero.errors import RunError
 from chancezero.files import duplicate, write_atomically
 from chancezero.large_arrays import PIECE, LargeArray, packed, packed_size, unpack_into
-from chancezero.learner.checkpoints import numbered_files, numbered_path, thin_out
+from chancezero.runs.checkpoints import numbered_files, numbered_path, thin_out
 from chancezero.tensor_files import DamagedFileError, TensorFormat
 
 FORMAT = TensorFormat("test", version=1)

@@ -10,8 +10,8 @@ import torch
 from support.roles import SMALL_NET, random_model
 
 from chancezero.errors import UsageError
-from chancezero.learner.checkpoints import Checkpoint, Totals, numbered_path, save_checkpoint
 from chancezero.models import MODEL_FILE, BuiltinModel, load_model, open_model, save_model
+from chancezero.runs.checkpoints import Checkpoint, Totals, numbered_path, save_checkpoint
 from chancezero.tensor_files import TensorFormat
 
 GAME = "2048-2x2"

@@ -18,19 +18,19 @@ from chancezero.evaluation.sweeps.sources import digest_of
 from chancezero.evaluation.teacher_games import files_in
 from chancezero.exact.cache import cached
 from chancezero.games import engine_game
-from chancezero.launch.training.head_start import open_head_start
-from chancezero.launch.training.run_config import config_for
-from chancezero.launch.training.run_folder import RunFolder
-from chancezero.learner.checkpoints import (
+from chancezero.launch.training.warm_start import open_warm_start
+from chancezero.loaded import LoadedModel
+from chancezero.models import load_model
+from chancezero.records import load_record
+from chancezero.rules import Variant
+from chancezero.runs.checkpoints import (
     newest_checkpoint,
     numbered_files,
     numbered_path,
     thin_out,
 )
-from chancezero.loaded import LoadedModel
-from chancezero.models import load_model
-from chancezero.records import load_record
-from chancezero.rules import Variant
+from chancezero.runs.config import config_for
+from chancezero.runs.folder import RunFolder
 
 FIXTURES = Path(__file__).parent / "fixtures"
 RUNS = ["alphazero-mlp", "quantile-lines", "quantile-dense", "ntuple"]
@@ -142,9 +142,9 @@ def test_a_table_that_is_not_relative_is_a_start_once_the_recipe_is_told_so(stor
     recipe, *words = f"{make.RUNS['ntuple']} {make.COMMON}".split()
     words.append(f"start_from={stored / 'folders/ntuple'}")
     with pytest.raises(UsageError, match=r"has another shape: 'ntuple\.relative_from=null'"):
-        open_head_start(load_config(recipe, words), RunFolder(stored / "new"), None, pytest.fail)
+        open_warm_start(load_config(recipe, words), RunFolder(stored / "new"), None, pytest.fail)
     config = load_config(recipe, [*words, "ntuple.relative_from=null"])
-    assert open_head_start(config, RunFolder(stored / "new"), None, pytest.fail).snapshot
+    assert open_warm_start(config, RunFolder(stored / "new"), None, pytest.fail).snapshot
 
 
 def test_a_table_keeps_the_digest_by_which_sweeps_know_it(stored):

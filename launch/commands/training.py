@@ -58,7 +58,7 @@ def _sync(options: Namespace) -> None:
     from chancezero.configs.stored import load_stored_config
     from chancezero.evaluation.sweeps.folder import SweepFolder
     from chancezero.launch.sweeping.job import sync_sweep
-    from chancezero.launch.training.run_folder import RunFolder
+    from chancezero.runs.folder import RunFolder
     from chancezero.tracking.tracker import sync
 
     if (sweep := SweepFolder(options.run)).record.exists():

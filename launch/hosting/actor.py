@@ -19,8 +19,8 @@ from chancezero.actors.self_play import Played
 from chancezero.arrays import Arrays, Metrics
 from chancezero.errors import RunError, UsageError
 from chancezero.launch.heap import trim_heap
-from chancezero.launch.training.budget import PAUSE, Allowance
 from chancezero.pending import Deadline
+from chancezero.runs.budget import PAUSE, Allowance
 
 WORK = "work"
 _NICEST = 19

@@ -165,11 +165,11 @@ class LearnerActor(Actor):
             gc.freeze()  # or every full collection walks all of PyTorch's objects
             self._repeat(self._step)
 
-    def study(
+    def pretrain(
         self, rows: Rows, first: int, seconds: float, progress: float, cores: int
     ) -> int | None:
         with self._alone(), self._working():
-            studied = self._learner.study(rows, first, seconds, progress, cores)
+            studied = self._learner.pretrain(rows, first, seconds, progress, cores)
             self._publisher.publish(*self._learner.weights())
             self._copy_if_due()
             return studied

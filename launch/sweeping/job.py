@@ -34,9 +34,9 @@ from chancezero.launch.signals import StopRequest, deferred_signals
 from chancezero.launch.sweeping.plan import Playable, SweepPlan
 from chancezero.launch.sweeping.scheduler import Scheduler
 from chancezero.launch.terminal import Display
-from chancezero.launch.training.head_start import open_head_start
 from chancezero.launch.training.job import check_training
-from chancezero.launch.training.run_folder import RunFolder
+from chancezero.launch.training.warm_start import open_warm_start
+from chancezero.runs.folder import RunFolder
 from chancezero.tracking.tracker import TABLES_FILE, Tracker, check_wandb, leave_tables, sync
 from chancezero.wording import clock, command_line, counted, warn
 
@@ -72,7 +72,7 @@ def run_sweep(
             with blaming(f"the training of {plan.run_labels[first.folder]}"):
                 check_training(scheduler.allocation.config(first), address)
                 if not first.folder.exists():  # a run that has begun may need its sources no more
-                    open_head_start(first.config, RunFolder(first.folder), None, warn)
+                    open_warm_start(first.config, RunFolder(first.folder), None, warn)
     for recipe, kept in plan.trainings.kept.items():
         display.say(
             f"{recipe} has changed since the sweep began. Its new runs keep to "

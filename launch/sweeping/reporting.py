@@ -15,9 +15,9 @@ from chancezero.evaluation.sweeps.folder import Record, SweepFolder
 from chancezero.evaluation.sweeps.labels import printable
 from chancezero.evaluation.sweeps.results import CellResult, collect
 from chancezero.files import write_atomically
-from chancezero.launch.training.budget import progress
-from chancezero.launch.training.run_folder import RunFolder
-from chancezero.learner.checkpoints import Totals
+from chancezero.runs.budget import progress
+from chancezero.runs.checkpoints import Totals
+from chancezero.runs.folder import RunFolder
 from chancezero.tracking.metrics_log import read_rows
 from chancezero.wording import warn
 

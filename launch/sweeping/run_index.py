@@ -25,8 +25,8 @@ from chancezero.evaluation.sweeps.labels import recipe_of
 from chancezero.evaluation.sweeps.sources import digest_of
 from chancezero.evaluation.teacher_games import GamesFile, files_in
 from chancezero.files import user_path, write_atomically
-from chancezero.launch.training.run_folder import RunFolder
 from chancezero.models import BUILTIN_MODELS, MODEL_FILE, load_model
+from chancezero.runs.folder import RunFolder
 
 _VERSION = 1
 

@@ -25,8 +25,8 @@ from chancezero.launch.sweeping.run_index import (
     recipe_digest,
     stem_of,
 )
-from chancezero.launch.training.run_folder import RunFolder
-from chancezero.learner.checkpoints import newest_checkpoint
+from chancezero.runs.checkpoints import newest_checkpoint
+from chancezero.runs.folder import RunFolder
 
 SHARE_KEYS = ("resources.cpus", "resources.gpus")
 

@@ -18,12 +18,11 @@ from chancezero.launch.evaluating.tasks import Evaluation
 from chancezero.launch.heap import trim_heap
 from chancezero.launch.signals import StopRequest
 from chancezero.launch.terminal import Display
-from chancezero.launch.training.best_game import BestGame
-from chancezero.launch.training.budget import PAUSE, Allowance, Period, progress, seconds_left
 from chancezero.launch.training.recorder import Recorder
-from chancezero.launch.training.run_folder import RunFolder
 from chancezero.launch.training.trainer import Trainer
-from chancezero.learner.checkpoints import (
+from chancezero.models import load_model, save_model
+from chancezero.runs.budget import PAUSE, Allowance, Period, progress, seconds_left
+from chancezero.runs.checkpoints import (
     Checkpoint,
     Totals,
     mark_finished,
@@ -33,8 +32,9 @@ from chancezero.learner.checkpoints import (
     save_checkpoint,
     thin_out,
 )
-from chancezero.models import load_model, save_model
+from chancezero.runs.folder import RunFolder
 from chancezero.searches.base import Search
+from chancezero.viewer.best_game import BestGame
 from chancezero.wording import clock
 
 # The driver looks at the run once a round. Signals and schedules take effect between rounds.

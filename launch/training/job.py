@@ -17,16 +17,16 @@ from chancezero.launch.clusters.addresses import check_address
 from chancezero.launch.clusters.connection import is_embedded
 from chancezero.launch.signals import deferred_signals
 from chancezero.launch.terminal import Display
-from chancezero.launch.training.budget import progress
 from chancezero.launch.training.dry_run import describe_plan
-from chancezero.launch.training.head_start import open_head_start
 from chancezero.launch.training.launching import Launch, plan_for
 from chancezero.launch.training.plan import Plan, TablePlan
-from chancezero.launch.training.run_config import config_for, recipe_names
-from chancezero.launch.training.run_folder import RunFolder
-from chancezero.learner.checkpoints import Totals
+from chancezero.launch.training.warm_start import open_warm_start
 from chancezero.models import BUILTIN_MODELS, net_traits, open_model
 from chancezero.ntuple.model import TableModel
+from chancezero.runs.budget import progress
+from chancezero.runs.checkpoints import Totals
+from chancezero.runs.config import config_for, recipe_names
+from chancezero.runs.folder import RunFolder
 from chancezero.searches.base import Search
 from chancezero.tracking.tracker import check_wandb
 from chancezero.wording import clock, command_line, warn
@@ -64,12 +64,12 @@ def run_training(
             _check_users_net(config, folder.model)
         stack.enter_context(folder.holding(config, recipe_names(source) if source else []))
         # Solving a game for a teacher takes a while, so Ctrl-C still acts at once.
-        head_start = open_head_start(config, folder, checkpoint, warn)
+        warm_start = open_warm_start(config, folder, checkpoint, warn)
         stop = stack.enter_context(deferred_signals())
         display = stack.enter_context(Display(sys.stdout, quiet=quiet))
         for line in _typed_lists(config, typed):
             display.say(line)
-        job = Launch(config, folder, checkpoint, head_start, searches, display, stop)
+        job = Launch(config, folder, checkpoint, warm_start, searches, display, stop)
         evaluation = None
         if checkpoint and checkpoint.finished and progress(config.stop, job.totals) == 1:
             display.say("This run has reached its stop. Raise stop.* to train further.")

@@ -17,7 +17,6 @@ from chancezero.launch.hosting.survey import Survey, usable_nodes
 from chancezero.launch.provenance import provenance
 from chancezero.launch.signals import StopRequest
 from chancezero.launch.terminal import Display
-from chancezero.launch.training.head_start import HeadStart
 from chancezero.launch.training.plan import (
     Plan,
     TablePlan,
@@ -26,9 +25,10 @@ from chancezero.launch.training.plan import (
     make_table_plan,
 )
 from chancezero.launch.training.recorder import Recorder
-from chancezero.launch.training.run_folder import RunFolder, changed_keys
 from chancezero.launch.training.trainer import SetbackError, Trainer
-from chancezero.learner.checkpoints import Checkpoint, Totals
+from chancezero.launch.training.warm_start import WarmStart
+from chancezero.runs.checkpoints import Checkpoint, Totals
+from chancezero.runs.folder import RunFolder, changed_keys
 from chancezero.searches.base import Search
 from chancezero.tracking.metrics_log import MetricsLog
 from chancezero.tracking.tracker import Tracker
@@ -42,7 +42,7 @@ class Launch:
     config: Config
     folder: RunFolder
     checkpoint: Checkpoint | None
-    head_start: HeadStart
+    warm_start: WarmStart
     searches: tuple[Search, Search]  # of the periodic and the final evaluations
     display: Display
     stop: StopRequest
@@ -53,7 +53,7 @@ class Launch:
     def run(self, address: str | None, plan: Plan | TablePlan | None) -> dict[str, Any] | None:
         """At an `address`, or else to a `plan` for this machine."""
         wanted = plan or self.config.resources
-        shared = self.head_start.shared_bytes
+        shared = self.warm_start.shared_bytes
         if plan:
             shared += plan.table_bytes if isinstance(plan, TablePlan) else plan.shared_bytes
         if plan:
@@ -123,7 +123,7 @@ class Launch:
             workers = config.resources.cpus if cluster.remote else plan.cpus
             trainer = stack.enter_context(closing(self._make_trainer(plan, survey, workers)))
             trainer.restore(
-                self.checkpoint.trainer if self.checkpoint else self.head_start.snapshot
+                self.checkpoint.trainer if self.checkpoint else self.warm_start.snapshot
             )
             trainer.start()
             if self.stop and self.checkpoint:  # a start-up that is cut short changes nothing
@@ -146,7 +146,7 @@ class Launch:
                 periodic_search=self.searches[0],
                 final_search=self.searches[1],
                 provenance={**origin, "resources": {"cpus": plan.cpus, "gpus": plan.gpus}},
-                borrows=not self.checkpoint and self.head_start.borrows,
+                borrows=not self.checkpoint and self.warm_start.borrows,
             ).run()
 
     def _make_trainer(self, plan: Plan | TablePlan, survey: Survey, workers: int | None) -> Trainer:
@@ -157,8 +157,8 @@ class Launch:
         config, totals, say = self.config, self.totals, self.display.say
         if isinstance(plan, TablePlan):
             return TableTrainer(config, totals.positions, survey, say, self.stop)
-        if self.head_start.preparing:
-            teacher, games = self.head_start.teacher, self.folder.teacher
+        if self.warm_start.preparing:
+            teacher, games = self.warm_start.teacher, self.folder.teacher
             return PreparedTrainer(config, plan, survey, say, self.stop, teacher, games, workers)
         return SelfPlayTrainer(config, plan, totals.positions, survey, say, self.stop)
 

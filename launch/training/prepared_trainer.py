@@ -1,4 +1,4 @@
-"""The self-play loop after a head start: the teacher plays, the net learns from its games, and
+"""The self-play loop after a warm start: the teacher plays, the net learns from its games, and
 self-play's games are set under way."""
 
 from collections.abc import Callable, Generator, Iterable
@@ -31,13 +31,13 @@ from chancezero.launch.hosting.overview import Overview
 from chancezero.launch.hosting.placement import LEARNER, SELF_PLAY
 from chancezero.launch.hosting.survey import Survey
 from chancezero.launch.signals import StopRequest
-from chancezero.launch.training.budget import PAUSE, Allowance
-from chancezero.launch.training.head_start import PREPARING, Teacher, seed_for
-from chancezero.launch.training.lesson import WINDOW, Lesson
 from chancezero.launch.training.plan import Plan
 from chancezero.launch.training.self_play_trainer import SelfPlayTrainer
 from chancezero.launch.training.trainer import Advance
+from chancezero.launch.training.warm_start import PREPARING, Teacher, seed_for
 from chancezero.learner.algorithm import make_algorithm
+from chancezero.replay.teacher_dataset import WINDOW, TeacherDataset
+from chancezero.runs.budget import PAUSE, Allowance
 from chancezero.searches.runner import Greedy
 
 _FILE_POSITIONS = WINDOW // 4  # so that a window mixes several files
@@ -159,12 +159,12 @@ class PreparedTrainer(SelfPlayTrainer):
     def _learn(self, teacher: Teacher) -> _Steps:
         """The learner counts what it has studied, so one that is replaced goes back with it."""
         config, request = self._config, self._request
-        lesson = Lesson(
+        dataset = TeacherDataset(
             sorted(teacher.files, key=lambda each: each.path),
             make_algorithm(config.algorithm).teacher_rows,
             config.seed,
         )
-        wanted = ceil(config.teacher.epochs * lesson.size)
+        wanted = ceil(config.teacher.epochs * dataset.size)
         studied, pace = self._studied(), request
         while True:
             # Self-play must start from a copy that has it all, should the learner be lost.
@@ -174,15 +174,15 @@ class PreparedTrainer(SelfPlayTrainer):
             count = request * min(most, ceil((wanted - studied) / request))
             if not (learners := self._supervisor.working(LEARNER)):
                 self._round(self._seconds, PAUSE)
-            arguments = lesson.rows(studied, count), studied, self._seconds, self._progress
-            calls = {e: e.actor.study.remote(*arguments, e.spec.node.cpus) for e in learners}
-            lesson.rows(studied + count, 1)  # loads the next window while the learner works
+            arguments = dataset.rows(studied, count), studied, self._seconds, self._progress
+            calls = {e: e.actor.pretrain.remote(*arguments, e.spec.node.cpus) for e in learners}
+            dataset.rows(studied + count, 1)  # loads the next window while the learner works
             for answer in self._supervisor.ask(calls).values():
                 studied, pace = answer, answer - studied
                 self._supervisor.note_progress()
-            self._news["epochs"] = studied / lesson.size
+            self._news["epochs"] = studied / dataset.size
             share = min(1, studied / wanted)
-            yield f"learning from the teacher's {lesson.size:,} moves, {share:.0%} done"
+            yield f"learning from the teacher's {dataset.size:,} moves, {share:.0%} done"
 
     def _studied(self) -> int:
         return int(self._current_learner().get("studied", 0))

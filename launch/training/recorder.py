@@ -9,13 +9,13 @@ import numpy as np
 
 from chancezero.arrays import Metrics, Results, with_prefix
 from chancezero.configs.schema import Config
+from chancezero.evaluation.baseline import Baseline
 from chancezero.evaluation.statistics import score_metrics
 from chancezero.launch.hosting.overview import Overview
 from chancezero.launch.terminal import Display
-from chancezero.launch.training.budget import Allowance, progress, seconds_left
 from chancezero.launch.training.trainer import Trainer
-from chancezero.launch.training.yardstick import Yardstick
-from chancezero.learner.checkpoints import Totals
+from chancezero.runs.budget import Allowance, progress, seconds_left
+from chancezero.runs.checkpoints import Totals
 from chancezero.tracking.metrics_log import MetricsLog
 from chancezero.tracking.tracker import Tracker
 from chancezero.wording import clock
@@ -46,7 +46,7 @@ class Recorder:
         self._log = log
         self._tracker = tracker
         self._display = display
-        self._yardstick = Yardstick(log.kept_rows())
+        self._baseline = Baseline(log.kept_rows())
         self.has_news = False  # for `add_training`
         self.has_evaluation = False  # in the next row
         self._row: Metrics = {}
@@ -91,8 +91,8 @@ class Recorder:
         metrics = score_metrics(self._config.variant, results)
         metrics |= {"positions": trained.positions, "seconds": trained.seconds}
         self._row |= with_prefix(prefix, metrics)
-        self._row |= self._yardstick.measure(metrics["mean"], trained)
-        return self._yardstick.remark(metrics["mean"])
+        self._row |= self._baseline.measure(metrics["mean"], trained)
+        return self._baseline.remark(metrics["mean"])
 
     def add_training(self, trainer: Trainer) -> None:
         """Adds all that happened since the last call, if anything did."""
@@ -107,14 +107,14 @@ class Recorder:
         }
         if len(results := np.concatenate(self._results)):
             self._row |= with_prefix("self_play", score_metrics(self._config.variant, results))
-        self._yardstick.note(self._row)
+        self._baseline.note(self._row)
         self._results.clear()
         self._gathered = replace(self._totals)
 
     def write_row(self) -> None:
         if not self._row:
             return
-        row, self._row = {**asdict(self._totals), **self._row, **self._yardstick.known}, {}
+        row, self._row = {**asdict(self._totals), **self._row, **self._baseline.known}, {}
         self.has_evaluation = False
         self._log.append(row)
         self._tracker.announce_row()

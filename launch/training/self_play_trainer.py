@@ -42,11 +42,11 @@ from chancezero.launch.hosting.placement import (
 from chancezero.launch.hosting.supervisor import Instance, Supervisor, start_actor
 from chancezero.launch.hosting.survey import Survey
 from chancezero.launch.signals import StopRequest
-from chancezero.launch.training.budget import PAUSE, Allowance
 from chancezero.launch.training.plan import Plan
 from chancezero.launch.training.trainer import Advance
 from chancezero.models import NetModel
 from chancezero.pending import Deadline
+from chancezero.runs.budget import PAUSE, Allowance
 
 _STARTING_ROUND = 0.05  # seconds
 _STRAGGLER_SECONDS = 30  # that the start waits for the rest, once enough actors are there to train

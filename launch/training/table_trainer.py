@@ -21,11 +21,11 @@ from chancezero.launch.hosting.roles import TableLearnerActor
 from chancezero.launch.hosting.supervisor import Instance, Supervisor, start_actor
 from chancezero.launch.hosting.survey import Survey
 from chancezero.launch.signals import StopRequest
-from chancezero.launch.training.budget import Allowance
 from chancezero.launch.training.trainer import Advance, SetbackError
 from chancezero.learner.ntuple import table_sizes
 from chancezero.ntuple.model import TableModel
 from chancezero.pending import Deadline
+from chancezero.runs.budget import Allowance
 from chancezero.tensor_files import Tensors
 
 _SHORT_ROUND = 0.05  # seconds

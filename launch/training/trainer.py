@@ -6,8 +6,8 @@ from chancezero.arrays import Metrics, Results
 from chancezero.errors import RunError
 from chancezero.launch.hosting.overview import Overview
 from chancezero.launch.hosting.placement import ActorSpec
-from chancezero.launch.training.budget import Allowance
 from chancezero.models import TrainedModel
+from chancezero.runs.budget import Allowance
 from chancezero.tensor_files import Tensors
 
 

@@ -13,8 +13,8 @@ from chancezero.evaluation.teacher_games import (
     unplayed,
 )
 from chancezero.games import engine_game
-from chancezero.launch.training import lesson
 from chancezero.loaded import LoadedModel
+from chancezero.replay import teacher_dataset
 
 GAME = engine_game(VARIANT)
 
@@ -83,17 +83,19 @@ def test_a_game_does_not_depend_on_the_task_that_plays_it():
 
 
 @pytest.mark.parametrize("window", [1, 200, 10_000])
-def test_a_lesson_has_each_position_once_an_epoch_wherever_it_is_taken_up(
+def test_a_dataset_has_each_position_once_an_epoch_wherever_it_is_taken_up(
     tmp_path, monkeypatch, window
 ):
-    monkeypatch.setattr(lesson, "WINDOW", window)
+    monkeypatch.setattr(teacher_dataset, "WINDOW", window)
     files = [save_games(tmp_path, range(first, first + 10)) for first in range(0, 50, 10)]
 
     def named(rows):
         return {"name": np.column_stack([rows["state"], rows["action"], rows["future"]])}
 
     def take(first, count):
-        return lesson.Lesson(files, named, seed=3).rows(first, count)["name"].tolist()
+        return (
+            teacher_dataset.TeacherDataset(files, named, seed=3).rows(first, count)["name"].tolist()
+        )
 
     every = [name for file in files for name in named(file.positions())["name"].tolist()]
     stream = take(0, 2 * len(every))

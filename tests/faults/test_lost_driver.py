@@ -10,7 +10,7 @@ from support.command import Ended, rows_in, train_command
 from support.faults import OFTEN, Training, open_every_file, signal_all, table_command
 from support.nodes import Network
 
-from chancezero.learner.checkpoints import Totals, load_checkpoint, numbered_files
+from chancezero.runs.checkpoints import Totals, load_checkpoint, numbered_files
 
 INTERVAL = 0.6  # seconds, of OFTEN's checkpoints
 

@@ -11,7 +11,7 @@ from support.command import CHANCEZERO, Trained, train_command
 from support.faults import OFTEN, TITLES, Training, open_every_file, table_command, titled
 from support.nodes import Network, join_cluster, start_cluster
 
-from chancezero.learner.checkpoints import newest_checkpoint
+from chancezero.runs.checkpoints import newest_checkpoint
 
 ALL_ROLES = {"learner", "replay", "inference", "self-play"}
 PLAYERS = {"inference", "self-play"}

@@ -25,7 +25,7 @@ from chancezero.launch.hosting.placement import ActorSpec, Demand, place
 from chancezero.launch.hosting.supervisor import Supervisor, start_actor
 from chancezero.launch.hosting.survey import Survey
 from chancezero.launch.signals import StopRequest
-from chancezero.launch.training.budget import PAUSE, Allowance
+from chancezero.runs.budget import PAUSE, Allowance
 
 RESOURCES = Resources(8, 3)
 

@@ -10,8 +10,8 @@ from support.nodes import Network, join_cluster, start_cluster
 from support.sweeps import make_run, played
 
 from chancezero.evaluation.sweeps.folder import SweepFolder
-from chancezero.launch.training.run_folder import RunFolder
-from chancezero.learner.checkpoints import newest_checkpoint
+from chancezero.runs.checkpoints import newest_checkpoint
+from chancezero.runs.folder import RunFolder
 
 GAMES = 10**6
 SWEEP = f"agent: mcts sims=64\nmodel: a\nluck: false\ngames: {GAMES}\nwandb.mode: disabled\n"

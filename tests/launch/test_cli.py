@@ -17,9 +17,9 @@ from chancezero.launch.cli import main
 from chancezero.launch.commands.arguments import whole_number
 from chancezero.launch.evaluating import job as evaluating
 from chancezero.launch.training import launching as training
-from chancezero.launch.training.run_folder import RunFolder
-from chancezero.learner.checkpoints import Checkpoint, Totals, numbered_path, save_checkpoint
 from chancezero.models import save_model
+from chancezero.runs.checkpoints import Checkpoint, Totals, numbered_path, save_checkpoint
+from chancezero.runs.folder import RunFolder
 
 TRAIN = "train 2048-alphazero --run new"
 RESUME = "train --run"

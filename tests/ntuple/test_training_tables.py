@@ -12,10 +12,10 @@ from chancezero.agents import Agent
 from chancezero.configs.loading import load_config
 from chancezero.errors import UsageError
 from chancezero.evaluation.play import play
-from chancezero.launch.training.run_folder import RunFolder
-from chancezero.learner.checkpoints import numbered_files
 from chancezero.models import load_model
 from chancezero.rules import Rules, Variant
+from chancezero.runs.checkpoints import numbered_files
+from chancezero.runs.folder import RunFolder
 from chancezero.searches.runner import Greedy
 
 VARIANT = Variant("2048-3x3", Rules(four_probability=0.2))

@@ -13,7 +13,7 @@ from typing import Self
 import psutil
 
 from chancezero.hardware import usable_cpus
-from chancezero.learner.checkpoints import Checkpoint, newest_checkpoint
+from chancezero.runs.checkpoints import Checkpoint, newest_checkpoint
 from chancezero.tracking.metrics_log import METRICS_FILE, Row, read_rows
 from support.processes import MarkedProcesses, wait_until
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import psutil
 
-from chancezero.learner.checkpoints import load_checkpoint, numbered_files
 from chancezero.models import load_model
+from chancezero.runs.checkpoints import load_checkpoint, numbered_files
 from chancezero.tracking.metrics_log import METRICS_FILE, Row, read_rows
 from support.command import CHANCEZERO, Command, rows_in
 

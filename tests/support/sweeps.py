@@ -11,9 +11,9 @@ from chancezero.evaluation.sweeps.folder import Record, SweepFolder
 from chancezero.evaluation.sweeps.grid import read_grid
 from chancezero.launch.provenance import provenance
 from chancezero.launch.sweeping.plan import SweepPlan
-from chancezero.learner.checkpoints import numbered_path
 from chancezero.models import save_model
 from chancezero.ntuple.model import TableModel
+from chancezero.runs.checkpoints import numbered_path
 
 GAME = "2048-2x2"
 NASTY = "=1+1 <img src=x onerror=alert(1)> $\\bad{x}$ 50% _a_ | b & c"

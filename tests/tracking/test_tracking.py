@@ -19,7 +19,7 @@ from support.wandb_server import API_KEY, FakeWandb, ServedRun
 
 from chancezero.configs.schema import WandbConfig
 from chancezero.errors import RunError, UsageError
-from chancezero.launch.training.run_folder import _new_record
+from chancezero.runs.folder import _new_record
 from chancezero.tracking import tracker, wandb_settings
 from chancezero.tracking.metrics_log import MetricsLog
 from chancezero.tracking.tracker import Tracker, check_wandb, sync

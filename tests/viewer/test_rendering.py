@@ -12,12 +12,12 @@ from support.games_played import HEXAGONS, SQUARES, VARIANTS, random_game
 from chancezero.agents import Agent
 from chancezero.configs.loading import load_config
 from chancezero.evaluation.play import play
-from chancezero.launch.training import best_game
-from chancezero.launch.training.best_game import BestGame
 from chancezero.models import BuiltinModel
 from chancezero.records import load_record, save_record
 from chancezero.rules import Variant
 from chancezero.searches.runner import Random
+from chancezero.viewer import best_game
+from chancezero.viewer.best_game import BestGame
 from chancezero.viewer.hexagons import NUMBER_COLOURS
 from chancezero.viewer.pictures import Painter
 from chancezero.viewer.squares import Squares, tile_colours

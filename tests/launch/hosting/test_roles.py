@@ -7,7 +7,7 @@ from chancezero.configs.loading import load_config
 from chancezero.launch.hosting import actor
 from chancezero.launch.hosting.actor import Control
 from chancezero.launch.hosting.roles import TableLearnerActor
-from chancezero.launch.training.budget import Allowance
+from chancezero.runs.budget import Allowance
 
 
 def test_a_poll_that_arrives_late_does_not_end_a_tables_pause(monkeypatch):

@@ -21,7 +21,7 @@ from chancezero.launch.cli import main
 from chancezero.launch.clusters.ray_start import embedded_ray
 from chancezero.launch.sweeping import plan as plan_module
 from chancezero.launch.sweeping.scheduler import Scheduler
-from chancezero.launch.training.run_folder import RunFolder
+from chancezero.runs.folder import RunFolder
 
 QUIET = "wandb.mode=disabled"
 SMALL = f"game: {GAME}\nagent: [random, uct sims=8]\ngames: 30\n"

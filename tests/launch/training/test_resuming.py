@@ -14,8 +14,8 @@ import pytest
 from support.command import CHANCEZERO, PATIENCE, Command, Trained, files_in, rows_in, train_command
 
 from chancezero.arrays import under_prefix
-from chancezero.learner.checkpoints import newest_checkpoint, numbered_files
 from chancezero.models import load_model
+from chancezero.runs.checkpoints import newest_checkpoint, numbered_files
 
 Refusal = subprocess.CompletedProcess[str]
 

@@ -16,8 +16,8 @@ from support.wandb_offline import read_offline_run
 
 from chancezero.evaluation.teacher_games import files_in
 from chancezero.launch.cli import main
-from chancezero.learner.checkpoints import load_checkpoint
 from chancezero.models import load_model, save_model
+from chancezero.runs.checkpoints import load_checkpoint
 
 ENDLESS = ["teacher.games=1e8", "teacher.epochs=1e6"]
 

@@ -18,8 +18,8 @@ from chancezero.arrays import under_prefix
 from chancezero.configs.loading import load_config
 from chancezero.launch.cli import main
 from chancezero.launch.training.self_play_trainer import seeds
-from chancezero.learner.checkpoints import numbered_path
 from chancezero.models import load_model
+from chancezero.runs.checkpoints import numbered_path
 
 
 def test_two_runs_at_once_both_finish_cleanly(simultaneous_runs: tuple[Trained, Trained]) -> None:

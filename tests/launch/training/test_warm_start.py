@@ -10,12 +10,12 @@ from support.roles import random_model
 from support.sweeps import make_run
 from support.teachers import save_games
 
+from chancezero.evaluation.baseline import Baseline
 from chancezero.launch.cli import main
 from chancezero.launch.training import launching
-from chancezero.launch.training.yardstick import Yardstick
-from chancezero.learner.checkpoints import Totals
 from chancezero.models import save_model
 from chancezero.rules import Rules, Variant
+from chancezero.runs.checkpoints import Totals
 
 FOURS = Rules(four_probability=0.5)
 TABLE = "algorithm.name=ntuple"
@@ -109,13 +109,13 @@ def test_a_sweep_refuses_a_misfit_before_any_of_its_runs(files, monkeypatch, cap
 
 
 def test_the_teacher_is_passed_once_by_the_first_evaluation_above_it():
-    yardstick = Yardstick([])
-    assert (yardstick.measure(5, Totals()), yardstick.remark(5)) == ({}, "")
-    yardstick.note({"teacher/mean": 50})
-    assert yardstick.measure(50, Totals(1, 1, 10)) == {"teacher/lead": 0}
-    assert yardstick.remark(25) == ": 50% of the teacher"
-    yardstick.measure(51, Totals(2, 2, 70))
-    resumed = Yardstick([yardstick.known])
+    baseline = Baseline([])
+    assert (baseline.measure(5, Totals()), baseline.remark(5)) == ({}, "")
+    baseline.note({"teacher/mean": 50})
+    assert baseline.measure(50, Totals(1, 1, 10)) == {"teacher/lead": 0}
+    assert baseline.remark(25) == ": 50% of the teacher"
+    baseline.measure(51, Totals(2, 2, 70))
+    resumed = Baseline([baseline.known])
     assert resumed.measure(60, Totals(3, 3, 99)) == {"teacher/lead": 10}
     assert resumed.known == {
         "teacher/mean": 50,

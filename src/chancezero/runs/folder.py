@@ -17,7 +17,7 @@ from chancezero.configs.schema import Config, unused_sections
 from chancezero.configs.stored import stored_values, with_defaults
 from chancezero.errors import RunError, UsageError
 from chancezero.files import TEMPORARY_SUFFIX, write_atomically
-from chancezero.learner.checkpoints import (
+from chancezero.runs.checkpoints import (
     Checkpoint,
     newest_checkpoint,
     numbered_files,

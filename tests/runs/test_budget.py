@@ -1,8 +1,8 @@
 import pytest
 
 from chancezero.configs.schema import StopConfig
-from chancezero.launch.training.budget import Period, progress, seconds_left
-from chancezero.learner.checkpoints import Totals
+from chancezero.runs.budget import Period, progress, seconds_left
+from chancezero.runs.checkpoints import Totals
 
 
 @pytest.mark.parametrize(

@@ -1,21 +1,29 @@
 """A teacher's saved games as one shuffled stream of the learner's rows."""
 
 from collections.abc import Callable, Sequence
+from typing import Protocol
 
 import numpy as np
 
 from chancezero.arrays import Rows, concatenate, row_count
-from chancezero.evaluation.teacher_games import GamesFile
 
 WINDOW = 1_000_000  # positions that are in memory, and shuffled, together
 
 
-class Lesson:
+class Shard(Protocol):
+    """A file of games."""
+
+    @property
+    def size(self) -> int: ...
+    def positions(self) -> Rows: ...
+
+
+class TeacherDataset:
     """Each epoch has every position once. A row depends on the seed and its place in the stream
     alone, so a count is all that a resumed run needs to go on."""
 
     def __init__(
-        self, files: Sequence[GamesFile], make_rows: Callable[[Rows], Rows], seed: int
+        self, files: Sequence[Shard], make_rows: Callable[[Rows], Rows], seed: int
     ) -> None:
         self._files = files
         self._make_rows = make_rows

@@ -10,7 +10,7 @@ from chancezero.configs.schema import Config, unused_sections
 from chancezero.configs.stored import stored_values
 from chancezero.configs.yaml_files import is_builtin
 from chancezero.errors import UsageError
-from chancezero.launch.training.run_folder import RunFolder
+from chancezero.runs.folder import RunFolder
 from chancezero.wording import command_line, warn
 
 

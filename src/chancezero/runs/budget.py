@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from chancezero.configs.schema import StopConfig
-from chancezero.learner.checkpoints import Totals
+from chancezero.runs.checkpoints import Totals
 
 
 @dataclass(frozen=True)

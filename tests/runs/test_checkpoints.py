@@ -7,7 +7,7 @@ from support.roles import random_model
 
 from chancezero.configs.schema import StopConfig
 from chancezero.errors import RunError, UsageError
-from chancezero.learner.checkpoints import (
+from chancezero.runs.checkpoints import (
     Checkpoint,
     Totals,
     mark_finished,

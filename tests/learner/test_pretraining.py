@@ -10,12 +10,12 @@ from support.teachers import save_games
 
 from chancezero.configs.schema import AlgorithmConfig, LearnerConfig
 from chancezero.games import engine_game
-from chancezero.launch.training.lesson import Lesson
 from chancezero.learner.algorithm import make_algorithm
 from chancezero.learner.learner import Learner
 from chancezero.loaded import LoadedModel
 from chancezero.models import NetModel
 from chancezero.nets.config import NetConfig
+from chancezero.replay.teacher_dataset import TeacherDataset
 from chancezero.rules import Variant
 
 REQUEST = 256
@@ -35,15 +35,15 @@ def student(name, file, net=None):
         file.origin.variant, net or NETS[name], algorithm, config, 0,
         gpu=False, threads=1,
     )  # fmt: skip
-    return learner, Lesson([file], algorithm.teacher_rows, 0)
+    return learner, TeacherDataset([file], algorithm.teacher_rows, 0)
 
 
 def values_after_studying(name, file):
     """The net's q and prior of the teacher's positions, with NaN for illegal moves."""
-    learner, lesson = student(name, file)
+    learner, dataset = student(name, file)
     for part in range(10):
         first, count = part * 15 * REQUEST, 15 * REQUEST
-        learner.study(lesson.rows(first, count), first, 600, part / 10, 1)
+        learner.pretrain(dataset.rows(first, count), first, 600, part / 10, 1)
     game, states = engine_game(file.origin.variant), file.positions()["state"]
     model = LoadedModel(game, NetModel(game.name, NETS[name], learner.weights()[0]))
     return [np.where(game.legal_moves(states), each, np.nan) for each in model.engine(states)]
@@ -68,18 +68,20 @@ def test_without_values_the_policy_and_the_best_value_both_imitate_the_teacher(t
 
 def test_a_lines_net_with_quantiles_studies_a_game_of_many_moves(tmp_path):
     file = save_games(tmp_path, range(30), "greedy", "heuristic", Variant("take-it-easy"))
-    learner, lesson = student("quantile", file, NetConfig("lines", [16, 16], 4))
+    learner, dataset = student("quantile", file, NetConfig("lines", [16, 16], 4))
     losses = []
     for first in (0, 20 * REQUEST):
-        learner.study(lesson.rows(first, 20 * REQUEST), first, 600, 0, 1)
+        learner.pretrain(dataset.rows(first, 20 * REQUEST), first, 600, 0, 1)
         losses.append(learner.take_metrics()["value_loss"])
     assert losses[1] < losses[0]
 
 
 def test_a_learner_that_took_anothers_place_says_where_to_go_on(tmp_path):
     file = save_games(tmp_path, range(20))
-    (first, lesson), (second, _) = student("alphazero", file), student("alphazero", file)
-    assert first.study(lesson.rows(0, 2 * REQUEST), 0, 600, 0, 1) == 2 * REQUEST
+    (first, dataset), (second, _) = student("alphazero", file), student("alphazero", file)
+    assert first.pretrain(dataset.rows(0, 2 * REQUEST), 0, 600, 0, 1) == 2 * REQUEST
     second.restore(first.snapshot())
-    assert second.study(lesson.rows(5 * REQUEST, REQUEST), 5 * REQUEST, 600, 0, 1) == 2 * REQUEST
+    assert (
+        second.pretrain(dataset.rows(5 * REQUEST, REQUEST), 5 * REQUEST, 600, 0, 1) == 2 * REQUEST
+    )
     assert second.weights()[1] == 4

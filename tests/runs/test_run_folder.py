@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 from chancezero.configs.schema import Config
-from chancezero.launch.training import run_folder
-from chancezero.launch.training.run_folder import RunFolder
-from chancezero.learner.checkpoints import Checkpoint, Totals, numbered_files, save_checkpoint
+from chancezero.runs import folder as run_folder
+from chancezero.runs.folder import RunFolder
+from chancezero.runs.checkpoints import Checkpoint, Totals, numbered_files, save_checkpoint
 
 
 @pytest.mark.parametrize("existed", [False, True])

@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 
 from chancezero.arrays import Metrics
-from chancezero.learner.checkpoints import Totals
+from chancezero.runs.checkpoints import Totals
 from chancezero.wording import clock
 
 _MEAN, _PASSED = "teacher/mean", "teacher/passed_seconds"
 _CARRIED = (_MEAN, _PASSED, "teacher/passed_positions")
 
 
-class Yardstick:
+class Baseline:
     """`known` goes into every row, so the rows are all that a resumed run needs."""
 
     def __init__(self, rows: Iterable[Metrics]) -> None:

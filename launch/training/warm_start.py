@@ -16,13 +16,13 @@ from chancezero.errors import UsageError
 from chancezero.evaluation.teacher_games import GamesFile, Origin, files_in, unplayed
 from chancezero.files import user_path
 from chancezero.launch.agent_choice import prepare_agent
-from chancezero.launch.training.run_folder import RunFolder, changed_keys
-from chancezero.learner.checkpoints import Checkpoint
 from chancezero.models import NetModel, TrainedModel, open_model
 from chancezero.ntuple.evaluating import room_to_share
 from chancezero.ntuple.model import TableModel
 from chancezero.pretrained import PRETRAINED
 from chancezero.rules import Variant
+from chancezero.runs.checkpoints import Checkpoint
+from chancezero.runs.folder import RunFolder, changed_keys
 from chancezero.tensor_files import Tensors
 
 PREPARING = "preparing"  # among a checkpoint's arrays until self-play has begun
@@ -37,7 +37,7 @@ class Teacher:
 
 
 @dataclass
-class HeadStart:
+class WarmStart:
     snapshot: Tensors = field(default_factory=dict)  # of a trainer that has the starting model
     teacher: Teacher | None = None
     shared_bytes: int = 0  # that the teacher's model takes in Ray's object store
@@ -48,11 +48,11 @@ class HeadStart:
         return bool(self.snapshot or (self.teacher and self.teacher.borrowed))
 
 
-def open_head_start(
+def open_warm_start(
     config: Config, folder: RunFolder, checkpoint: Checkpoint | None, warn: Callable[[str], None]
-) -> HeadStart:
+) -> WarmStart:
     """Opens only what the run has yet to use, and changes nothing."""
-    start = HeadStart()
+    start = WarmStart()
     if checkpoint:
         start.preparing = PREPARING in checkpoint.trainer
         for key in changed_keys(checkpoint, config):
