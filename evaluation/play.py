@@ -11,14 +11,14 @@ from numpy.lib import recfunctions
 
 from chancezero.agents import Agent
 from chancezero.arrays import Actions, Arrays, Results, Rows, concatenate
-from chancezero.evaluation.hindsight import Replayed, luck, outcome_ranks
+from chancezero.evaluation.luck import Replayed, luck, outcome_ranks
 from chancezero.evaluation.regret import regret_columns
 from chancezero.exact.model import ExactModel
 from chancezero.games import as_variant, engine_game
 from chancezero.loaded import LoadedModel
 from chancezero.rules import Variant
 
-_GAMES_IN_HINDSIGHT = 256  # at once
+_GAMES_REPLAYED = 256  # at once
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def play(
     studies = {"rank": outcome_ranks} if agent.model.traits.quantiles else {}
     studies |= {"luck": luck} if with_luck else {}
     if studies or regret:
-        rows, step = range(len(results)), _GAMES_IN_HINDSIGHT
+        rows, step = range(len(results)), _GAMES_REPLAYED
         columns = concatenate([studied(rows[first : first + step]) for first in rows[::step]])
         results = recfunctions.append_fields(
             results, [*columns], [*columns.values()], usemask=False

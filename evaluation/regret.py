@@ -12,7 +12,7 @@ import numpy as np
 
 from chancezero import _engine
 from chancezero.arrays import Arrays
-from chancezero.evaluation.hindsight import Replayed
+from chancezero.evaluation.luck import Replayed
 from chancezero.exact.model import ExactModel
 
 _TIE = 3e-7  # as a share of the value: what rounding to float32 can put between two equal moves

@@ -7,7 +7,7 @@ from typing import Any
 from chancezero.agents import SEARCHES, agent_name
 from chancezero.arrays import Results
 from chancezero.configs.loading import as_overrides
-from chancezero.evaluation.hindsight import calibration_moves
+from chancezero.evaluation.luck import calibration_moves
 from chancezero.evaluation.statistics import rates_key, summarise
 from chancezero.games import engine_game
 from chancezero.rules import Variant

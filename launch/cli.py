@@ -16,7 +16,7 @@ from chancezero.launch.commands import (
     training,
     viewing,
 )
-from chancezero.launch.streams import outlets
+from chancezero.streams import outlets
 
 _FAMILIES = (training, evaluating, sweeping, viewing, serving, cluster, inspecting)
 

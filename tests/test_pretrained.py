@@ -5,8 +5,8 @@ import re
 
 import pytest
 
+from chancezero.configs.agent_choice import prepare_agent
 from chancezero.evaluation.play import play
-from chancezero.launch.agent_choice import prepare_agent
 from chancezero.models import load_model
 from chancezero.pretrained import SHIPPED
 from chancezero.rules import Rules

@@ -18,7 +18,7 @@ import numpy as np
 
 from chancezero.arrays import States
 from chancezero.errors import UsageError
-from chancezero.evaluation.hindsight import draw_luck_by
+from chancezero.evaluation.luck import draw_luck_by
 from chancezero.games import all_actions
 from chancezero.quantiles import Numbers
 from chancezero.records import Action, Record

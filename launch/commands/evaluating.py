@@ -44,7 +44,7 @@ def _evaluate(options: Namespace) -> None:
     from chancezero.evaluation.summaries import full_summary
     from chancezero.launch.evaluating.job import run_evaluation
     from chancezero.launch.evaluating.records import best_record, evaluate_on_deals, keep
-    from chancezero.launch.viewing.inputs import check_output
+    from chancezero.viewer.commands.inputs import check_output
 
     if options.record:
         check_output(options.record)

@@ -24,7 +24,7 @@ def add_commands(command: AddCommand) -> None:
 
 
 def _serve(options: Namespace) -> None:
-    from chancezero.launch.viewing.serving import run_page
+    from chancezero.viewer.commands.serving import run_page
 
     run_page(
         options.game,

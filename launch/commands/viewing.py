@@ -91,7 +91,7 @@ def _run(module: str, function: str) -> Callable[[Namespace], None]:
     def run(options: Namespace) -> None:
         if "record" in options:
             _refuse_more_records(function, getattr(options, "settings", []))
-        getattr(import_module(f"chancezero.launch.viewing.{module}"), function)(options)
+        getattr(import_module(f"chancezero.viewer.commands.{module}"), function)(options)
 
     return run
 

@@ -7,6 +7,7 @@ from numbers import Real
 from typing import Any
 
 from chancezero.agents import ModelSource, model_name
+from chancezero.configs.agent_choice import prepare_agent
 from chancezero.configs.loading import flatten
 from chancezero.configs.schema import MOST_GAMES
 from chancezero.errors import UsageError
@@ -15,7 +16,6 @@ from chancezero.evaluation.statistics import summarise
 from chancezero.exact.model import ExactModel
 from chancezero.games import all_actions, engine_game
 from chancezero.hardware import claim_resources
-from chancezero.launch.agent_choice import prepare_agent
 from chancezero.launch.clusters.addresses import check_address
 from chancezero.launch.clusters.connection import is_embedded, open_ray
 from chancezero.launch.signals import deferred_signals

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from chancezero.agents import agent_name, model_name
+from chancezero.configs.agent_choice import prepare_agent
 from chancezero.errors import UsageError
 from chancezero.evaluation.summaries import agent_in
 from chancezero.games import engine_game
-from chancezero.launch.agent_choice import prepare_agent
 from chancezero.launch.terminal import Display
 from chancezero.records import Record, save_record
 from chancezero.rules import Rules, Variant

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from chancezero.agents import Agent, model_name, search_type
+from chancezero.configs.agent_choice import prepare_agent
 from chancezero.configs.loading import as_overrides, flatten, parse_options, spell
 from chancezero.configs.schema import Config
 from chancezero.configs.stored import with_defaults
@@ -25,7 +26,6 @@ from chancezero.evaluation.sweeps.grid import TRAIN, Grid, Point, check_size
 from chancezero.evaluation.sweeps.sources import Source, digest_of, find_sources, source_at
 from chancezero.exact.model import ExactModel
 from chancezero.games import engine_game
-from chancezero.launch.agent_choice import prepare_agent
 from chancezero.launch.sweeping.trainings import Training, Trainings
 from chancezero.models import (
     BUILTIN_MODELS,

@@ -10,12 +10,12 @@ import numpy as np
 
 from chancezero.agents import Agent, make_agent
 from chancezero.arrays import with_prefix
+from chancezero.configs.agent_choice import prepare_agent
 from chancezero.configs.loading import spell
 from chancezero.configs.schema import Config
 from chancezero.errors import UsageError
 from chancezero.evaluation.teacher_games import GamesFile, Origin, files_in, unplayed
 from chancezero.files import user_path
-from chancezero.launch.agent_choice import prepare_agent
 from chancezero.models import NetModel, TrainedModel, open_model
 from chancezero.ntuple.evaluating import room_to_share
 from chancezero.ntuple.model import TableModel

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from chancezero.agents import Agent
-from chancezero.evaluation.hindsight import Replayed
+from chancezero.evaluation.luck import Replayed
 from chancezero.evaluation.play import play
 from chancezero.evaluation.regret import regret_columns
 from chancezero.evaluation.statistics import regret_summary

@@ -9,6 +9,7 @@ import pytest
 from scipy import stats
 from support.sweeps import GAME, NASTY, make_run, played
 
+from chancezero.configs.agent_choice import prepare_agent
 from chancezero.evaluation.play import play
 from chancezero.evaluation.report.tables import ranking_table
 from chancezero.evaluation.report.text import as_text
@@ -16,7 +17,6 @@ from chancezero.evaluation.statistics import summarise
 from chancezero.evaluation.sweeps.export import write_tables
 from chancezero.evaluation.sweeps.folder import SweepFolder
 from chancezero.evaluation.sweeps.results import collect
-from chancezero.launch.agent_choice import prepare_agent
 from chancezero.launch.cli import main
 
 AGENTS = f"""

@@ -9,18 +9,18 @@ from support.games_played import SQUARES, TIE_LOG, Commands, random_game
 from support.roles import random_model
 from support.sweeps import plan_of
 
+from chancezero.configs import agent_choice
+from chancezero.configs.agent_choice import prepare_agent
 from chancezero.errors import UsageError
 from chancezero.evaluation.play import play
 from chancezero.evaluation.sweeps.sources import digest_of
-from chancezero.launch import agent_choice
-from chancezero.launch.agent_choice import prepare_agent
 from chancezero.launch.catalogue import catalogue
-from chancezero.launch.viewing.advisers import prepare_adviser
-from chancezero.launch.viewing.serving import prepare_menu
 from chancezero.models import MODEL_FILE, load_model, save_model
 from chancezero.pretrained import SHIPPED
 from chancezero.records import load_record, save_record
 from chancezero.rules import Rules, Variant
+from chancezero.viewer.commands.advisers import prepare_adviser
+from chancezero.viewer.commands.serving import prepare_menu
 
 HINT = ("hint", "--game", "2048", "depth=1", "--board", "2 2 0 0/0 4 0 0/0 0 0 0/8 8 0 16")
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 from support.command import CHANCEZERO, PATIENCE, rows_in
 
-from chancezero.launch.streams import Outlet
 from chancezero.records import load_record
+from chancezero.streams import Outlet
 
 HINT = ["hint", "--game", "2048", "--board", "2 2 0 0/0 0 0 0/0 0 0 0/0 0 0 4", "--agent", "random"]
 FIXTURES = Path(__file__).parents[1] / "fixtures"

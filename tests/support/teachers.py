@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from chancezero.agents import Agent
+from chancezero.configs.agent_choice import prepare_agent
 from chancezero.evaluation.teacher_games import GamesFile, Origin, file_name, play_as_teacher
-from chancezero.launch.agent_choice import prepare_agent
 from chancezero.rules import Variant
 from support.command import GAME
 

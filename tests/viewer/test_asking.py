@@ -13,13 +13,13 @@ from support.games_played import HEXAGONS, SQUARES, TIE_LOG, VARIANTS, random_ga
 from support.roles import noisy_net
 
 from chancezero.agents import SEARCHES
-from chancezero.launch.viewing.advisers import prepare_adviser
 from chancezero.models import NetModel, save_model
 from chancezero.nets.config import NetConfig
 from chancezero.nets.modules import weights_of
 from chancezero.pretrained import has_pretrained
 from chancezero.records import load_record, save_record
 from chancezero.rules import Rules, Variant
+from chancezero.viewer.commands.advisers import prepare_adviser
 from chancezero.viewer.live_game import LiveGame
 from chancezero.viewer.review import review
 

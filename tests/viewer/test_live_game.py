@@ -7,9 +7,9 @@ import pytest
 from support.games_played import HEXAGONS, VARIANTS, random_game
 
 from chancezero.hexagons import LINES, Hexagons
-from chancezero.launch.viewing.advisers import prepare_adviser
 from chancezero.records import load_record
 from chancezero.rules import Variant
+from chancezero.viewer.commands.advisers import prepare_adviser
 from chancezero.viewer.hexagons import CENTRES
 from chancezero.viewer.live_game import LiveGame
 from chancezero.viewer.playing import Play

@@ -8,9 +8,9 @@ import pytest
 from support.games_played import HEXAGONS, TIE_LOG, random_game
 
 from chancezero import make_game
-from chancezero.launch.viewing.advisers import prepare_adviser
 from chancezero.records import Record, load_record, save_record
 from chancezero.rules import Variant
+from chancezero.viewer.commands.advisers import prepare_adviser
 from chancezero.viewer.default_agent import QUICK_SECONDS
 from chancezero.viewer.live_game import LiveGame
 from chancezero.viewer.reports import brief_hint, format_cost, likely_range, review_text

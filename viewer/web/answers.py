@@ -20,9 +20,9 @@ from chancezero.viewer.advice import Adviser
 from chancezero.viewer.live_game import LiveGame, seeded_draw
 from chancezero.viewer.review import MoveReview, Review, review_moves
 from chancezero.viewer.web import questions
+from chancezero.viewer.web.analyses import advice_json, review_json
 from chancezero.viewer.web.frames import Json, frames_of, look_of
 from chancezero.viewer.web.menu import Menu, drawn_games
-from chancezero.viewer.web.opinions import advice_json, review_json
 
 _TITLES = {"take-it-easy": "Take It Easy", "2048-3x3": "3\u00d73", "2048-2x2": "2\u00d72"}
 _RUN_SECONDS = 0.1  # after which an agent's run of moves is cut short, so that the page can pause

@@ -14,12 +14,12 @@ from support.processes import wait_until
 from support.roles import random_model
 from support.sweeps import plan_of
 
+from chancezero.configs.agent_choice import prepare_agent
 from chancezero.errors import RunError, UsageError
 from chancezero.evaluation.backlog import Backlog
 from chancezero.evaluation.play import play
 from chancezero.hardware import Resources
 from chancezero.launch import shares
-from chancezero.launch.agent_choice import prepare_agent
 from chancezero.launch.clusters.ray_start import embedded_ray
 from chancezero.launch.evaluating import task_pool
 from chancezero.launch.evaluating.task_pool import Job, TaskPool

@@ -12,9 +12,9 @@ from support.command import CHANCEZERO
 from support.page import PATIENCE, PROGRAMS, User, launch
 
 from chancezero.launch.cli import main
-from chancezero.launch.viewing.advisers import prepare_adviser
 from chancezero.records import save_record
 from chancezero.rules import Variant
+from chancezero.viewer.commands.advisers import prepare_adviser
 from chancezero.viewer.live_game import LiveGame
 
 EASY = "take-it-easy"

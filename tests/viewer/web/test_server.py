@@ -10,17 +10,17 @@ from fastapi.testclient import TestClient
 
 from chancezero.errors import UsageError
 from chancezero.launch.cli import main
-from chancezero.launch.viewing import serving
-from chancezero.launch.viewing.serving import prepare_menu
 from chancezero.quantiles import levels
 from chancezero.records import MAX_BYTES, parse_record
 from chancezero.rules import Rules, Variant
 from chancezero.viewer.advice import Advice, Adviser
+from chancezero.viewer.commands import serving
+from chancezero.viewer.commands.serving import prepare_menu
 from chancezero.viewer.live_game import LiveGame
 from chancezero.viewer.review import review
 from chancezero.viewer.web import answers, server
+from chancezero.viewer.web.analyses import advice_json
 from chancezero.viewer.web.answers import Answers
-from chancezero.viewer.web.opinions import advice_json
 
 ORIGIN = "http://127.0.0.1:2048"
 BOARD = "2 2 4 0/0 0 0 0/0 0 0 0/0 0 0 8"

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from chancezero.errors import UsageError
 from chancezero.files import write_atomically
-from chancezero.launch.viewing.inputs import check_output, refuse, typed_state
 from chancezero.records import Record, load_record
 from chancezero.rules import Variant
+from chancezero.viewer.commands.inputs import check_output, refuse, typed_state
 from chancezero.viewer.rendering import GIF_WIDTH, PNG_WIDTH, render_gif, render_png
 
 _WIDTHS = range(120, 1601)

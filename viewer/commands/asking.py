@@ -7,10 +7,10 @@ from argparse import Namespace
 from chancezero.errors import UsageError
 from chancezero.files import write_atomically
 from chancezero.hexagons import points_on
-from chancezero.launch.viewing.advisers import HINT_SECONDS, prepare_adviser
-from chancezero.launch.viewing.inputs import check_output, typed_state
 from chancezero.records import load_record
 from chancezero.searches.rollouts import MonteCarlo
+from chancezero.viewer.commands.advisers import HINT_SECONDS, prepare_adviser
+from chancezero.viewer.commands.inputs import check_output, typed_state
 from chancezero.viewer.default_agent import QUICK_SECONDS
 from chancezero.viewer.reports import hint_json, hint_text, plain_board, review_text
 
@@ -50,7 +50,9 @@ def hint(options: Namespace) -> None:
 
 
 def review(options: Namespace) -> None:
-    from chancezero.launch.terminal import Display
+    from rich.console import Console
+    from rich.progress import Progress
+
     from chancezero.viewer import review as reviewing
 
     if options.top < 0:
@@ -65,9 +67,12 @@ def review(options: Namespace) -> None:
         rules=record.variant.rules,
     )
     adviser.warm_up()
-    with Display(sys.stderr) as display:
+    with Progress(
+        console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
+    ) as bar:
+        task = bar.add_task("reviewing", total=1)
         result = reviewing.review(
-            record, adviser, progress=lambda share: display.show(share, "reviewing")
+            record, adviser, progress=lambda share: bar.update(task, completed=share)
         )
     if options.json:
         print(json.dumps({**result.to_json(options.top), "reviewer": adviser.name}))

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 
 from chancezero.agents import agent_name, make_agent, model_name, search_type
+from chancezero.configs.agent_choice import prepare_agent
 from chancezero.configs.loading import as_overrides, parse_options
 from chancezero.errors import UsageError
 from chancezero.games import engine_game
-from chancezero.launch.agent_choice import prepare_agent
 from chancezero.rules import Rules, Variant
 from chancezero.searches.depth import Expectimax
 from chancezero.viewer.advice import Adviser

@@ -9,9 +9,9 @@ from importlib.util import find_spec
 from chancezero.errors import UsageError
 from chancezero.files import user_path
 from chancezero.games import engine_game
-from chancezero.launch.viewing.advisers import prepare_adviser
 from chancezero.models import BUILTIN_MODELS, MODEL_FILE, load_model
 from chancezero.viewer.advice import Adviser
+from chancezero.viewer.commands.advisers import prepare_adviser
 from chancezero.viewer.default_agent import QUICK_SECONDS
 from chancezero.viewer.web.menu import Menu
 

@@ -16,12 +16,12 @@ from chancezero.draws import has_deals
 from chancezero.errors import UsageError
 from chancezero.files import user_path
 from chancezero.games import engine_game
-from chancezero.launch.streams import end_with_output
-from chancezero.launch.viewing.advisers import HINT_SECONDS, prepare_adviser
-from chancezero.launch.viewing.inputs import check_output, refuse, typed_state
 from chancezero.records import Record, load_record, printable, save_record
 from chancezero.rules import Variant
+from chancezero.streams import end_with_output
 from chancezero.viewer.advice import Adviser
+from chancezero.viewer.commands.advisers import HINT_SECONDS, prepare_adviser
+from chancezero.viewer.commands.inputs import check_output, refuse, typed_state
 from chancezero.viewer.deals import load_deal
 from chancezero.viewer.default_agent import QUICK_SECONDS
 from chancezero.viewer.live_game import LiveGame
