@@ -5,9 +5,9 @@ import pytest
 from support.games_played import HEXAGONS, SQUARES, TIE_LOG, VARIANTS, random_game
 
 from chancezero import make_game
-from chancezero.draws import has_deals
 from chancezero.errors import UsageError
 from chancezero.games import engine_game
+from chancezero.games.draws import has_deals
 from chancezero.records import MAX_BYTES, load_record, parse_record, save_record
 from chancezero.rules import Rules, Variant
 from chancezero.viewer.live_game import LiveGame

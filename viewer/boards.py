@@ -2,7 +2,7 @@
 
 from typing import TypeAlias
 
-from chancezero.hexagons import Hexagons
+from chancezero.games.take_it_easy.hexagons import Hexagons
 from chancezero.viewer.squares import Squares
 
 Board: TypeAlias = Squares | Hexagons

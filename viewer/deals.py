@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from chancezero.configs.loading import flatten
-from chancezero.draws import has_deals
 from chancezero.errors import UsageError
 from chancezero.evaluation.statistics import mean_and_error
+from chancezero.games.draws import has_deals
 from chancezero.records import Record, load_record, printable
 from chancezero.viewer.advice import Adviser
 from chancezero.viewer.live_game import LiveGame

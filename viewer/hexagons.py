@@ -2,7 +2,7 @@
 
 from math import sqrt
 
-from chancezero.hexagons import PLACES
+from chancezero.games.take_it_easy.hexagons import PLACES
 
 EMPTY = "#3a4259"
 PIECE = "#11141d"

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from chancezero import _engine
-from chancezero.draws import apply_draw
 from chancezero.errors import UsageError
 from chancezero.games import engine_game, legal_actions
+from chancezero.games.draws import apply_draw
 from chancezero.records import Action, Record, action_id, printable
 from chancezero.rules import Variant
 

@@ -7,7 +7,7 @@ from math import cos, radians, sin, sqrt
 
 from PIL import Image, ImageDraw
 
-from chancezero.hexagons import LINES, Hexagons, Piece, points_on
+from chancezero.games.take_it_easy.hexagons import LINES, Hexagons, Piece, points_on
 from chancezero.records import Record
 from chancezero.viewer.boards import ACCENT, BACKGROUND, INK, MUTED, board_of
 from chancezero.viewer.canvas import OVERSAMPLING, Canvas, Point, font, mixed, rounded_mask

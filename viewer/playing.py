@@ -10,7 +10,7 @@ from rich.text import Text
 
 from chancezero.errors import RunError, UsageError
 from chancezero.games import all_actions
-from chancezero.hexagons import PLACES, Hexagons
+from chancezero.games.take_it_easy.hexagons import PLACES, Hexagons
 from chancezero.records import Action, printable
 from chancezero.viewer.advice import Advice, Adviser
 from chancezero.viewer.boards import ACCENT, board_of

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from chancezero.hexagons import ROWS
+from chancezero.games.take_it_easy.hexagons import ROWS
 from chancezero.quantiles import quantile_at
 from chancezero.records import Action
 from chancezero.viewer.advice import LIKELY, Advice, Adviser

@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 from rich.text import Text
 
-from chancezero.hexagons import PLACES, Hexagons, Piece
+from chancezero.games.take_it_easy.hexagons import PLACES, Hexagons, Piece
 from chancezero.records import Action
 from chancezero.viewer.boards import ACCENT, board_of
 from chancezero.viewer.hexagons import NUMBER_COLOURS, PIECE

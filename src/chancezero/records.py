@@ -15,14 +15,14 @@ import numpy as np
 
 from chancezero import _engine
 from chancezero.arrays import Actions
-from chancezero.draws import apply_draw, format_draw
 from chancezero.errors import UsageError, blaming, unknown_name
 from chancezero.files import write_atomically
 from chancezero.games import all_actions, engine_game, legal_actions
-from chancezero.hexagons import points_on
-from chancezero.positions import parse_position
+from chancezero.games.draws import apply_draw, format_draw
+from chancezero.games.take_it_easy.hexagons import points_on
+from chancezero.games.take_it_easy.tie_logs import is_tie_log, read_tie_log
+from chancezero.games.text import parse_position
 from chancezero.rules import Rules, Variant
-from chancezero.tie_logs import is_tie_log, read_tie_log
 
 Action: TypeAlias = str | int  # as users spell it
 

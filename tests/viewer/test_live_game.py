@@ -6,7 +6,7 @@ from math import dist, sqrt
 import pytest
 from support.games_played import HEXAGONS, VARIANTS, random_game
 
-from chancezero.hexagons import LINES, Hexagons
+from chancezero.games.take_it_easy.hexagons import LINES, Hexagons
 from chancezero.records import load_record
 from chancezero.rules import Variant
 from chancezero.viewer.commands.advisers import prepare_adviser

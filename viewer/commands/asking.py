@@ -6,7 +6,7 @@ from argparse import Namespace
 
 from chancezero.errors import UsageError
 from chancezero.files import write_atomically
-from chancezero.hexagons import points_on
+from chancezero.games.take_it_easy.hexagons import points_on
 from chancezero.records import load_record
 from chancezero.searches.rollouts import MonteCarlo
 from chancezero.viewer.commands.advisers import HINT_SECONDS, prepare_adviser

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from chancezero.errors import UsageError
 from chancezero.games import engine_game
-from chancezero.positions import MAX_CHARACTERS, parse_position
+from chancezero.games.text import MAX_CHARACTERS, parse_position
 from chancezero.rules import Variant
 
 

@@ -12,10 +12,10 @@ from contextlib import suppress
 from rich.text import Text
 
 from chancezero.agents import SEARCHES
-from chancezero.draws import has_deals
 from chancezero.errors import UsageError
 from chancezero.files import user_path
 from chancezero.games import engine_game
+from chancezero.games.draws import has_deals
 from chancezero.records import Record, load_record, printable, save_record
 from chancezero.rules import Variant
 from chancezero.streams import end_with_output

@@ -8,11 +8,11 @@ from contextlib import suppress
 from functools import lru_cache
 
 from chancezero.agents import Agent
-from chancezero.draws import has_deals
 from chancezero.errors import UsageError
 from chancezero.games import engine_game
+from chancezero.games.draws import has_deals
+from chancezero.games.text import parse_position
 from chancezero.models import BuiltinModel
-from chancezero.positions import parse_position
 from chancezero.records import MAX_BYTES, Record, action_id, parse_record, printable
 from chancezero.rules import Variant
 from chancezero.searches.runner import Greedy

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from chancezero import _engine
 from chancezero.games import legal_actions
-from chancezero.hexagons import LINES, Hexagons
+from chancezero.games.take_it_easy.hexagons import LINES, Hexagons
 from chancezero.records import Record
 from chancezero.viewer import hexagons, squares
 from chancezero.viewer.boards import Board, board_of

@@ -8,7 +8,7 @@ from typing import Any
 
 from chancezero import _engine
 from chancezero.errors import UsageError, unknown_name
-from chancezero.positions import parse_position
+from chancezero.games.text import parse_position
 from chancezero.rules import Rules, Variant
 
 

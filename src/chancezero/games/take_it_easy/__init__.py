@@ -1,0 +1,1 @@
+"""All that only Take It Easy has. Internal."""
