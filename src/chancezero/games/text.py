@@ -1,5 +1,7 @@
 """Reading a position of any game. Internal."""
 
+from __future__ import annotations
+
 from chancezero import _engine
 from chancezero.errors import UsageError
 from chancezero.games.folders import game_module

@@ -1,5 +1,7 @@
 """A board of Take It Easy, as people type and paste it."""
 
+from __future__ import annotations
+
 import re
 
 from chancezero import _engine

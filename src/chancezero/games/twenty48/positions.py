@@ -1,5 +1,7 @@
 """A board of 2048, as people type and paste it."""
 
+from __future__ import annotations
+
 import re
 from contextlib import suppress
 from functools import partial
