@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
-from chancezero.agents import Agent, ModelSource, make_agent, model_for, search_type
+from chancezero.agents import Agent, make_agent, model_for, search_type
 from chancezero.configs.loading import as_overrides, parse_options
 from chancezero.games import engine_game
-from chancezero.models import rules_of
+from chancezero.models import ModelSource
 from chancezero.ntuple.config import TablePlay
-from chancezero.ntuple.evaluating import played_as
 from chancezero.pretrained import names_shipped, same_play
 from chancezero.rules import Rules, Variant
 from chancezero.wording import warn
@@ -42,12 +41,12 @@ def prepare_agent(
     search = parse_options(search_type(search_name), options, search_name)
     given = parse_options(_Setup, setup, "eval")
     model = model_for(search, Variant(game, given.rules), source, given.net.name)
-    trained = as_overrides({"rules": rules_of(model).changes()})
+    trained = as_overrides({"rules": model.rules.changes()})
     variant = Variant(game, parse_options(_Setup, [*trained, *setup], "eval").rules)
     if any("ntuple." in each.partition("=")[0] for each in setup):
-        model = played_as(model, given.ntuple)
+        model = model.with_downgrade(given.ntuple.downgrade_from)
     agent = make_agent(variant, search, model)
-    if names_shipped(source) and not same_play(variant.rules, rules_of(model)):
+    if names_shipped(source) and not same_play(variant.rules, model.rules):
         _warn_of_other_rules(str(source), game)
     return variant, agent
 

@@ -61,8 +61,8 @@ def play(
 ) -> Scores:
     """Game i depends on the seed and i, never on the other games."""
     for each in (agent.model, regret):
-        if isinstance(each, ExactModel) and each.variant != as_variant(game):
-            raise ValueError(f"a solution of {each.variant} is not one of {game}")
+        if each and each.under(as_variant(game)) is not each:
+            raise ValueError(f"{each} is not a solution of {game}")
     rules = engine_game(game)
     model = LoadedModel(rules, agent.model, gpu=gpu)
     model.warm_up()

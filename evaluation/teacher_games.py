@@ -97,7 +97,7 @@ def play_as_teacher(game: Variant, agent: Agent, seed: int, indices: range) -> S
     """With every move, and the model's `q` of each position if that is the points to come."""
     scores = play(game, agent, seed, indices, keep_moves=True)
     traits = agent.model.traits
-    if not traits.points or traits.of_states or traits.builtin == "score":
+    if not traits.points or traits.of_states or traits.myopic:
         return scores
     rules = engine_game(game)
     model = LoadedModel(rules, agent.model).engine

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from chancezero.agents import ModelSource
 from chancezero.configs.loading import as_overrides
 from chancezero.launch.evaluating.job import run_evaluation
 from chancezero.launch.training.job import TrainingResult, run_training
+from chancezero.models import ModelSource
 
 
 def train(

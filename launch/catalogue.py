@@ -6,7 +6,7 @@ from chancezero.agents import SEARCHES
 from chancezero.configs.loading import flatten
 from chancezero.configs.yaml_files import builtin_configs
 from chancezero.games import game_descriptions
-from chancezero.models import BUILTIN_MODELS, load_model
+from chancezero.models import BUILTIN_MODELS, MODELS, load_model
 from chancezero.pretrained import SHIPPED
 from chancezero.wording import counted
 
@@ -20,7 +20,8 @@ def catalogue() -> dict[str, dict[str, str]]:
     return {
         "games": game_descriptions(),
         "searches": searches,
-        "models": {**{name: _describe_shipped(name) for name in SHIPPED}, **BUILTIN_MODELS},
+        "models": {name: _describe_shipped(name) for name in SHIPPED}
+        | {name: MODELS.find(name).__doc__ for name in BUILTIN_MODELS},
         "configs": builtin_configs(),
         "sweeps": builtin_configs("sweeps"),
     }

@@ -14,7 +14,6 @@ from chancezero.configs.loading import load_config, override_values
 from chancezero.configs.stored import load_stored_config
 from chancezero.errors import UsageError
 from chancezero.evaluation.sweeps.folder import SweepFolder
-from chancezero.evaluation.sweeps.sources import digest_of
 from chancezero.evaluation.teacher_games import files_in
 from chancezero.exact.cache import cached
 from chancezero.games import engine_game
@@ -149,7 +148,7 @@ def test_a_table_that_is_not_relative_is_a_start_once_the_recipe_is_told_so(stor
 
 def test_a_table_keeps_the_digest_by_which_sweeps_know_it(stored):
     assert (
-        digest_of(load_model(stored / "folders/ntuple/model.safetensors"))
+        load_model(stored / "folders/ntuple/model.safetensors").digest()
         == "4816576e1a4ed042bd54c954683e7009"
     )
 

@@ -1,9 +1,8 @@
 """The agent for a user who names none."""
 
-from chancezero.exact.model import ExactModel
 from chancezero.exact.solving import is_quick
 from chancezero.games import engine_game
-from chancezero.models import BuiltinModel, Model, NetModel
+from chancezero.models import BuiltinModel, Model
 from chancezero.pretrained import has_pretrained
 from chancezero.rules import Variant
 from chancezero.searches.base import Search
@@ -32,19 +31,16 @@ def default_model(variant: Variant) -> str | None:
 
 
 def default_search(variant: Variant, model: Model, seconds: float) -> Search:
-    if isinstance(model, ExactModel):
+    if model.traits.perfect:
         return Greedy()
     if model.traits.of_states:
         sims = int(float(f"{seconds * _STATE_NET_SPEED:.1g}"))
         actions = len(engine_game(variant).action_names)
         return Mcts(sims=sims, tree="classic") if sims > actions else Policy()
-    speed = _OTHER_SPEED
-    if isinstance(model, NetModel):
-        weights = sum(each.size for each in model.weights.values())
-        speed = _NET_SPEED * min(1, _NET_WEIGHTS / weights)
+    speed = _NET_SPEED * min(1, _NET_WEIGHTS / model.net_size) if model.net_size else _OTHER_SPEED
     pairs = len(engine_game(variant).action_names) ** 2
     leaves = seconds * speed / pairs
-    if variant.name == "take-it-easy" and isinstance(model, NetModel):  # mcts solves the last moves
+    if variant.name == "take-it-easy" and model.net_size:  # mcts solves the last moves
         return Mcts(sims=1 if leaves < pairs else int(float(f"{leaves / pairs**0.5:.1g}")))
     if leaves < pairs:  # too few for a second move
         return Greedy()

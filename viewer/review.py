@@ -188,7 +188,7 @@ def _search(record: Record, adviser: Adviser, part: range, seconds: float | None
 
 def _is_blind(adviser: Adviser) -> bool:
     """`score` sees nothing of what is to come, so the search has to value each draw."""
-    return adviser.agent.model.traits.builtin == "score"
+    return adviser.agent.model.traits.myopic
 
 
 @lru_cache(maxsize=2)  # the next stretch may begin in the same block

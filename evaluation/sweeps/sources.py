@@ -1,20 +1,14 @@
 """The models that a cell's `model` stands for: one, the matches of a glob, or a run's snapshots."""
 
 import glob
-import hashlib
-import json
 import os
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-
-import numpy as np
 
 from chancezero.errors import UsageError
 from chancezero.files import user_path
-from chancezero.large_arrays import LargeArray
-from chancezero.models import BUILTIN_MODELS, MODEL_FILE, Model, NetModel
-from chancezero.ntuple.model import TableModel
+from chancezero.models import BUILTIN_MODELS, MODEL_FILE
 
 _SNAPSHOTS = "snapshots"
 _SUFFIX = ".safetensors"
@@ -71,25 +65,6 @@ def source_at(path: Path, snapshots: bool) -> Source:
     if not files:
         raise UsageError(f"{path} has no snapshots. Name a run that has, or leave out `snapshots`.")
     return Source(str(path), tuple(files), curve=True)
-
-
-def digest_of(model: Model) -> str | None:
-    """Of all that a trained model's moves depend on, and not of where or when it was saved."""
-    if isinstance(model, NetModel):
-        shape, arrays = asdict(model.net), dict(model.weights)
-        if not model.net.args:
-            del shape["args"]  # stored sweeps know their models by digests without it
-    elif isinstance(model, TableModel):
-        shape, arrays = model.description(), {"weights": model.weights}  # type: ignore[dict-item]
-    else:
-        return None
-    digest = hashlib.sha256(json.dumps(shape, sort_keys=True).encode())
-    for name in sorted(arrays):
-        array: object = arrays[name]
-        digest.update(name.encode())
-        for piece in array.pieces() if isinstance(array, LargeArray) else [array]:
-            digest.update(np.ascontiguousarray(piece).data)
-    return digest.hexdigest()[:32]
 
 
 def _looks_like_model(path: Path) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
-from chancezero.agents import ModelSource, model_name
+from chancezero.agents import model_name
 from chancezero.configs.agent_choice import prepare_agent
 from chancezero.configs.loading import flatten
 from chancezero.configs.schema import MOST_GAMES
@@ -20,8 +20,7 @@ from chancezero.launch.clusters.addresses import check_address
 from chancezero.launch.clusters.connection import is_embedded, open_ray
 from chancezero.launch.signals import deferred_signals
 from chancezero.launch.terminal import Display
-from chancezero.models import NetModel
-from chancezero.ntuple.evaluating import room_to_share
+from chancezero.models import ModelSource
 from chancezero.rules import Variant
 from chancezero.wording import warn
 
@@ -53,7 +52,7 @@ def run_evaluation(
         claim_resources(cpus, gpus, warn)
     elif address is not None:
         check_address(address)
-    if gpus and not isinstance(agent.model, NetModel):
+    if gpus and not agent.model.net_size:
         raise UsageError("only a net runs on a GPU. Leave out --gpus.")
     if luck and not agent.model.traits.points:
         raise UsageError(
@@ -61,11 +60,11 @@ def run_evaluation(
             "Leave out --luck, or use a trained model."
         )
 
-    exact = ExactModel(variant) if regret or isinstance(agent.model, ExactModel) else None
+    exact = ExactModel(variant) if regret or agent.model.traits.perfect else None
     if exact:
         exact.solution(quiet=quiet, threads=cpus)  # while Ctrl-C still acts at once
-    shared_bytes = room_to_share(agent.model)
-    shared_bytes += room_to_share(exact) if exact and exact != agent.model else 0
+    shared_bytes = agent.model.shared_bytes()
+    shared_bytes += exact.shared_bytes() if exact and exact != agent.model else 0
 
     from chancezero.launch.evaluating.tasks import Evaluation  # imports Ray
 

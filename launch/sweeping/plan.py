@@ -23,20 +23,17 @@ from chancezero.evaluation.play import play
 from chancezero.evaluation.sweeps import labels
 from chancezero.evaluation.sweeps.folder import Cell, SweepFolder
 from chancezero.evaluation.sweeps.grid import TRAIN, Grid, Point, check_size
-from chancezero.evaluation.sweeps.sources import Source, digest_of, find_sources, source_at
+from chancezero.evaluation.sweeps.sources import Source, find_sources, source_at
 from chancezero.exact.model import ExactModel
 from chancezero.games import engine_game
 from chancezero.launch.sweeping.trainings import Training, Trainings
 from chancezero.models import (
     BUILTIN_MODELS,
     MODEL_FILE,
-    NetModel,
-    TrainedModel,
     load_model,
     net_traits,
     open_model,
 )
-from chancezero.ntuple.evaluating import room_to_share
 from chancezero.ntuple.model import TableModel
 from chancezero.rules import Rules, Variant
 from chancezero.searches.base import Search
@@ -72,12 +69,12 @@ class Playable:
 
     def shared_bytes(self) -> int:
         """Solves the game, if it needs that."""
-        return self.table_bytes + (room_to_share(self.exact) if self.exact else 0)
+        return self.table_bytes + (self.exact.shared_bytes() if self.exact else 0)
 
     def open(self) -> tuple[Variant, Agent]:
         cell, point = self.cell, self.point
         variant, agent = prepare_agent(cell.game, point.search, point.settings, self.model)
-        if digest_of(agent.model) != cell.model_digest:
+        if agent.model.digest() != cell.model_digest:
             raise RunError(f"{cell.model} has changed since the sweep began. Run the sweep again.")
         return variant, agent
 
@@ -260,23 +257,23 @@ class SweepPlan:
         playables = []
         for model in source.models:
             variant, agent = prepare_agent(game, point.search, point.settings, model)
-            made = agent.model.training if isinstance(agent.model, TrainedModel) else {}
+            made = agent.model.training
             config = made.get("config")
             totals = {name: made[name] for name in _TOTALS if name in made}
             cell = replace(
                 self._cell(point, variant, agent.search, source),
                 model=source.name if model is None else str(model),
-                model_digest=digest_of(agent.model),
+                model_digest=agent.model.digest(),
                 training={**({"seed": config.get("seed")} if config else {}), **totals},
             )
-            perfect = isinstance(agent.model, ExactModel)
+            perfect = agent.model.traits.perfect
             exact = ExactModel(variant) if perfect or point.cell.regret else None
             learned = perfect or bool(cell.model_digest)
             luck = agent.model.traits.points and (
                 learned if point.cell.luck is None else point.cell.luck
             )
             least = {gpu: least_games(agent, gpu=gpu) for gpu in (False, True)}
-            room = 0 if perfect else room_to_share(agent.model)
+            room = 0 if perfect else agent.model.shared_bytes()
             workload = _workload(agent, cell)
             playables.append(
                 Playable(cell, point, model, luck, workload, least, room, exact, config)
@@ -334,8 +331,8 @@ def _workload(agent: Agent, cell: Cell) -> str | None:
     """A search that takes a game at a time makes batches so small that the engine's own kernels,
     on every core, are the faster."""
     model, batches = agent.model, agent.search.batches_games
-    if isinstance(model, NetModel) and (batches or not model.net.native):
-        return json.dumps([cell.game, cell.rules, asdict(model.net), batches, cell.games])
+    if model.net_size and (batches or not model.native):
+        return json.dumps([cell.game, cell.rules, model.description(), batches, cell.games])
     return None
 
 

@@ -22,7 +22,6 @@ from chancezero.configs.yaml_files import is_builtin, read_with_bases
 from chancezero.errors import UsageError
 from chancezero.evaluation.sweeps.folder import SweepFolder
 from chancezero.evaluation.sweeps.labels import recipe_of
-from chancezero.evaluation.sweeps.sources import digest_of
 from chancezero.evaluation.teacher_games import GamesFile, files_in
 from chancezero.files import user_path, write_atomically
 from chancezero.models import BUILTIN_MODELS, MODEL_FILE, load_model
@@ -143,7 +142,7 @@ def content_digest(key: str, name: str) -> str | None:
             games = [(f.origin.seed, _digest(f.results.tobytes().hex())) for f in files]
             return _digest(json.dumps(games)) if games else None
         if name not in BUILTIN_MODELS:
-            return digest_of(load_model(path / MODEL_FILE if path.is_dir() else path))
+            return load_model(path / MODEL_FILE if path.is_dir() else path).digest()
     return None
 
 

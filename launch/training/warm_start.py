@@ -17,7 +17,6 @@ from chancezero.errors import UsageError
 from chancezero.evaluation.teacher_games import GamesFile, Origin, files_in, unplayed
 from chancezero.files import user_path
 from chancezero.models import NetModel, TrainedModel, open_model
-from chancezero.ntuple.evaluating import room_to_share
 from chancezero.ntuple.model import TableModel
 from chancezero.pretrained import PRETRAINED
 from chancezero.rules import Variant
@@ -69,7 +68,7 @@ def open_warm_start(
     if start.preparing and config.teacher.wanted:
         start.teacher = _open_teacher(config, folder, checkpoint)
         if start.teacher.agent:
-            start.shared_bytes = room_to_share(start.teacher.agent.model)
+            start.shared_bytes = start.teacher.agent.model.shared_bytes()
     return start
 
 

@@ -4,10 +4,8 @@ import os
 from dataclasses import asdict, dataclass
 
 from chancezero.errors import UsageError, unknown_name
-from chancezero.exact.model import ExactModel
-from chancezero.functions import ValueFunction
 from chancezero.games import as_variant, engine_game
-from chancezero.models import BUILTIN_MODELS, Model, open_model
+from chancezero.models import BUILTIN_MODELS, Model, ModelSource, open_model
 from chancezero.pretrained import PRETRAINED, has_pretrained, shipped_file
 from chancezero.rules import Variant
 from chancezero.searches.base import Search
@@ -20,8 +18,6 @@ _SEARCHES: tuple[type[Search], ...] = (
     *(Expectimax, Minimax, AlphaBeta, MonteCarlo, Uct),
 )
 SEARCHES = {kind.name: kind for kind in _SEARCHES}
-
-ModelSource = str | os.PathLike[str] | ValueFunction
 
 
 @dataclass(frozen=True)
@@ -60,15 +56,13 @@ def model_name(search: Search | type[Search], source: ModelSource | None) -> str
         return str(getattr(source, "__name__", type(source).__name__))
     if source is None:
         return None if search.default_model else PRETRAINED
-    return os.fspath(source)
+    return source.traits.name if isinstance(source, Model) else os.fspath(source)
 
 
 def make_agent(game: str | Variant, search: Search, model: Model) -> Agent:
     """Pairs the two, or says why they do not go together."""
     search.check(engine_game(game), model.traits)
-    if isinstance(model, ExactModel) and model.variant != as_variant(game):
-        model = ExactModel(as_variant(game))  # perfect play under the rules that are played
-    return Agent(search, model)
+    return Agent(search, model.under(as_variant(game)))
 
 
 def agent_name(search: Search, model: str | None) -> str:

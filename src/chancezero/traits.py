@@ -11,7 +11,8 @@ class Traits:
     points: bool = True  # its q counts points, and does not just rank
     policy: bool = False
     quantiles: bool = False
-    builtin: str | None = None
+    myopic: bool = False  # its q is the points of the move alone
+    perfect: bool = False  # its q is exact, so no search improves on it
     parts: tuple[str, ...] = ()  # of a value that is several numbers, in the order that they count
     of_states: bool = False  # its q repeats the state's value for every move
 

@@ -13,7 +13,6 @@ from chancezero.configs import agent_choice
 from chancezero.configs.agent_choice import prepare_agent
 from chancezero.errors import UsageError
 from chancezero.evaluation.play import play
-from chancezero.evaluation.sweeps.sources import digest_of
 from chancezero.launch.catalogue import catalogue
 from chancezero.models import MODEL_FILE, load_model, save_model
 from chancezero.pretrained import SHIPPED
@@ -32,11 +31,11 @@ def commands(capsys, tmp_path, monkeypatch):
 
 
 def shipped(game, name="pretrained"):
-    return digest_of(load_model(SHIPPED[name][game]))
+    return load_model(SHIPPED[name][game]).digest()
 
 
 def opened(game, model, *settings, search="greedy"):
-    return digest_of(prepare_agent(game, search, settings, model)[1].model)
+    return prepare_agent(game, search, settings, model)[1].model.digest()
 
 
 @pytest.mark.parametrize("game", ["2048", "take-it-easy"])
@@ -49,7 +48,7 @@ def test_pretrained_is_the_default_unless_the_search_has_its_own(game):
         prepare_menu(None, None, [], ["pretrained"])[0].adviser(game),
     ):
         assert adviser.name.endswith(" with pretrained")
-        assert digest_of(adviser.agent.model) == shipped(game)
+        assert adviser.agent.model.digest() == shipped(game)
 
 
 def test_eval_names_its_default(commands):
@@ -75,7 +74,7 @@ def test_a_path_of_that_name_wins_when_named_but_is_never_the_default(commands):
     default = commands.json(*HINT)
     Path("pretrained").mkdir()
     save_model(Path("pretrained", MODEL_FILE), own := random_model("2048"))
-    assert opened("2048", "pretrained") == digest_of(own)
+    assert opened("2048", "pretrained") == own.digest()
     assert opened("2048", None) == shipped("2048")
     assert commands.json(*HINT) == default != commands.json(*HINT, "--model", "pretrained")
 

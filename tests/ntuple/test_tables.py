@@ -19,7 +19,6 @@ from chancezero.launch.evaluating.job import prepare_agent
 from chancezero.learner.ntuple import TableLearner, table_sizes
 from chancezero.loaded import LoadedModel
 from chancezero.models import load_model, save_model
-from chancezero.ntuple import evaluating
 from chancezero.ntuple.config import NtupleConfig
 from chancezero.ntuple.layout import Layout
 from chancezero.ntuple.model import TableModel
@@ -196,10 +195,10 @@ def test_a_file_that_does_not_add_up_is_refused(change: dict[str, Any], tmp_path
 
 def test_an_evaluation_needs_room_for_one_copy(monkeypatch: pytest.MonkeyPatch) -> None:
     model = random_table()
-    assert evaluating.room_to_share(model) == model.weights.nbytes
-    monkeypatch.setattr(evaluating, "free_memory", lambda: 1_000_000)
+    assert model.shared_bytes() == model.weights.nbytes
+    monkeypatch.setattr("chancezero.ntuple.model.free_memory", lambda: 1_000_000)
     with pytest.raises(UsageError, match="takes 2 MB of memory, and 1 MB is free"):
-        evaluating.room_to_share(model)
+        model.shared_bytes()
 
 
 def test_the_engine_borrows_the_weights_and_keeps_them_alive() -> None:

@@ -42,7 +42,7 @@ def model_named(game, name):
 
 def plain_search(name, model, **options):
     game, rules = chancezero.make_game(name), engine_game(name)
-    if model.traits.builtin == "eumr":
+    if model.traits.parts:
 
         def parts(state, action):
             return eumr(rows_of(game, game.apply(state, action)[0]))

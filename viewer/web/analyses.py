@@ -6,7 +6,6 @@ from math import ceil, floor
 
 import numpy as np
 
-from chancezero.models import TrainedModel
 from chancezero.pretrained import same_play
 from chancezero.quantiles import Numbers, chance_of_at_least, levels, quantile_at
 from chancezero.viewer.advice import LIKELY, Advice, Adviser
@@ -67,12 +66,12 @@ def review_json(adviser: Adviser, review: Review) -> Json:
 
 def _predicts(adviser: Adviser) -> bool:
     """Whether its values reach to the end of the game, as it would play it."""
-    return adviser.points and adviser.agent.model.traits.builtin != "score"
+    return adviser.points and not adviser.agent.model.traits.myopic
 
 
 def _meaning(adviser: Adviser) -> str:
     model = adviser.agent.model
-    if isinstance(model, TrainedModel) and not same_play(model.rules, adviser.variant.rules):
+    if model.description() and not same_play(model.rules, adviser.variant.rules):
         return "the expected final score, by a model that was trained under other rules"
     if _predicts(adviser):
         return "the expected final score"

@@ -9,7 +9,6 @@ from itertools import chain
 
 from chancezero.agents import agent_name, make_agent, model_for, model_name
 from chancezero.errors import UsageError
-from chancezero.exact.model import ExactModel
 from chancezero.games import engine_game, game_descriptions
 from chancezero.models import Model, open_model
 from chancezero.rules import Variant
@@ -79,7 +78,7 @@ class Menu:
 
 def _under_other_rules(adviser: Adviser, variant: Variant) -> Adviser:
     search, model = adviser.agent.search, adviser.agent.model
-    if isinstance(model, ExactModel):  # a request must not start a solver, which has no time limit
+    if model.traits.perfect:  # a request must not start a solver, which has no time limit
         raise UsageError(
             "exact was solved for other rules than this game's. Choose another agent, or give "
             "`chancezero ui` the game's rules.* settings."

@@ -10,6 +10,8 @@ from chancezero import _engine
 from chancezero.errors import UsageError
 from chancezero.exact.cache import cache_path, cached
 from chancezero.exact.solving import Solution, solve
+from chancezero.games import engine_game
+from chancezero.models import Model
 from chancezero.rules import Variant
 from chancezero.traits import Traits
 
@@ -18,13 +20,13 @@ _remembered: dict[Path, Solution] = {}  # checking a file takes longer than most
 
 
 @dataclass(frozen=True)
-class ExactModel:
+class ExactModel(Model):
     """Making one costs nothing: it is solved, or read from the cache, when first needed. A pickled
     one carries its solution, so a Ray task neither solves nor needs the driver's disk."""
 
     variant: Variant
     carried: Solution | None = field(default=None, compare=False, repr=False)
-    traits = Traits("the model exact", builtin="exact")
+    traits = Traits("the model exact", perfect=True)
 
     def __post_init__(self) -> None:
         if self.variant.name not in _engine.solvable:
@@ -52,5 +54,16 @@ class ExactModel:
         solution = self.solution()
         return _engine.exact_model(game, solution.starts, solution.entries)
 
+    def under(self, variant: Variant) -> ExactModel:
+        return self if variant == self.variant else ExactModel(variant)
+
+    def shared_bytes(self) -> int:
+        return self.solution().entries.nbytes  # solving it took more
+
     def __reduce__(self) -> tuple[type[ExactModel], tuple[Variant, Solution]]:
         return ExactModel, (self.variant, self.solution())
+
+
+def exact(game: str) -> ExactModel:
+    """For 2048-2x2 and 2048-3x3: the points to come under perfect play."""
+    return ExactModel(Variant(engine_game(game).name))

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,21 +11,24 @@ from chancezero import _engine
 from chancezero.arrays import Floats
 from chancezero.errors import UsageError
 from chancezero.games import engine_game
+from chancezero.hardware import free_memory
 from chancezero.large_arrays import LargeArray
+from chancezero.models import TrainedModel
 from chancezero.ntuple.layout import Layout
 from chancezero.rules import Rules, Variant
+from chancezero.tensor_files import Tensors
 from chancezero.traits import Traits
+from chancezero.wording import spell_bytes
 
 
 @dataclass(frozen=True)
-class TableModel:
+class TableModel(TrainedModel):
     game: str
     layout: Layout
     weights: Floats | LargeArray
     downgrade_from: int | None = None
-    training: dict[str, Any] = field(default_factory=dict)  # what made it, for the record
+    training: dict[str, Any] = field(default_factory=dict)
     rules: Rules = field(default_factory=Rules)
-    kind = "ntuple"
     traits = Traits("an n-tuple table")
 
     def load(self, game: _engine.Game) -> _engine.Model:
@@ -33,17 +36,30 @@ class TableModel:
         shape = self.layout.shape(self.game)
         return shape.model(game, np.asarray(self.weights), self.downgrade_from or 0)
 
+    def with_downgrade(self, tile: int | None) -> TableModel:
+        return replace(self, downgrade_from=tile)
+
+    def shared_bytes(self) -> int:
+        if (needed := self.weights.nbytes) > (free := free_memory()):
+            raise UsageError(
+                f"the table takes {spell_bytes(needed)} of memory, and {spell_bytes(free)} is "
+                "free. End other programs, or use a smaller table."
+            )
+        return needed
+
+    def tensors(self) -> Tensors:
+        return {"weights": self.weights}
+
     def description(self) -> dict[str, Any]:
-        """The metadata that only a table's file has."""
         table = {**asdict(self.layout), "downgrade_from": self.downgrade_from}
         if self.layout.relative_from is None:
             del table["relative_from"]  # stored sweeps know a table by a digest of this
-        return {"kind": self.kind, "table": table}
+        return {"kind": "ntuple", "table": table}
 
     @classmethod
-    def from_file(cls, metadata: dict[str, Any], weights: Floats | LargeArray) -> TableModel:
+    def from_file(cls, metadata: dict[str, Any], tensors: Tensors) -> Self:
         game, table, rules = metadata["game"], dict(metadata["table"]), Rules(**metadata["rules"])
-        tile = table.pop("downgrade_from")
+        tile, weights = table.pop("downgrade_from"), tensors["weights"]
         model = cls(game, Layout(**table), weights, tile, metadata["training"], rules)
         try:
             model.load(engine_game(Variant(game, rules)))

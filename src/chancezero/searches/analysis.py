@@ -114,13 +114,15 @@ def analyse_in_engine(
     found, samples = game.analyse(options, model.engine, states, seed % 2**64, seconds)
     actions = len(game.action_names)
     values = found["values"][..., : len(model.model.traits.parts) or 1]
+    preference = values[..., 0].copy()
+    values[..., 0] = model.to_show(states, preference)
     by_state = np.split(samples.reshape(-1, actions), np.cumsum(found["rollouts"]))[:-1]
     return Analyses(
         game,
         states,
         legal=game.legal_moves(states),
         values=values,
-        preference=values[..., 0],
+        preference=preference,
         best=(found["best"][:, None] >> np.arange(actions) & 1).astype(bool),
         samples=[each.T for each in by_state],
         depth=found["depth"],

@@ -35,7 +35,7 @@ class MonteCarlo(ClassicalSearch):
     )
 
     def check(self, game: _engine.Game, model: Traits) -> None:
-        if model.builtin != "score":
+        if not model.myopic:
             raise UsageError(
                 f"monte-carlo values moves by random play, and has no use for {model.name}. "
                 "Use `expectimax` with this model, or monte-carlo without one."
@@ -94,7 +94,7 @@ class Uct(ClassicalSearch):
             )
 
     def engine_options(self, model: LoadedModel) -> _engine.UctOptions:
-        rollouts = model.model.traits.builtin == "score"
+        rollouts = model.model.traits.myopic
         return _engine.UctOptions(
             simulations=self.sims,
             exploration=self.exploration,
