@@ -6,6 +6,8 @@
 #include <memory>
 #include <span>
 #include <stdexcept>
+#include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -28,7 +30,8 @@ struct NativeModel {
 template <Game G>
 class PythonModel final : public Model<G> {
  public:
-  explicit PythonModel(py::function evaluator) : evaluator_(std::move(evaluator)) {}
+  PythonModel(py::function evaluator, bool ranks)
+      : evaluator_(std::move(evaluator)), ranks_(ranks) {}
 
   void evaluate(std::span<const typename G::State> states, std::span<float> q,
                 std::span<float> prior) const override {
@@ -40,10 +43,11 @@ class PythonModel final : public Model<G> {
                       prior.begin());
   }
 
-  [[nodiscard]] ModelTraits traits() const override { return {.batch = 2048}; }
+  [[nodiscard]] ModelTraits traits() const override { return {.ranks = ranks_, .batch = 2048}; }
 
  private:
   py::function evaluator_;
+  bool ranks_;
 };
 
 template <Game G>
@@ -69,8 +73,23 @@ py::tuple evaluate(const NativeModel<G>& native, const Array<std::uint8_t>& pack
 }
 
 template <class Net, Game G>
-NativeModel<G> net_model(const G& game, const std::vector<Array<float>>& weights, float sharpness) {
-  return {game, std::make_unique<Net>(game, matrices(weights), sharpness)};
+void bind_net(py::class_<G>& type, const std::string& name) {
+  const auto make = [](const G& game, const std::vector<Array<float>>& weights, float sharpness,
+                       bool survival) {
+    const nets::Readout readout{.sharpness = sharpness, .survival = survival};
+    return NativeModel<G>{game, std::make_unique<Net>(game, matrices(weights), readout)};
+  };
+  type.def((name + "_model").c_str(), make, py::arg("weights"), py::arg("sharpness") = 0,
+           py::arg("survival") = false);
+}
+
+template <class Features, Game G>
+void bind_feature_set(py::class_<G>& type) {
+  const std::string name = Features::kName;
+  type.attr("feature_sets")[name.c_str()] = py::make_tuple(Features::kCount, Features::kActive);
+  type.def(("encode_" + name).c_str(), encode_moves<G, Features>, py::arg("states"),
+           py::arg("wanted") = py::none());
+  bind_net<nets::MlpModel<G, Features>>(type, name);
 }
 
 template <Game G>
@@ -80,15 +99,17 @@ void bind_models(py::module_& scope, py::class_<G>& type) {
   type.def("score_model", [](const G& game) {
     return NativeModel<G>{game, std::make_unique<ScoreModel<G>>(game)};
   });
-  type.def("python_model", [](const G& game, py::function evaluator) {
-    return NativeModel<G>{game, std::make_unique<PythonModel<G>>(std::move(evaluator))};
-  });
-  type.def("mlp_model", net_model<nets::MlpModel<G>, G>, py::arg("weights"),
-           py::arg("sharpness") = 0);
-  if constexpr (HasRelations<G>) {
-    type.def("relations_model", net_model<nets::MlpModel<G, typename G::Relations>, G>);
+  const auto python_model = [](const G& game, py::function evaluator, bool ranks) {
+    return NativeModel<G>{game, std::make_unique<PythonModel<G>>(std::move(evaluator), ranks)};
+  };
+  type.def("python_model", python_model, py::arg("evaluator"), py::arg("ranks") = false);
+  bind_net<nets::MlpModel<G>>(type, "mlp");
+  type.attr("feature_sets") = py::dict();
+  if constexpr (HasFeatureSets<G>) {
+    std::apply([&](auto... sets) { (bind_feature_set<decltype(sets)>(type), ...); },
+               typename G::FeatureSets());
   }
-  if constexpr (TokenGame<G>) type.def("lines_model", net_model<nets::LinesModel<G>, G>);
+  if constexpr (TokenGame<G>) bind_net<nets::LinesModel<G>>(type, "lines");
 }
 
 }  // namespace chancezero::bindings

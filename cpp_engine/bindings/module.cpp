@@ -16,7 +16,8 @@ namespace py = pybind11;
 
 SearchOptions make_options(Choice choice, int simulations, float full_share, int cheap_simulations,
                            float noise_alpha, float noise_share, float temperature, int endgame,
-                           float exploration, float model_weight, bool classic, int leaves) {
+                           float exploration, float model_weight, bool classic, int leaves,
+                           int all_draws, float hazard) {
   return {.choice = choice,
           .simulations = simulations,
           .full_share = full_share,
@@ -26,7 +27,12 @@ SearchOptions make_options(Choice choice, int simulations, float full_share, int
           .temperature = temperature,
           .endgame = endgame,
           .leaves = leaves,
-          .tree = {.exploration = exploration, .model_weight = model_weight, .classic = classic}};
+          .all_draws = all_draws,
+          .tree = {.exploration = exploration,
+                   .model_weight = model_weight,
+                   .ranks = hazard > 0,
+                   .hazard = hazard,
+                   .classic = classic}};
 }
 
 void bind_search_types(const py::module_& module) {
@@ -47,7 +53,8 @@ void bind_search_types(const py::module_& module) {
            py::arg("temperature") = defaults.temperature, py::arg("endgame") = defaults.endgame,
            py::arg("exploration") = defaults.tree.exploration,
            py::arg("model_weight") = defaults.tree.model_weight,
-           py::arg("classic") = defaults.tree.classic, py::arg("leaves") = defaults.leaves);
+           py::arg("classic") = defaults.tree.classic, py::arg("leaves") = defaults.leaves,
+           py::arg("all_draws") = 0, py::arg("hazard") = 0);
   module.attr("MAX_SIMULATIONS") = SearchOptions::kMaxSimulations;
   module.attr("MAX_ENDGAME") = SearchOptions::kMaxEndgame;
   module.attr("LOG_SCALE") = kLogScale;

@@ -223,13 +223,6 @@ void bind_moves(py::class_<G>& type) {
     type.attr("cell_kinds") = G::kCellKinds;
     type.def("cells", cells<G>);
   }
-  type.attr("relations") = 0;
-  type.attr("active_relations") = 0;
-  if constexpr (HasRelations<G>) {
-    type.attr("relations") = G::Relations::kCount;
-    type.attr("active_relations") = G::Relations::kActive;
-    type.def("encode_relations", encode_moves<G, typename G::Relations>, py::arg("states"), wanted);
-  }
   type.attr("tokens") = 0;
   type.attr("token_rows") = 0;
   if constexpr (TokenGame<G>) {

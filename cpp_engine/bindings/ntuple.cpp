@@ -47,22 +47,24 @@ class TableTrainer {
             ntuple::Trainer<Side>(game, shape, weights_.as<float>(), lambda, threads, seed))) {}
 
   py::tuple train(double seconds, std::int64_t games, float rate,
-                  const std::optional<py::buffer>& sums, float restart_share) {
+                  const std::optional<py::buffer>& sums, float restart_share, int lives,
+                  float hazard) {
     if (!std::isfinite(seconds) || !std::isfinite(rate)) {
       throw std::invalid_argument("the seconds and the rate must be finite");
     }
     const std::unique_lock alone(busy_, std::try_to_lock);
     if (!alone) throw std::runtime_error("another thread has this trainer");
     std::optional<Borrowed> coherence;
-    ntuple::Lesson lesson{.rate = rate,
-                          .coherence = {},
-                          .seconds = seconds,
-                          .games = games,
-                          .restart_share = restart_share};
-    if (sums) lesson.coherence = coherence.emplace(*sums, true).as<ntuple::Coherence>();
+    ntuple::Stretch stretch{.rate = rate,
+                            .coherence = {},
+                            .seconds = seconds,
+                            .games = games,
+                            .restarts = {restart_share, lives},
+                            .hazard = hazard};
+    if (sums) stretch.coherence = coherence.emplace(*sums, true).as<ntuple::Coherence>();
     ntuple::Report report = [&] {
       const py::gil_scoped_release unlocked;
-      return train_(lesson);
+      return train_(stretch);
     }();
     const py::tuple played = played_arrays({.results = std::move(report.results), .actions = {}});
     return py::make_tuple(report.positions, played[0], report.errors.total, report.errors.count);
@@ -70,7 +72,7 @@ class TableTrainer {
 
  private:
   Borrowed weights_;
-  std::function<ntuple::Report(const ntuple::Lesson&)> train_;
+  std::function<ntuple::Report(const ntuple::Stretch&)> train_;
   std::mutex busy_;
 };
 
@@ -100,13 +102,14 @@ void bind_side(py::class_<Shape>& type, py::dict& sides) {
 void bind_ntuple(const py::module_& module) {
   py::class_<TableTrainer>(module, "TableTrainer")
       .def("train", &TableTrainer::train, py::arg("seconds"), py::arg("games"), py::arg("rate"),
-           py::arg("coherence") = py::none(), py::arg("restart_share") = 0);
+           py::arg("coherence") = py::none(), py::arg("restart_share") = 0, py::arg("lives") = 0,
+           py::arg("hazard") = 0);
 
   py::class_<Shape> type(module, "TableShape");
   type.def(py::init<int, const std::vector<std::vector<int>>&, std::vector<std::uint32_t>, float,
-                    std::uint32_t>(),
+                    std::uint32_t, bool>(),
            py::arg("side"), py::arg("patterns"), py::arg("stages"), py::arg("initial_value"),
-           py::arg("relative_from") = 0);
+           py::arg("relative_from") = 0, py::arg("survival") = false);
   type.def_property_readonly("weights", &Shape::weights);
   py::dict sides;
   bind_side<4>(type, sides);

@@ -110,9 +110,9 @@ struct PlainFeatures {
   }
 };
 
-// A second such set, for the `relations` net.
+// A tuple of further such sets. The net of each one's kName reads it.
 template <class G>
-concept HasRelations = requires { typename G::Relations; };
+concept HasFeatureSets = requires { typename G::FeatureSets; };
 
 // A state is a square of kSide x kSide cells, which a convolutional net can read. `cells` gives
 // them row by row, each as a number below kCellKinds.

@@ -25,9 +25,9 @@ class LinesModel final : public NetModel<G> {
   // The embedding table; for each block its token weight [2 * width + 1, width] and its board
   // weight [width + 1, width]; then the heads, whose outputs are each claim's logit and the
   // policy's. The weights are copied.
-  LinesModel(const G& game, std::span<const Input> weights, float sharpness,
+  LinesModel(const G& game, std::span<const Input> weights, Readout readout,
              const Kernels& kernels = available_kernels().front())
-      : Base(game, sharpness),
+      : Base(game, readout),
         storage_(weights.begin(), weights.end()),
         weights_(views_of<Input>(storage_)),
         kernels_(&kernels) {

@@ -19,9 +19,10 @@ class MlpModel final : public NetModel<G> {
 
  public:
   // The last weight is the heads. Its output 0 is y, and the afterstate's value is
-  // kValueScale * y * |y|. Its output 1 is the policy's logit. The weights are copied.
-  MlpModel(const G& game, std::span<const Input> weights, float sharpness = 0)
-      : Base(game, sharpness),
+  // kValueScale * y * |y|, or for survival the sigmoid of y. Its output 1 is the policy's logit.
+  // The weights are copied.
+  MlpModel(const G& game, std::span<const Input> weights, Readout readout = {})
+      : Base(game, readout),
         storage_(weights.begin(), weights.end()),
         mlp_(views_of<Input>(storage_)) {
     if (weights.size() < 2 || weights.front().rows != Features::kCount) {
@@ -40,6 +41,7 @@ class MlpModel final : public NetModel<G> {
     const std::vector<Output> activations = views_of<Output>(buffers);
     std::array<std::array<Feature, Features::kActive>, Base::kBlockMoves> features;
 
+    const bool survival = this->traits().ranks;
     const auto encode = [&](const auto& afterstate, int row) {
       Features::encode(this->game(), afterstate, features[row]);
     };
@@ -47,7 +49,8 @@ class MlpModel final : public NetModel<G> {
       mlp_.forward({features.front().data(), moves, Features::kActive}, activations, kIllegal);
       for (int move = 0; move < moves; ++move) {
         const float* outputs = activations.back().row(move);
-        heads.values[move] = G::kValueScale * outputs[0] * std::abs(outputs[0]);
+        const float y = outputs[0];
+        heads.values[move] = survival ? sigmoid(y) : G::kValueScale * y * std::abs(y);
         heads.logits[move] = outputs[1];
       }
     };

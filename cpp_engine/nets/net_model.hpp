@@ -13,6 +13,12 @@
 
 namespace chancezero::nets {
 
+// How a net's outputs become q and the prior.
+struct Readout {
+  float sharpness = 0;    // the prior is the softmax of logit + sharpness * q
+  bool survival = false;  // a value is the chance of surviving, and q is that alone
+};
+
 template <Game G>
 class NetModel : public Model<G> {
  public:
@@ -26,6 +32,8 @@ class NetModel : public Model<G> {
   virtual void evaluate_some(States states, std::span<const ActionMask> wanted, std::span<float> q,
                              std::span<float> prior) const = 0;
 
+  [[nodiscard]] ModelTraits traits() const final { return {.ranks = readout_.survival}; }
+
  protected:
   // Few enough that a block's activations stay in cache from one layer to the next.
   static constexpr int kBlockMoves = 64;
@@ -35,8 +43,7 @@ class NetModel : public Model<G> {
     std::array<float, kBlockMoves> logits;
   };
 
-  // The prior is the softmax of logit + sharpness * q.
-  NetModel(const G& game, float sharpness) : game_(game), sharpness_(sharpness) {}
+  NetModel(const G& game, Readout readout) : game_(game), readout_(readout) {}
 
   [[nodiscard]] const G& game() const { return game_; }
 
@@ -57,7 +64,7 @@ class NetModel : public Model<G> {
         for_each_move(game_, states[row], mask, [&](Action action, const auto& move) {
           encode(move.afterstate, moves);
           places[moves] = (row * G::kActions) + action;
-          q[places[moves++]] = move.reward;
+          q[places[moves++]] = readout_.survival ? 0 : move.reward;
         });
         ends[filled] = moves;
         filled += static_cast<int>(moves > before);
@@ -65,7 +72,7 @@ class NetModel : public Model<G> {
       forward(moves, heads);
       for (int move = 0; move < moves; ++move) {
         q[places[move]] += heads.values[move];
-        heads.logits[move] += sharpness_ * q[places[move]];
+        heads.logits[move] += readout_.sharpness * q[places[move]];
       }
       for (int state = 0, begin = 0; state < filled; begin = ends[state++]) {
         softmax(std::span(heads.logits).subspan(begin, ends[state] - begin));
@@ -84,7 +91,7 @@ class NetModel : public Model<G> {
   }
 
   G game_;
-  float sharpness_;
+  Readout readout_;
 };
 
 }  // namespace chancezero::nets

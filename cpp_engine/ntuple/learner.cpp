@@ -8,6 +8,10 @@
 namespace chancezero::ntuple {
 namespace {
 
+// The error of a chance is the gradient of its cross-entropy. A sigmoid's slope is at most the
+// inverse of this, so a rate of 1 removes at most the whole error.
+constexpr float kLogitGain = 4;
+
 // Threads call these two on one table without locks, as in Jaskowski's paper. An aligned float is
 // read and written whole, so a race costs one small step at most.
 void add(const Stage<float> stage, std::span<const Indices> indices, float step) {
@@ -53,7 +57,8 @@ void Learner::add_move(const Learning& learning, float reward, float value, std:
   for (std::size_t number = 0; number < indices.size(); ++number) {
     indices_[first + number] = indices[number];
   }
-  if (waiting_ > horizon_) update_oldest(learning, lambda_return(horizon_), errors);
+  if (waiting_ > horizon_)
+    update_oldest(learning, lambda_return(horizon_, 1 - learning.hazard), errors);
   if (!learning.coherence.empty()) {
     const Coherence* sums = learning.shape.stage(learning.coherence.data(), stage).weights;
     for (const Indices& pattern : indices) prefetch(sums, pattern);
@@ -62,14 +67,15 @@ void Learner::add_move(const Learning& learning, float reward, float value, std:
 
 void Learner::end_game(const Learning& learning, Errors& errors) {
   steps_[place(waiting_)] = {};
-  while (waiting_ > 0) update_oldest(learning, lambda_return(waiting_), errors);
+  while (waiting_ > 0)
+    update_oldest(learning, lambda_return(waiting_, 1 - learning.hazard), errors);
 }
 
-float Learner::lambda_return(int last) const {
-  float target = steps_[place(last)].reward + steps_[place(last)].value;
+float Learner::lambda_return(int last, float discount) const {
+  float target = steps_[place(last)].reward + (discount * steps_[place(last)].value);
   for (int age = last - 1; age > 0; --age) {
     const Step& step = steps_[place(age)];
-    target = step.reward + ((1 - lambda_) * step.value) + (lambda_ * target);
+    target = step.reward + (discount * (1 - lambda_) * step.value) + (discount * lambda_ * target);
   }
   return target;
 }
@@ -82,8 +88,9 @@ void Learner::update_oldest(const Learning& learning, float target, Errors& erro
   const Stage<float> stage = shape.stage(learning.weights.data(), number);
   // Summed again, since the afterstates before it share many of its weights and have moved them.
   // With the value it had when chosen, one error is corrected several times, and high rates fail.
-  const float error = target - (shape.initial_value() + sum(stage, indices));
-  const float step = error * (learning.rate / static_cast<int>(kSymmetries * patterns));
+  const float error = target - shape.value(sum(stage, indices));
+  const float rate = shape.survival() ? kLogitGain * learning.rate : learning.rate;
+  const float step = error * (rate / static_cast<int>(kSymmetries * patterns));
   if (learning.coherence.empty()) {
     add(stage, indices, step);
   } else {

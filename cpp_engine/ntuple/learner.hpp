@@ -23,9 +23,10 @@ struct Learning {
   std::span<float> weights;
   std::span<Coherence> coherence;  // one for each weight, or none for plain TD
   float rate;                      // the share of an error that one update removes
+  float hazard = 0;                // one over the horizon, for a table of survival
 };
 
-// The sum of the updates' absolute errors, in points, and their count.
+// The sum of the updates' absolute errors, and their count.
 struct Errors {
   double total = 0;
   std::uint64_t count = 0;
@@ -43,7 +44,7 @@ class Learner {
   // The fewest moves that leave less than a tenth of the lambda-return's weight beyond them.
   [[nodiscard]] int horizon() const { return horizon_; }
 
-  // The move just chosen: its points, and its afterstate's value, stage and indices.
+  // The move just chosen: its reward, and its afterstate's value, stage and indices.
   void add_move(const Learning& learning, float reward, float value, std::size_t stage,
                 std::span<const Indices> indices, Errors& errors);
 
@@ -58,7 +59,7 @@ class Learner {
   };
 
   [[nodiscard]] std::size_t place(int age) const { return (oldest_ + age) & (steps_.size() - 1); }
-  [[nodiscard]] float lambda_return(int last) const;
+  [[nodiscard]] float lambda_return(int last, float discount) const;
   void update_oldest(const Learning& learning, float target, Errors& errors);
 
   float lambda_;

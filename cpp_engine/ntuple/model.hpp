@@ -61,7 +61,7 @@ class TableModel : public Model<twenty48::Game<Side>> {
   }
 
   [[nodiscard]] ModelTraits traits() const override {
-    return {.has_stand_ins = downgrade_from_ != 0};
+    return {.ranks = shape_.survival(), .has_stand_ins = downgrade_from_ != 0};
   }
 
   [[nodiscard]] State stand_in(const State& state) const override {
@@ -85,7 +85,7 @@ class TableModel : public Model<twenty48::Game<Side>> {
     const std::span<const Pattern> patterns = shape_.patterns();
     for_each_move(game_, state, [&](Action action, const auto& move) {
       located.legal |= 1U << action;
-      located.rewards[action] = move.reward;
+      located.rewards[action] = shape_.survival() ? 0 : move.reward;
       locate_(patterns, shape_.view(move.afterstate.board), weights,
               &located.indices[action * patterns.size()]);
     });
@@ -98,8 +98,7 @@ class TableModel : public Model<twenty48::Game<Side>> {
     const std::size_t patterns = shape_.patterns().size();
     const float share = 1.0F / std::max(count_bits(located.legal), 1);
     for_each_action(located.legal, [&](Action action) {
-      const float value =
-          shape_.initial_value() + sum(stage, {&located.indices[action * patterns], patterns});
+      const float value = shape_.value(sum(stage, {&located.indices[action * patterns], patterns}));
       // Searches rely on finite values, and checking every weight would read the whole table.
       q[action] = located.rewards[action] + (std::abs(value) < kLargestValue ? value : 0);
       prior[action] = share;

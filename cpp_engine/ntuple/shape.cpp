@@ -54,11 +54,13 @@ Pattern make_pattern(int side, const std::vector<int>& cells, std::uint32_t firs
 }  // namespace
 
 Shape::Shape(int side, const std::vector<std::vector<int>>& patterns,
-             std::vector<std::uint32_t> stages, float initial_value, std::uint32_t relative_from)
+             std::vector<std::uint32_t> stages, float initial_value, std::uint32_t relative_from,
+             bool survival)
     : side_(side),
       stages_(std::move(stages)),
       initial_value_(initial_value),
-      first_relative_(std::bit_width(relative_from / 2)) {
+      first_relative_(std::bit_width(relative_from / 2)),
+      survival_(survival) {
   require(side >= 2 && side <= twenty48::kStride, "a board has a side of 2, 3 or 4");
   require(!patterns.empty() && patterns.size() <= kMaxPatterns,
           "a table has 1 to " + std::to_string(kMaxPatterns) + " patterns");

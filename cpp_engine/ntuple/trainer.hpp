@@ -26,12 +26,13 @@
 namespace chancezero::ntuple {
 
 // One call's work. It ends at the first limit that it reaches.
-struct Lesson {
+struct Stretch {
   float rate = 0;
   std::span<Coherence> coherence;
   double seconds = std::numeric_limits<double>::infinity();
   std::int64_t games = std::numeric_limits<std::int64_t>::max();
-  float restart_share = 0;
+  Restarts restarts{};
+  float hazard = 0;
 };
 
 struct Report {
@@ -57,25 +58,26 @@ class alignas(kLinePair) Player {
   }
 
   // The settings are copies: the caller's lie on its stack, beside what it writes as it plays.
-  Report play(const Learning learning, Clock::time_point start, const Lesson lesson,
+  Report play(const Learning learning, Clock::time_point start, const Stretch stretch,
               GamesLeft& games_left) {
     Report report;
-    while (std::chrono::duration<double>(Clock::now() - start).count() < lesson.seconds) {
+    while (std::chrono::duration<double>(Clock::now() - start).count() < stretch.seconds) {
       for (int turn = 0; turn < kTurnsBetweenClocks; ++turn) {
         if (games_left.load(std::memory_order_relaxed) <= 0) return report;
         Slot& slot = slots_[next_];
         if (slot.moves.legal != 0) {
-          mark(slot, lesson.restart_share);
+          slot.bookmark.offer(stretch.restarts, {slot.state, slot.result.score, slot.result.moves},
+                              rng_);
           move(learning, slot, report);
         } else {
           if (slot.started && !slot.bookmark.restarted()) {
-            // Another thread may have ended the lesson's last game just now.
+            // Another thread may have ended the stretch's last game just now.
             if (games_left.fetch_sub(1, std::memory_order_relaxed) <= 0) return report;
             slot.result.milestones = game_.milestones(slot.state);
             report.results.push_back(slot.result);
           }
           slot.learner.end_game(learning, report.errors);
-          begin(learning, slot, lesson.restart_share);
+          begin(learning, slot, stretch.restarts);
         }
         if (++next_ == slots_.size()) next_ = 0;
       }
@@ -98,10 +100,10 @@ class alignas(kLinePair) Player {
     bool started = false;
   };
 
-  void begin(const Learning& learning, Slot& slot, float restart_share) {
+  void begin(const Learning& learning, Slot& slot, const Restarts& restarts) {
     slot.started = true;
     slot.result = {};
-    const auto place = slot.bookmark.take(restart_share, rng_);
+    const auto place = slot.bookmark.take(restarts, rng_);
     if (place) {
       slot.result.score = place->score;
       slot.result.moves = place->moves;
@@ -109,26 +111,22 @@ class alignas(kLinePair) Player {
     enter(learning, slot, place ? place->state : game_.start(rng_));
   }
 
-  void mark(Slot& slot, float restart_share) {
-    if (restart_share > 0) {
-      slot.bookmark.offer({slot.state, slot.result.score, slot.result.moves}, rng_);
-    }
-  }
-
   void move(const Learning& learning, Slot& slot, Report& report) {
     const auto stage = learning.shape.stage<const float>(learning.weights.data(), slot.stage);
     const std::size_t patterns = learning.shape.patterns().size();
+    const float worth_of_points = learning.shape.survival() ? 0 : 1;
     std::array<float, G::kActions> sums;
     Action best = lowest_bit(slot.moves.legal);
     float best_q = -std::numeric_limits<float>::infinity();
     for_each_action(slot.moves.legal, [&](Action action) {
       sums[action] = sum(stage, {&slot.indices[action * patterns], patterns});
-      const float q = slot.moves.points[action] + sums[action];
+      const float q = (worth_of_points * slot.moves.points[action]) + sums[action];
       best += (action - best) & -static_cast<int>(q > best_q);  // a branch here is a coin toss
       best_q = std::max(best_q, q);
     });
     const auto [afterstate, reward] = slot.moves[best];
-    slot.learner.add_move(learning, reward, learning.shape.initial_value() + sums[best], slot.stage,
+    slot.learner.add_move(learning, (worth_of_points * reward) + learning.hazard,
+                          learning.shape.value(sums[best]), slot.stage,
                           {&slot.indices[best * patterns], patterns}, report.errors);
     slot.result.score += reward;
     ++slot.result.moves;
@@ -155,7 +153,7 @@ class alignas(kLinePair) Player {
   Locate locate_ = available_locators().front().locate;
 };
 
-// The weights are borrowed. Games that a lesson leaves unfinished go on in the next.
+// The weights are borrowed. Games that a stretch leaves unfinished go on in the next.
 template <int Side>
 class Trainer {
  public:
@@ -174,13 +172,13 @@ class Trainer {
     }
   }
 
-  Report train(const Lesson& lesson) {
-    if (!lesson.coherence.empty()) shape_.check(Side, lesson.coherence.size());
-    const Learning learning{shape_, weights_, lesson.coherence, lesson.rate};
+  Report train(const Stretch& stretch) {
+    if (!stretch.coherence.empty()) shape_.check(Side, stretch.coherence.size());
+    const Learning learning{shape_, weights_, stretch.coherence, stretch.rate, stretch.hazard};
     const auto start = Player<Side>::Clock::now();
-    GamesLeft games_left{{lesson.games}};
+    GamesLeft games_left{{stretch.games}};
     const auto play = [&](std::size_t thread) {
-      return players_[thread].play(learning, start, lesson, games_left);
+      return players_[thread].play(learning, start, stretch, games_left);
     };
     std::vector<std::future<Report>> others;
     for (std::size_t thread = 1; thread < players_.size(); ++thread) {

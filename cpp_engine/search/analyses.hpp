@@ -74,6 +74,7 @@ class TreeAnalyser {
   TreeAnalyser(const G& game, const Model<G>& model, const SearchOptions& options)
       : game_(game), model_(model), options_(options) {
     options.check();
+    options_.tree.ranks = model.traits().ranks;
   }
 
   std::vector<Analysis<G>> analyse(std::span<const State> states, std::uint64_t seed,

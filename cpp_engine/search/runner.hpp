@@ -44,6 +44,9 @@ struct SearchOptions {
   float temperature = 0;  // in points: kBestValue then plays by softmax(q / temperature)
   int endgame = 0;        // the last moves that are solved exactly, in a game that CountsMoves
   int leaves = 1;         // the most that one game's search hands out at a time
+  // Without a full search, the best move's draw is still seen whole if it has at most this many
+  // outcomes. That takes the luck of a crowded board out of its value.
+  int all_draws = 0;
   TreePolicy tree;
 
   void check() const {
@@ -55,7 +58,8 @@ struct SearchOptions {
         !within(noise_share, 0, 1) || !within(noise_alpha, 1e-4, 1e6) ||
         !within(temperature, 0, 1e9) || !within(endgame, 0, kMaxEndgame) ||
         !within(leaves, 1, kMaxSimulations) || !within(tree.exploration, 0, 1e6) ||
-        !within(tree.model_weight, 1e-6, 1e9)) {
+        !within(tree.model_weight, 1e-6, 1e9) || !within(tree.hazard, 0, 1) ||
+        !within(all_draws, 0, tree.classic ? 0 : tree.few_outcomes)) {
       throw std::invalid_argument("a search option is out of range");
     }
     if (tree.classic && temperature > 0) {
@@ -72,7 +76,7 @@ struct Workload {
   int slots = 1;  // games in flight
   int chunk = 0;  // positions in a trajectory; 0 records none
   bool keep_actions = false;
-  float restart_share = 0;   // of the games, which then depend on the slot's game before
+  Restarts restarts{};       // with any, a game depends on the slot's game before
   bool whole_games = false;  // each game is recorded once it is over, in place of chunks
   // The rounds of ask and tell over which the slots begin, so that games do not move in step.
   int stagger = 0;
@@ -86,8 +90,9 @@ struct Position {
   std::array<float, G::kActions> visits;
   float reward;
   std::uint8_t action;
-  bool full;  // it had a full search
-  bool last;  // the game ended with it
+  bool full;       // it had a full search
+  bool last;       // the game ended with it
+  bool all_draws;  // the q of the move played is the mean over its whole draw
 };
 
 // A game in flight, as a checkpoint keeps it.
@@ -173,6 +178,7 @@ class Runner {
   void run(const Model<G>& model, std::uint64_t rounds) {
     std::vector<float> q;
     std::vector<float> prior;
+    options_.tree.ranks = model.traits().ranks;
     for (; rounds > 0 && !leaves_.empty(); --rounds) {
       if (model.traits().has_stand_ins) replace_new_roots(model);
       q.resize(leaves_.size() * G::kActions);
@@ -230,6 +236,7 @@ class Runner {
     int simulations = 0;
     int delay = 0;  // rounds until its first game begins
     bool full = false;
+    Action whole = -1;  // the move whose whole draw is seen, by `all_draws`
     std::vector<Position<G>> trajectory;
   };
 
@@ -266,7 +273,7 @@ class Runner {
   void start_game(Slot& slot) {
     slot.episode = Episode<G>(game_, workload_.seed, workload_.first_game + started_++,
                               workload_.keep_actions);
-    const auto place = slot.bookmark.take(workload_.restart_share, slot.episode.search_rng());
+    const auto place = slot.bookmark.take(workload_.restarts, slot.episode.search_rng());
     if (place) slot.episode.jump(game_, place->state, place->score, place->moves);
     start_move(slot);
   }
@@ -278,10 +285,10 @@ class Runner {
 
   void start_move(Slot& slot) {
     Episode<G>& episode = slot.episode;
-    if (workload_.restart_share > 0) {
-      const GameResult& so_far = episode.result();
-      slot.bookmark.offer({episode.state(), so_far.score, so_far.moves}, episode.search_rng());
-    }
+    const GameResult& so_far = episode.result();
+    slot.bookmark.offer(workload_.restarts, {episode.state(), so_far.score, so_far.moves},
+                        episode.search_rng());
+    slot.whole = -1;
     const bool settled = std::has_single_bit(episode.legal()) || in_endgame(episode.state());
     slot.full = !settled && episode.search_rng().uniform() < options_.full_share;
     slot.simulations = slot.full ? options_.simulations : options_.cheap_simulations;
@@ -295,13 +302,25 @@ class Runner {
     if (slot.full && options_.noise_share > 0 && slot.tree.simulations() == 1) {
       slot.tree.add_noise(options_.noise_alpha, options_.noise_share, rng);
     }
-    find_leaves(slot.tree, game_, options_.tree, slot.simulations, options_.leaves, rng);
+    if (options_.all_draws > 0 && slot.simulations == 1) plan_all_draws(slot);
+    TreePolicy policy = options_.tree;
+    if (slot.whole >= 0) policy.exploration = 0;
+    find_leaves(slot.tree, game_, policy, slot.simulations, options_.leaves, rng);
     if (slot.tree.waiting() > 0) return true;
     if constexpr (CountsMoves<G>) {
       const State& state = slot.episode.state();
       if (in_endgame(state)) slot.tree.revalue_root(solve(game_, state));
     }
     return play_move(slot);
+  }
+
+  void plan_all_draws(Slot& slot) const {
+    const Action best = lowest_bit(slot.tree.best_moves());
+    const int outcomes =
+        game_.outcomes(game_.apply(slot.tree.root().state, best).afterstate).size();
+    if (outcomes > options_.all_draws) return;
+    slot.whole = best;
+    slot.simulations += outcomes;
   }
 
   bool play_move(Slot& slot) {
@@ -318,7 +337,8 @@ class Runner {
                     .reward = reward,
                     .action = static_cast<std::uint8_t>(action),
                     .full = slot.full,
-                    .last = over});
+                    .last = over,
+                    .all_draws = action == slot.whole});
     }
     if (!over) {
       start_move(slot);

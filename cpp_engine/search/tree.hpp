@@ -1,7 +1,7 @@
 // One PUCT search over decision and chance nodes. It stops whenever leaves need values.
 //
-// Values are points still to come. A decision node is worth its best move. A chance node is worth
-// the probability-weighted mean of its outcomes.
+// Values are points still to come, or chances of surviving. A decision node is worth its best move.
+// A chance node is worth the probability-weighted mean of its outcomes.
 //
 // A draw with few outcomes is seen whole: the search turns elsewhere only after the last of them,
 // and until then the model's value stands. Few outcomes mean a crowded board, where the unlikely
@@ -33,6 +33,10 @@ struct TreePolicy {
   // outcomes seen. This is the probability that the first counts for, against the mass seen.
   float model_weight = 1;
   int few_outcomes = 8;  // in a game with WholeDraws, any number is few
+  // The values are chances of surviving, to which no reward is added. A state that has a move has
+  // survived for the `hazard`, which is the share of its value that the discount gives each move.
+  bool ranks = false;
+  float hazard = 0;
   bool classic = false;  // `ClassicTree` searches instead, and has no use for the above
 };
 
@@ -109,7 +113,7 @@ class Tree {
     Decision& node = decisions_[leaf];
     std::ranges::copy(prior, node.prior.begin());
     node.q = masked(q, node.legal);
-    back_up(leaf, best_of(node.q), policy);
+    back_up(leaf, value_of(node, policy), policy);
   }
 
   // Starts a simulation, once the root is expanded.
@@ -140,6 +144,8 @@ class Tree {
 
  private:
   static constexpr Index kRoot = 0;
+  // Good moves differ by a larger share of their risk than of their points.
+  static constexpr float kRiskGain = 4;
 
   struct Chance {
     G::Afterstate afterstate;
@@ -170,8 +176,9 @@ class Tree {
   }
 
   static Action select_action(const Decision& node, const TreePolicy& policy) {
-    const float scale =
-        policy.exploration * std::max(std::abs(node.value), 1.0F) * std::sqrt(node.simulations);
+    const float unit = policy.ranks ? kRiskGain * node.value * (1 - node.value)
+                                    : std::max(std::abs(node.value), 1.0F);
+    const float scale = policy.exploration * unit * std::sqrt(node.simulations);
     std::array<float, G::kActions> scores;
     for (Action action = 0; action < G::kActions; ++action) {
       scores[action] = node.q[action] + (scale * node.prior[action] / (1 + node.visits[action]));
@@ -202,8 +209,8 @@ class Tree {
     node.chance[action] = static_cast<Index>(chances_.size());
     Chance& chance = chances_.emplace_back();
     chance.afterstate = move.afterstate;
-    chance.reward = move.reward;
-    chance.model_value = node.q[action] - move.reward;
+    chance.reward = policy.ranks ? 0 : move.reward;
+    chance.model_value = node.q[action] - chance.reward;
     chance.parent = parent;
     chance.action = action;
     chance.first_child = kNone;
@@ -243,6 +250,11 @@ class Tree {
     chance.next_probability = static_cast<float>(probability);
   }
 
+  static float value_of(const Decision& node, const TreePolicy& policy) {
+    const float best = best_of(node.q);
+    return best + (policy.hazard * (1 - best));
+  }
+
   static float value_of(const Chance& chance, const TreePolicy& policy) {
     if (chance.valued < chance.needed) return chance.model_value;
     const float unseen_value = ((policy.model_weight * chance.model_value) + chance.seen_value) /
@@ -275,7 +287,7 @@ class Tree {
 
       node = &decisions_[chance.parent];
       node->q[chance.action] = chance.reward + value_of(chance, policy);
-      value = best_of(node->q);
+      value = value_of(*node, policy);
     }
     node->value = value;
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstddef>
 #include <limits>
 #include <span>
@@ -13,6 +14,8 @@
 namespace chancezero {
 
 constexpr float kIllegal = -std::numeric_limits<float>::infinity();
+
+inline float sigmoid(float logit) { return 1 / (1 + std::exp(-logit)); }
 
 // The finite `values`, with kIllegal for each illegal action.
 template <std::size_t Actions>

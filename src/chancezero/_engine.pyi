@@ -47,8 +47,11 @@ class SearchOptions:
         model_weight: float = ...,
         classic: bool = ...,
         leaves: int = ...,
+        all_draws: int = 0,
+        hazard: float = 0,
     ) -> None:
-        """`leaves` is the most that one game's search hands out in one `ask`."""
+        """`leaves` is the most that one game's search hands out in one `ask`. With a `hazard`, one
+        over their horizon, the values told are chances of surviving."""
 
 class DepthOptions:
     def __init__(
@@ -108,8 +111,8 @@ class Runner:
     def run(self, model: Model, rounds: int, /) -> None:
         """Up to `rounds` of ask and tell, without Python."""
     def take_trajectories(self) -> NDArray[np.void]:
-        """[trajectories, chunk + 1] records: state, q, visits, reward, action, full, last.
-        With `whole_games`, the games that have ended make one trajectory together."""
+        """[trajectories, chunk + 1] records: state, q, visits, reward, action, full, last, and
+        all_draws. With `whole_games`, the games that have ended make one trajectory together."""
     def take_played(self) -> tuple[NDArray[np.void], NDArray[np.uint8]]:
         """A record for each finished game: index, score, moves, milestones, evaluations. Then
         their actions, one game after the other, if the runner keeps them."""
@@ -143,8 +146,8 @@ class Game:
     blank_features: int
     active_features: int
     value_scale: float
-    relations: int  # a second set of features; 0 if it has none, and then no methods for them
-    active_relations: int
+    # The count and the active count of each further set. It has `encode_NAME` and `NAME_model`.
+    feature_sets: dict[str, tuple[int, int]]
     tokens: int  # 0 if the game has none, and then none of the methods for them
     token_rows: int
     side: int  # of its square of cells; 0 if it has none, and then no method `cells`
@@ -165,10 +168,6 @@ class Game:
     ) -> tuple[NDArray[np.int16], NDArray[np.float32], NDArray[np.int64]]:
         """For each legal move that is wanted: the afterstate's features [moves, active_features],
         the reward, and the move's place in a flat [states * actions] array."""
-    def encode_relations(
-        self, states: NDArray[np.uint8], wanted: NDArray[np.bool_] | None = None
-    ) -> tuple[NDArray[np.int16], NDArray[np.float32], NDArray[np.int64]]:
-        """As `encode_moves`, with the second set of features."""
     def encode_tokens(
         self, states: NDArray[np.uint8], wanted: NDArray[np.bool_] | None = None
     ) -> tuple[NDArray[np.int16], NDArray[np.float32], NDArray[np.int64]]:
@@ -223,13 +222,12 @@ class Game:
     def python_model(
         self,
         evaluator: Callable[[NDArray[np.uint8]], tuple[NDArray[np.float32], NDArray[np.float32]]],
-        /,
+        ranks: bool = False,
     ) -> Model: ...
-    def mlp_model(self, weights: Sequence[NDArray[np.float32]], sharpness: float = 0) -> Model: ...
-    def relations_model(
-        self, weights: Sequence[NDArray[np.float32]], sharpness: float, /
+    def mlp_model(
+        self, weights: Sequence[NDArray[np.float32]], sharpness: float = 0, survival: bool = False
     ) -> Model: ...
-    def lines_model(self, weights: Sequence[NDArray[np.float32]], sharpness: float, /) -> Model: ...
+    def lines_model(self, weights: Sequence[NDArray[np.float32]], sharpness: float) -> Model: ...
     def runner(
         self,
         options: SearchOptions,
@@ -243,6 +241,7 @@ class Game:
         restart_share: float = 0,
         whole_games: bool = False,
         stagger: int = 0,
+        lives: int = 0,
     ) -> Runner:
         """Plays `games` games, or without end, `slots` at a time. Slot k begins after
         k * stagger / slots rounds of ask and tell."""
@@ -280,6 +279,7 @@ class TableShape:
         stages: Sequence[int],
         initial_value: float,
         relative_from: int = 0,
+        survival: bool = False,
     ) -> None: ...
     @property
     def weights(self) -> int: ...
@@ -296,6 +296,8 @@ class TableTrainer:
         rate: float,
         coherence: NDArray[np.float32] | None = None,
         restart_share: float = 0,
+        lives: int = 0,
+        hazard: float = 0,
     ) -> tuple[int, NDArray[np.void], float, int]:
         """Until either limit. `coherence` has two values a weight. Gives the moves played, the
         games that ended, and the sum and the count of the absolute errors."""

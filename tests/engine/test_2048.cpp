@@ -137,10 +137,11 @@ void check_symmetries() {
   const auto features = [](const Board& board) {
     std::array<Feature, Sized::kActiveFeatures> result{};
     Sized().encode({board}, result);
-    std::array<Feature, Sized::Relations::kActive> relations{};
-    Sized::Relations::encode(Sized(), typename Sized::Afterstate{board}, relations);
+    using Features = std::tuple_element_t<1, typename Sized::FeatureSets>;
+    std::array<Feature, Features::kActive> relations{};
+    Features::encode(Sized(), typename Sized::Afterstate{board}, relations);
     REQUIRE(std::ranges::is_sorted(relations));
-    REQUIRE(relations.back() < Sized::Relations::kCount);
+    REQUIRE(relations.back() < Features::kCount);
     return std::pair(result, relations);
   };
   for (const Board& board : random_boards(Size, 3000)) {

@@ -42,7 +42,7 @@ struct Table {
 
   [[nodiscard]] float value(const Board& board) const {
     const auto stage = shape.stage(weights.data(), shape.stage_of(board));
-    return shape.initial_value() + sum(stage, locate(board));
+    return shape.value(sum(stage, locate(board)));
   }
 
   void move(float reward, const Board& afterstate) {
@@ -250,7 +250,7 @@ TEST_CASE("the model gives reward plus value, whatever the batch") {
   CHECK(std::ranges::all_of(q, [](float value) { return std::isfinite(value); }));
 }
 
-TEST_CASE("threads end exactly the games asked for, and lessons lose no move") {
+TEST_CASE("threads end exactly the games asked for, and stretches lose no move") {
   const Shape shape(2, {{0, 1, 2, 3}}, {}, 0);
   std::vector<float> weights(shape.weights());
   Trainer<2> trainer({}, shape, weights, 0.5, 3, 1);

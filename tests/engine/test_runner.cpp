@@ -234,7 +234,7 @@ TEST_CASE("runner: a staggered slot begins early rather than leave nothing to as
 }
 
 TEST_CASE("restarts: a restarted game that is continued still does not count") {
-  Runner<Tiny> first({}, {}, {.slots = 64, .restart_share = 0.5F});
+  Runner<Tiny> first({}, {}, {.slots = 64, .restarts{.share = 0.5F}});
   first.run(ScoreModel<Tiny>({}), 100);
   const auto games = first.unfinished_games();
   const auto whole = std::ranges::count(games, false, &UnfinishedGame<Tiny>::restarted);
@@ -253,12 +253,37 @@ TEST_CASE("restarts: the positions after a checkpoint get no more than their sha
   for (int played = 0; played < kGames; ++played) {
     Bookmark<Tiny> bookmark(6, false);
     for (const std::uint32_t moves : {6, 7})
-      bookmark.offer({.state{}, .score = 0, .moves = moves}, rng);
-    const auto place = bookmark.take(0.8F, rng);
+      bookmark.offer({.share = 1}, {.state{}, .score = 0, .moves = moves}, rng);
+    const auto place = bookmark.take({.share = 0.8F}, rng);
     REQUIRE(bookmark.restarted() == place.has_value());
     if (place) ++counts.at(place->moves - 6);
   }
   for (const int count : counts) CHECK(plausible(count, kGames, 0.1));
+}
+
+TEST_CASE("restarts: a game has its lives from 10 to 200 moves back, and then a new one begins") {
+  Rng rng(1);
+  const Restarts restarts{.lives = 3};
+  Bookmark<Tiny> bookmark;
+  std::uint32_t nearest = 1000;
+  std::uint32_t furthest = 0;
+  for (int game = 0; game < 200; ++game) {
+    std::uint32_t moves = 0;
+    for (int life = 0; life <= restarts.lives; ++life) {
+      for (const std::uint32_t end = moves + 200 + rng.below(300); moves < end; ++moves) {
+        bookmark.offer(restarts, {.state{}, .score = 0, .moves = moves}, rng);
+      }
+      const auto place = bookmark.take(restarts, rng);
+      REQUIRE(place.has_value() == (life < restarts.lives));
+      REQUIRE(bookmark.restarted() == place.has_value());
+      if (!place) break;
+      nearest = std::min(nearest, moves - place->moves);
+      furthest = std::max(furthest, moves - place->moves);
+      moves = place->moves;
+    }
+  }
+  CHECK((nearest >= 10 && nearest < 20));
+  CHECK((furthest > 190 && furthest <= 200));
 }
 
 TEST_CASE("restarts: a bookmark gives each position alike, for its share of the games, once") {
@@ -268,10 +293,10 @@ TEST_CASE("restarts: a bookmark gives each position alike, for its share of the 
   std::array<int, 4> counts{};
   for (int played = 0; played < kGames; ++played) {
     for (std::uint32_t moves = 0; moves < counts.size(); ++moves) {
-      bookmark.offer({.state{}, .score = 0, .moves = moves}, rng);
+      bookmark.offer({.share = 1}, {.state{}, .score = 0, .moves = moves}, rng);
     }
-    if (const auto place = bookmark.take(0.8F, rng)) ++counts.at(place->moves);
-    REQUIRE(!bookmark.take(1, rng));
+    if (const auto place = bookmark.take({.share = 0.8F}, rng)) ++counts.at(place->moves);
+    REQUIRE(!bookmark.take({.share = 1}, rng));
   }
   for (const int count : counts) CHECK(plausible(count, kGames, 0.2));
 }

@@ -86,7 +86,9 @@ def test_the_features_are_the_plain_ones_of_an_image_of_the_afterstate(name):
             text = game.format_afterstate(game.apply(state_of(game, board), action)[0])
             tiles = np.array([row.split() for row in text.split("/")], int)
             after = np.log2(tiles.clip(min=1)).astype(int)
-            assert (features, game.relations) in map(plain_features, images(after)), text
+            assert (features, game.feature_sets["relations"][0]) in map(
+                plain_features, images(after)
+            ), text
             checked += 1
     assert checked > 50
 
@@ -110,7 +112,9 @@ def test_a_saved_net_runs_in_the_engine_as_in_pytorch(tmp_path, name, backend, e
         weights_of(noisy_net(name, NET)),
         some_states(name, 50),
     )
-    assert len(weights["trunk.0"]) == (game.relations if name in BOARDS else game.features)
+    assert len(weights["trunk.0"]) == (
+        game.feature_sets["relations"][0] if name in BOARDS else game.features
+    )
     save_model(tmp_path / "model", NetModel(name, NET, weights))
     native = LoadedModel(game, load_model(tmp_path / "model")).engine(states)
     evaluator = make_evaluator(game, NET, backend)

@@ -138,8 +138,11 @@ def entry_points(game, rng):
             (lambda *net: game.lines_model(*net)(states), lines, 1.0),
             (game.lines_model(lines, 1.0), states, prior > 0),
         ]
-    if game.relations:
-        related = [rng.normal(0, 0.1, (game.relations, 32)).astype(np.float32), *weights[1:]]
+    if game.feature_sets:
+        related = [
+            rng.normal(0, 0.1, (game.feature_sets["relations"][0], 32)).astype(np.float32),
+            *weights[1:],
+        ]
         calls += [
             (game.encode_relations, states, prior > 0),
             (lambda *net: game.relations_model(*net)(states), related, 1.0),

@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -36,7 +37,7 @@ class Game {
   static constexpr int kActions = kDirections;
   static constexpr int kFeatures = Features<Size>::kCount;
   static constexpr int kActiveFeatures = Features<Size>::kActive;
-  using Relations = twenty48::Relations<Size>;
+  using FeatureSets = std::tuple<Relations<Size>, Relative<Size>>;
   static constexpr float kValueScale = std::array{20.0F, 1000.0F, 10000.0F}[Size - 2];
   static constexpr int kSide = Size;
   static constexpr int kCellKinds = 16;  // empty, and the tiles up to 32768 or more

@@ -48,6 +48,7 @@ class Relations {
   static constexpr int kCellKinds = 2 + (kSizes * kPartners);
 
  public:
+  static constexpr const char* kName = "relations";
   static constexpr int kActive = kCellCount + kPairCount + kLineCount + kBandCount + 1;
   static constexpr int kCount = (kCellCount * kCellKinds) + (kPairCount * kPairKinds) +
                                 (kLineCount * kShapes.count) + (kBandCount * kBandStocks) +
@@ -55,7 +56,11 @@ class Relations {
 
   static void encode(const auto& /*game*/, const auto& afterstate,
                      std::span<Feature, kActive> features) {
-    const Board board = seen_by_nets<Size>(afterstate.board);
+    encode(seen_by_nets<Size>(afterstate.board), features);
+  }
+
+  [[gnu::always_inline]] static void encode(const Board& board,
+                                            std::span<Feature, kActive> features) {
     const Bytes kinds = cell_kinds(board);
     const Bytes shapes = line_shapes(board);
 
@@ -146,6 +151,31 @@ class Relations {
       writer.add(kPairKindOf[tiles[(step - 1) * stride]][tiles[step * stride]], kPairKinds);
     }
     writer.add(kShapes.numbers[shape], kShapes.count);
+  }
+};
+
+// The relations, and each cell's tile as `relative_view` gives it.
+template <int Size>
+class Relative {
+  using Base = Relations<Size>;
+  static constexpr int kCellCount = Size * Size;
+  static constexpr std::uint8_t kFirstRelative = 7;  // the tile 128
+
+ public:
+  static constexpr const char* kName = "relative";
+  static constexpr int kActive = Base::kActive + kCellCount;
+  static constexpr int kCount = Base::kCount + (kCellCount * kTileKinds);
+
+  static void encode(const auto& /*game*/, const auto& afterstate,
+                     std::span<Feature, kActive> features) {
+    const Board board = seen_by_nets<Size>(afterstate.board);
+    Base::encode(board, features.template first<Base::kActive>());
+    const Board view = relative_view(board, kFirstRelative);
+    FeatureWriter writer{.next = &features[Base::kActive], .first_row = Base::kCount};
+#pragma GCC unroll 16
+    for (int index = 0; index < kCellCount; ++index) {
+      writer.add(view[cell_at(index / Size, index % Size)], kTileKinds);
+    }
   }
 };
 

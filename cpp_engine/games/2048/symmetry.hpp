@@ -73,4 +73,17 @@ Board canonical(const Board& board) {
   return turned;
 }
 
+// Tiles from the exponent `first` up are doubled until the largest is 32768, but at most four
+// times. So a model can tell whether a tile is the board's largest, and what one largest tile has
+// taught it holds for the next. Stored models depend on this.
+inline Board relative_view(Board board, std::uint8_t first) {
+  constexpr std::uint8_t kTop = 15;
+  constexpr std::uint8_t kMostDoublings = 4;
+  std::uint8_t largest = kTop - kMostDoublings;
+  for (const std::uint8_t exponent : board) largest = std::max(largest, exponent);
+  const std::uint8_t doublings = kTop - std::min(largest, kTop);
+  for (std::uint8_t& exponent : board) exponent += exponent >= first ? doublings : 0;
+  return board;
+}
+
 }  // namespace chancezero::twenty48

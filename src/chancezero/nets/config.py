@@ -84,10 +84,9 @@ class Features:
 
 def features_of(game: _engine.Game, net: NetConfig) -> Features:
     """A game without relations gives its plain features to both."""
-    if net.name == "relations" and game.relations:
-        return Features(
-            game.relations, game.active_relations, game.encode_relations, game.relations_model
-        )
+    if net.name in game.feature_sets:
+        encode, model = getattr(game, f"encode_{net.name}"), getattr(game, f"{net.name}_model")
+        return Features(*game.feature_sets[net.name], encode, model)
     return Features(game.features, game.active_features, game.encode_moves, game.mlp_model)
 
 
