@@ -4,8 +4,9 @@ import os
 import re
 import socket
 import time
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
@@ -27,18 +28,9 @@ class NoAnswerError(UsageError):
     """Nothing that is a cluster's head answers at an address."""
 
 
-@dataclass(frozen=True)
-class LocalRaylet:
-    node_id: str
-    head: str
-    stock: bool  # not started by chancezero
-
-
 def check_address(text: str) -> str:
     """`auto` or HOST:PORT, with Ray's usual port if there is none."""
-    if not isinstance(text, str):
-        raise UsageError(f"the address {text!r} is not text. Give HOST:PORT, or `auto`.")
-    text = text.strip()
+    text = str(text).strip()
     if text.lower() == AUTO:
         return AUTO
     if "://" in text:
@@ -47,7 +39,7 @@ def check_address(text: str) -> str:
             f"one of the cluster's machines, with the head's HOST:{DEFAULT_PORT} or `auto`."
         )
     found = _ADDRESS.fullmatch(text)
-    if not found or (port := int(found["port"] or DEFAULT_PORT)) not in PORTS:
+    if not found or text.isdigit() or (port := int(found["port"] or DEFAULT_PORT)) not in PORTS:
         raise UsageError(
             f"{text!r} is not a cluster's address. Give HOST:PORT, with a port from "
             f"{PORTS[0]} to {PORTS[-1]}, or `auto`."
@@ -64,8 +56,10 @@ def find_address(text: str) -> str:
         if (address := check_address(named)) != AUTO and named != "local":
             return address
     if node := running_node():
-        return node.settings.head
-    heads = sorted({raylet.head for raylet in local_raylets() if raylet.stock})
+        return node.head
+    # The others are the embedded Rays of jobs.
+    stock = [each for each in local_raylets() if each["--runtime_env_agent_command"] != IDLE_AGENT]
+    heads = sorted({each["--gcs-address"] for each in stock})
     if len(heads) > 1:
         raise UsageError(f"this machine is in several clusters. Name one of {', '.join(heads)}.")
     if not heads:
@@ -76,19 +70,12 @@ def find_address(text: str) -> str:
     return heads[0]
 
 
-def local_raylets() -> list[LocalRaylet]:
-    found = []
+def local_raylets() -> Iterator[defaultdict[str, str]]:
+    """The flags of each."""
     for process in psutil.process_iter(["cmdline"]):
         program, *words = process.info["cmdline"] or [""]
-        flags = dict(word.partition("=")[::2] for word in words)
-        if Path(program).name == "raylet" and {"--node_id", "--gcs-address"} <= flags.keys():
-            stock = flags.get("--runtime_env_agent_command") != IDLE_AGENT
-            found.append(LocalRaylet(flags["--node_id"], flags["--gcs-address"], stock))
-    return found
-
-
-def join_address(host: str, port: int) -> str:
-    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+        if Path(program).name == "raylet":
+            yield defaultdict(str, (word.partition("=")[::2] for word in words))
 
 
 def reach(address: str, seconds: float) -> str:

@@ -26,6 +26,7 @@ class Cleanup:
 
     def __init__(self, folder: Path, logs: Path | None) -> None:
         paths = [folder] if logs is None else [folder, logs.absolute()]
+        self._watched: list[subprocess.Popen[bytes]] = []
         self._process = subprocess.Popen(
             [sys.executable, "-I", "-S", __file__, *paths],
             stdin=subprocess.PIPE,
@@ -34,41 +35,43 @@ class Cleanup:
             start_new_session=True,
         )
 
-    def watch(self, process_group: int) -> None:
+    def watch(self, leader: subprocess.Popen[bytes]) -> None:
+        """`leader` has a process group of its own."""
         assert self._process.stdin is not None
-        self._process.stdin.write(b"%d\n" % process_group)
+        self._process.stdin.write(b"%d\n" % leader.pid)
+        self._watched.append(leader)
 
-    def finish(self) -> None:
+    def close(self) -> None:
         """Returns once everything is cleared up."""
-        # Closing is not enough: a fork of the driver may hold the pipe open.
+        # Closing the pipe is not enough: a fork of the driver may hold it open.
         self._process.communicate(b"\n")
+        for leader in self._watched:
+            leader.kill()
+            leader.wait()
 
 
-def save_logs(source: Path, logs: Path) -> None:
+def save_logs(source: Path, logs: Path | None) -> None:
     """Joins the ends of Ray's many logs into one bounded file: errors first, then the newest."""
-    files = [file for file in source.glob("*") if file.is_file() and file.stat().st_size]
-    files.sort(key=lambda file: (file.suffix != ".err", -file.stat().st_mtime))
-    content = bytearray()
-    for file in files:
-        with file.open("rb") as stream:
-            stream.seek(max(0, file.stat().st_size - _BYTES_PER_SOURCE))
-            content += b"==> %s <==\n%s\n" % (file.name.encode(), stream.read())
-        if len(content) >= LOG_BYTES:
-            break
-    if content:
+    with suppress(OSError):  # such as a full disk
+        files = [file for file in source.glob("*") if file.is_file() and file.stat().st_size]
+        files.sort(key=lambda file: (file.suffix != ".err", -file.stat().st_mtime))
+        if logs is None or not files:
+            return
         logs.mkdir(parents=True, exist_ok=True)
-        (logs / LOG_NAME).write_bytes(content[:LOG_BYTES])
+        with (logs / LOG_NAME).open("wb") as saved:
+            for file in files:
+                with file.open("rb") as stream:
+                    stream.seek(max(0, file.stat().st_size - _BYTES_PER_SOURCE))
+                    part = b"==> %s <==\n%s\n" % (file.name.encode(), stream.read())
+                saved.write(part[: LOG_BYTES - saved.tell()])
 
 
-def _reap(folder: Path, logs: Path | None = None) -> None:
+def _clear_up(folder: Path, logs: Path | None = None) -> None:
     groups = [int(line) for line in iter(lambda: sys.stdin.readline().strip(), "")]
     for group in groups:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(group, signal.SIGKILL)
-
-    if logs is not None:
-        with suppress(OSError):  # A full disk must not keep the folder alive.
-            save_logs(folder / RAY_SUBFOLDER / "session_latest" / "logs", logs)
+    save_logs(folder / RAY_SUBFOLDER / "session_latest" / "logs", logs)
     shutil.rmtree(folder, ignore_errors=True)
     if folder.exists():  # A dying process made one more file.
         time.sleep(0.5)
@@ -76,4 +79,4 @@ def _reap(folder: Path, logs: Path | None = None) -> None:
 
 
 if __name__ == "__main__":
-    _reap(*map(Path, sys.argv[1:]))
+    _clear_up(*map(Path, sys.argv[1:]))

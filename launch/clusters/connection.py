@@ -1,13 +1,13 @@
 """Opening Ray for a job, embedded or at an address, and knowing which nodes it can use."""
 
 import json
-import math
 import os
+import re
 import socket
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -28,9 +28,10 @@ from chancezero.launch.clusters.ray_start import attached_ray, embedded_ray
 from chancezero.launch.clusters.status import RunStatus, spell_resources
 from chancezero.launch.provenance import code_version
 from chancezero.launch.signals import StopRequest
+from chancezero.pending import Deadline
 from chancezero.wording import clock, command_line, warn
 
-WAIT_VARIABLE = "CHANCEZERO_WAIT_SECONDS"
+_WAIT_VARIABLE = "CHANCEZERO_WAIT_SECONDS"
 _WAIT_SECONDS = 300
 _CHECK_SECONDS = 20  # for the nodes that are there to say which chancezero they have
 _POLL_SECONDS = 0.2
@@ -53,6 +54,32 @@ class Node:
     gpus: int
     memory: int  # bytes
     has_driver: bool
+
+
+class WaitForNodes:
+    """Limits the time for which a job goes on without the nodes that it needs."""
+
+    def __init__(self, say: Callable[[str], None], error: type[Exception] = RunError) -> None:
+        text = os.environ.get(_WAIT_VARIABLE) or str(_WAIT_SECONDS)
+        if not re.fullmatch(r"\s*\d+\.?\d*(e\d)?\s*", text):
+            raise UsageError(f"{_WAIT_VARIABLE} is {text!r}. Give seconds, such as 600.")
+        self._seconds, self._say, self._error = float(text), say, error
+        self._lack: str | None = None
+        self._deadline = Deadline(0)
+
+    def note(self, lack: str | None) -> None:
+        """`lack` ends the sentence "The cluster ...", and is None while the job has enough."""
+        if lack and not self._lack:
+            self._deadline = Deadline(self._seconds)
+        if lack and not self._deadline.remaining:
+            raise self._error(
+                f"the cluster {lack}, and no node joined in {clock(self._seconds)}. Add one, ask "
+                f"for less, or wait longer with {_WAIT_VARIABLE}."
+            )
+        if lack and lack != self._lack:
+            left = clock(self._deadline.remaining)
+            self._say(f"The cluster {lack}. Waiting up to {left} for a node.")
+        self._lack = lack
 
 
 class Cluster:
@@ -110,9 +137,9 @@ class _RemoteCluster(Cluster):
     def checked_nodes(self) -> list[Node]:
         """As `nodes`, but gives those that have just come the time to be checked."""
         probing = any(map(self._gpus_to_probe, live_nodes()))
-        deadline = time.monotonic() + _CHECK_SECONDS + PROBE_SECONDS * probing
+        deadline = Deadline(_CHECK_SECONDS + PROBE_SECONDS * probing)
         nodes = self.nodes()
-        while self._checks and not self._stop and time.monotonic() < deadline:
+        while self._checks and not self._stop and deadline.remaining:
             time.sleep(_POLL_SECONDS / 4)
             nodes = self.nodes()
         return nodes
@@ -121,36 +148,28 @@ class _RemoteCluster(Cluster):
         self, cpus: int | None, gpus: int | None, say: Callable[[str], None], *, patient: bool
     ) -> None:
         wanted = Resources(cpus or 1, gpus or 0)
-        seconds, said = wait_seconds(), None
-        deadline = time.monotonic() + seconds
+        wait = WaitForNodes(say, UsageError)
         while True:
             nodes = self.checked_nodes()
             self._stop.take_effect()
-            there = Resources(sum(node.cpus for node in nodes), sum(node.gpus for node in nodes))
+            there = total_of(nodes)
             if there.cpus >= wanted.cpus and there.gpus >= wanted.gpus:
                 break
-            shortage = f"{spell_resources(wanted)}, and the cluster has {spell_resources(there)}"
+            needs, has = f"this needs {spell_resources(wanted)}", f"has {spell_resources(there)}"
             faulty = [node.name for node in nodes if node.id in _faulty_gpu_nodes]
             if faulty and there.gpus < wanted.gpus:
                 raise UsageError(
-                    f"this needs {shortage}, since the GPUs of {', '.join(faulty)} do not work. "
-                    "Mend those, or ask for fewer."
+                    f"{needs}, and the cluster {has}, since the GPUs of {', '.join(faulty)} do not "
+                    "work. Mend those, or ask for fewer."
                 )
             if not patient:
                 raise UsageError(
-                    f"this needs {spell_resources(wanted)}, and the Ray that this program opened "
-                    f"has {spell_resources(there)}. Ask for less, give `ray.init` more, or pass "
-                    f'address="{AUTO}" to wait for nodes.'
+                    f"{needs}, and the Ray that this program opened {has}. Ask for less, give "
+                    f'`ray.init` more, or pass address="{AUTO}" to wait for nodes.'
                 )
-            if (left := deadline - time.monotonic()) <= 0:
-                raise UsageError(
-                    f"waited {clock(seconds)} for {shortage}. Ask for less, add nodes, "
-                    f"or wait longer with {WAIT_VARIABLE}."
-                )
-            if there != said:
-                say(f"Waiting up to {clock(math.ceil(left))} for nodes: this needs {shortage}.")
+            wait.note(f"{has}, where {needs}")
+            if not self._asked_autoscaler:
                 self._ask_autoscaler(wanted)
-                said = there
             time.sleep(_POLL_SECONDS)
         self.resources = Resources(cpus or there.cpus, there.gpus if gpus is None else gpus)
 
@@ -222,6 +241,10 @@ class _RemoteCluster(Cluster):
         )
 
 
+def total_of(nodes: Sequence[Node]) -> Resources:
+    return Resources(sum(node.cpus for node in nodes), sum(node.gpus for node in nodes))
+
+
 def is_embedded(address: str | None) -> bool:
     """Whether a job starts its own Ray. If not, only `open_ray` can tell what hardware it has."""
     ray = sys.modules.get("ray")  # which is slow to import, and not open unless it has been
@@ -250,7 +273,6 @@ def open_ray(
             yield Cluster(resources)
         return
 
-    wait_seconds()
     with _driver_of(AUTO if address is None else address, logs), _as_run_errors():
         cluster = _RemoteCluster(StopRequest() if stop is None else stop, uses_gpus=gpus != 0)
         has_head = True
@@ -323,7 +345,7 @@ def _driver_of(address: str, logs: Path | None) -> Iterator[None]:
     head = find_address(address)
     greeting = greet(head)
     greeting.check_versions(head)
-    if not {node.id for node in greeting.nodes} & {each.node_id for each in local_raylets()}:
+    if not {node.id for node in greeting.nodes} & {each["--node_id"] for each in local_raylets()}:
         join = f"ray start --address {head} --num-cpus 0 --num-gpus 0"
         if any(node.is_head and node.version for node in greeting.nodes):
             join = command_line("cluster", "join", head, "--cpus", "0", "--gpus", "0")
@@ -374,12 +396,3 @@ def _store() -> Any:
     from ray.experimental.internal_kv import internal_kv_get_gcs_client
 
     return internal_kv_get_gcs_client()  # type: ignore[no-untyped-call]
-
-
-def wait_seconds() -> float:
-    """How long a job waits for nodes."""
-    text = os.environ.get(WAIT_VARIABLE) or str(_WAIT_SECONDS)
-    with suppress(ValueError):
-        if 0 <= float(text) < math.inf:
-            return float(text)
-    raise UsageError(f"{WAIT_VARIABLE} is {text!r}. Give a number of seconds, such as 600.")

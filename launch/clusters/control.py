@@ -6,21 +6,21 @@ import shlex
 import socket
 import sys
 import time
-from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 
 import psutil
 
 from chancezero.errors import RunError, UsageError
+from chancezero.files import user_path
 from chancezero.hardware import Resources, claim_resources
 from chancezero.launch.clusters import files
-from chancezero.launch.clusters.addresses import AUTO, PORTS, check_address, join_address
+from chancezero.launch.clusters.addresses import AUTO, PORTS, check_address
 from chancezero.launch.clusters.daemon import STOP_NOW, log_path, serve, serve_in_background
 from chancezero.launch.clusters.files import NodeSettings, running_node, token_path
-from chancezero.launch.clusters.handshake import Greeting, WrongTokenError, greet
+from chancezero.launch.clusters.handshake import Greeting, WrongTokenError, greet, stored_token
 from chancezero.launch.clusters.status import spell_resources
 from chancezero.launch.provenance import code_version
+from chancezero.pending import Deadline
 from chancezero.wording import command_line, warn
 
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
@@ -28,26 +28,31 @@ _STOP_SECONDS = 40
 _TOKEN_FILE_BYTES = 1 << 16
 
 
-def start(*, listen: str, port: int, cpus: int | None, gpus: int | None, block: bool) -> None:
+def start(listen: str, port: int, cpus: int | None, gpus: int | None, *, block: bool) -> None:
     _check_no_node()
     if port not in PORTS:
         raise UsageError(f"the port is {port}. Give one from {PORTS[0]} to {PORTS[-1]}.")
     host = _own_address(listen)
-    _check_port_is_free(host, port)
+    family, head = socket.AF_INET, f"{host}:{port}"
+    if ":" in host:
+        family, head = socket.AF_INET6, f"[{host}]:{port}"
+    try:
+        socket.create_server((host, port), family=family).close()
+    except OSError:
+        raise UsageError(f"port {port} is in use. Choose another with --port.") from None
     resources = _claim(cpus, gpus)
     files.ensure_token()
-    head = join_address(host, port)
     settings = NodeSettings(head, True, host, resources.cpus, resources.gpus)
     _run(settings, _instructions(settings, resources), block)
 
 
 def join(
     address: str,
-    *,
     listen: str | None,
     token_file: str | None,
     cpus: int | None,
     gpus: int | None,
+    *,
     block: bool,
 ) -> None:
     if (head := check_address(address)) == AUTO:
@@ -57,10 +62,15 @@ def join(
     resources = _claim(cpus, gpus)
     greeting = _greet_with_token(head, token_file)
     greeting.check_versions(head)
-    _check_same_code(head, greeting)
-    settings = NodeSettings(
-        head, False, host or greeting.own_address, resources.cpus, resources.gpus
-    )
+    for node in greeting.nodes:
+        if node.is_head and node.version not in (None, code_version()):
+            raise UsageError(
+                f"the cluster at {head} was started with another version of chancezero: "
+                f"{node.version}, where this machine has {code_version()}. Install the same one "
+                "on both, and if the head's has changed, start the cluster again."
+            )
+    host = host or greeting.own_address
+    settings = NodeSettings(head, False, host, resources.cpus, resources.gpus)
     _run(settings, f"Joined the cluster at {head}, with {spell_resources(resources)}.", block)
 
 
@@ -68,10 +78,10 @@ def stop() -> str:
     """Ends this machine's node, and on the head the whole cluster. Returns what to tell."""
     if (node := running_node()) is None:
         return "No node that `cluster start` or `cluster join` began is running on this machine."
-    head, remark = node.settings.head, ""
-    if node.settings.is_head:
+    remark = ""
+    if node.is_head:
         try:
-            left = greet(head, token=token_path(), patient=False, dismiss=True).nodes
+            left = greet(node.head, stored_token(), patient=False, dismiss=True).nodes
             names = ", ".join(each.name for each in left if not each.is_head)
             remark = f" These nodes did not leave; end them there: {names}." if names else ""
         except UsageError:
@@ -82,12 +92,12 @@ def stop() -> str:
         if running_node() == node and "chancezero" in " ".join(daemon.cmdline()):
             daemon.send_signal(STOP_NOW)
             daemon.resume()
-    deadline = time.monotonic() + _STOP_SECONDS
+    deadline = Deadline(_STOP_SECONDS)
     while running_node() == node:
-        if time.monotonic() > deadline:
+        if not deadline.remaining:
             raise RunError(f"the node's process, {node.daemon}, did not end. See {log_path()}.")
         time.sleep(0.05)
-    return f"{'Stopped' if node.settings.is_head else 'Left'} the cluster at {head}.{remark}"
+    return f"{'Stopped' if node.is_head else 'Left'} the cluster at {node.head}.{remark}"
 
 
 def _run(settings: NodeSettings, message: str, block: bool) -> None:
@@ -149,73 +159,40 @@ def _own_address(listen: str) -> str:
     )
 
 
-def _check_port_is_free(host: str, port: int) -> None:
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        socket.create_server((host, port), family=family).close()
-    except OSError:
-        raise UsageError(f"port {port} is in use. Choose another with --port.") from None
-
-
 def _greet_with_token(head: str, token_file: str | None) -> Greeting:
     """A token that is given replaces the stored one, once the head has taken it."""
-    if token_file is not None:
-        source = "standard input" if token_file == "-" else token_file
-        return _try_token(head, source, lambda: _read_token_file(token_file))
-    try:
-        if not token_path().exists():
-            raise WrongTokenError(
-                f"joining {head} takes the head's token, and {token_path()} does not exist. "
-                "Paste the line that `cluster start` printed, or give --token-file."
-            )
-        files.ensure_token()
-        return greet(head, token=token_path())
-    except WrongTokenError:
-        if not sys.stdin.isatty():
-            raise
-    return _try_token(head, "what was typed", _prompt_for_token)
-
-
-def _try_token(head: str, source: str, read: Callable[[], bytes]) -> Greeting:
-    token = files.clean_token(read(), source)
-    with files.trial_token(token) as trial:
+    if token_file is None:
         try:
-            greeting = greet(head, token=trial)
+            if not token_path().exists():
+                raise WrongTokenError(
+                    f"joining {head} takes the head's token, and {token_path()} does not exist. "
+                    "Paste the line that `cluster start` printed, or give --token-file."
+                )
+            files.ensure_token()
+            return greet(head, stored_token())
         except WrongTokenError:
-            raise WrongTokenError(
-                f"the cluster at {head} refused the token from {source}. "
-                "Copy it again from the head, where `cluster start` names its file."
-            ) from None
+            if not sys.stdin.isatty():
+                raise
+    source = {None: "what was typed", "-": "standard input"}.get(token_file, str(token_file))
+    token = files.clean_token(_read_token(token_file), source)
+    greeting = greet(head, {source: {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": token}})
     files.save_token(token)
     return greeting
 
 
-def _read_token_file(name: str) -> bytes:
-    if name == "-":
-        return sys.stdin.buffer.read(_TOKEN_FILE_BYTES)
+def _read_token(token_file: str | None) -> bytes:
     try:
-        with Path(name).expanduser().open("rb") as file:
+        if token_file is None:
+            return getpass.getpass("The head's token (it is not shown): ").encode()
+        if token_file == "-":
+            return sys.stdin.buffer.read(_TOKEN_FILE_BYTES)
+        with user_path(token_file).open("rb") as file:
             return file.read(_TOKEN_FILE_BYTES)
-    except (OSError, RuntimeError):
+    except EOFError:
+        return b""
+    except OSError:
         # The name is not quoted, in case it is the token itself.
         raise UsageError(
             "cannot read the file that --token-file names. Give the path of a copy of the "
             "head's token, or - for standard input."
         ) from None
-
-
-def _prompt_for_token() -> bytes:
-    with suppress(EOFError):
-        return getpass.getpass("The head's token (it is not shown): ").encode()
-    return b""
-
-
-def _check_same_code(head: str, greeting: Greeting) -> None:
-    ours = code_version()
-    for node in greeting.nodes:
-        if node.is_head and node.version not in (None, ours):
-            raise UsageError(
-                f"the cluster at {head} was started with another version of chancezero: "
-                f"{node.version}, where this machine has {ours}. Install the same one on both, "
-                "and if the head's has changed, start the cluster again."
-            )

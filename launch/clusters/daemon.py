@@ -6,7 +6,6 @@ daemon in the background.
 """
 
 import json
-import math
 import os
 import select
 import signal
@@ -25,8 +24,9 @@ from chancezero.errors import RunError, UsageError
 from chancezero.launch.clusters import node
 from chancezero.launch.clusters.addresses import NoAnswerError
 from chancezero.launch.clusters.files import NodeSettings, node_folder, recorded_node, token_path
-from chancezero.launch.clusters.handshake import greet
+from chancezero.launch.clusters.handshake import greet, stored_token
 from chancezero.launch.signals import StopRequest, deferred_signals, shielded_children
+from chancezero.pending import Deadline
 
 STOP_NOW = signal.SIGUSR1  # from `cluster stop`. After the usual signals, jobs may save first.
 
@@ -100,18 +100,22 @@ def _one_life(
     with shielded_children():
         child = _spawn(node.__name__, settings, log)
     assert child.stdout is not None
-    started, deadline = False, time.monotonic() + _START_SECONDS
+    started, deadline = False, Deadline(_START_SECONDS)
     try:
-        while not stop and time.monotonic() < deadline:
+        while not stop and (started or deadline.remaining):
             if select.select([child.stdout], [], [], _POLL_SECONDS)[0]:
                 if not (output := os.read(child.stdout.fileno(), 1 << 16)):
                     break
                 if not started and node.READY.encode() in output.split():
-                    started, deadline = True, math.inf
+                    started = True
                     _note(log, f"In the cluster at {settings.head}.")
                     announce()
-        if stop and started:
-            _let_jobs_save(child)
+        if stop and started:  # the node leaves once the jobs that are stopping have saved
+            with suppress(BrokenPipeError):
+                print(file=child.stdin, flush=True)
+            deadline = Deadline(_SAVE_SECONDS)
+            while child.poll() is None and not _hurried.is_set() and deadline.remaining:
+                time.sleep(_POLL_SECONDS)
     finally:
         try:
             child.communicate(timeout=_END_SECONDS)
@@ -120,31 +124,22 @@ def _one_life(
     return started, child.wait()
 
 
-def _let_jobs_save(child: subprocess.Popen[str]) -> None:
-    assert child.stdin is not None
-    with suppress(BrokenPipeError):
-        os.write(child.stdin.fileno(), b"\n")
-    deadline = time.monotonic() + _SAVE_SECONDS
-    while child.poll() is None and not _hurried.is_set() and time.monotonic() < deadline:
-        time.sleep(_POLL_SECONDS)
-
-
 def _await_head(settings: NodeSettings, log: TextIO, stop: StopRequest, pause: float) -> bool:
     """False if asked to stop first. A head that now refuses this node is an error."""
-    resume = time.monotonic() + pause
+    resume = Deadline(pause)
     if not stop and not settings.is_head:
         _note(log, f"Waiting for the head at {settings.head}.")
     while not stop:
-        if time.monotonic() < resume:
+        if resume.remaining:
             time.sleep(_POLL_SECONDS)
             continue
         if settings.is_head:
             return True
         try:
-            greet(settings.head, token=token_path(), patient=False).check_versions(settings.head)
+            greet(settings.head, stored_token(), patient=False).check_versions(settings.head)
             return not stop
         except NoAnswerError:
-            resume = time.monotonic() + 1
+            resume = Deadline(1)
         except UsageError as error:
             _note(log, f"error: {error}")
             raise

@@ -8,7 +8,7 @@ import socket
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -16,7 +16,8 @@ from chancezero.errors import UsageError
 from chancezero.files import user_path
 from chancezero.wording import command_line
 
-_FORMAT_VERSION = 1
+_RECORD = "node.json"
+_PROCESS_KEY = "keeper"  # the daemon's id, as format 1 names it
 _LONGEST_TOKEN = 4096
 
 
@@ -27,12 +28,7 @@ class NodeSettings:
     listen: str  # this node's IP address
     cpus: int
     gpus: int
-
-
-@dataclass(frozen=True)
-class RunningNode:
-    settings: NodeSettings
-    daemon: int  # the process id
+    daemon: int = 0  # the id of its process, once it runs
 
 
 def cluster_folder() -> Path:
@@ -50,35 +46,21 @@ def node_folder() -> Path:
 
 def ensure_token() -> None:
     """The token outlives a cluster, so that its nodes can come back to a restarted head."""
-    if token_path().exists():
-        with _writing():
-            token_path().chmod(0o600)
-            content = token_path().read_bytes()
-        if (token := clean_token(content, str(token_path()))).encode() != content:
-            save_token(token)
-    else:
+    if not token_path().exists():
         save_token(secrets.token_hex(32))
+    with _writing():
+        token_path().chmod(0o600)
+        content = token_path().read_bytes()
+    if (token := clean_token(content, str(token_path()))).encode() != content:
+        save_token(token)
 
 
 def save_token(token: str) -> None:
-    with trial_token(token) as trial, _writing():
-        trial.replace(token_path())
-
-
-@contextmanager
-def trial_token(token: str) -> Iterator[Path]:
-    """A private file with the token, for the length of the block."""
-    with _writing():
-        cluster_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-        descriptor, name = tempfile.mkstemp(prefix=".token-", dir=cluster_folder())
-    try:
-        with _writing(), os.fdopen(descriptor, "w") as file:
-            file.write(token)
-            file.flush()
-            os.fsync(descriptor)
-        yield Path(name)
-    finally:
-        Path(name).unlink(missing_ok=True)
+    """Through a file that is private from the start, and that no other machine is writing."""
+    with _writing(), tempfile.NamedTemporaryFile("w", dir=cluster_folder(), delete=False) as file:
+        print(token, end="", file=file, flush=True)
+        os.fsync(file.fileno())
+        Path(file.name).replace(token_path())
 
 
 def clean_token(content: bytes, source: str) -> str:
@@ -98,56 +80,47 @@ def recorded_node(settings: NodeSettings) -> Iterator[None]:
 
     The record counts only while its lock is held, so one that a crash left names no process.
     """
-    with _writing():
-        cluster_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-        node_folder().mkdir(parents=True, exist_ok=True)
-        record = _record_path().open("a")
-    with record:
-        for _ in range(10):  # a reader holds the lock for a moment
-            with _writing(), suppress(BlockingIOError):
-                fcntl.flock(record, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            time.sleep(0.05)
-        else:
-            raise already_running(running_node())
+    with ExitStack() as stack:
         with _writing():
+            node_folder().mkdir(parents=True, exist_ok=True)
+            record = stack.enter_context((node_folder() / _RECORD).open("a"))
+            for _ in range(10):  # a reader holds the lock for a moment
+                with suppress(BlockingIOError):
+                    fcntl.flock(record, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    break
+                time.sleep(0.05)
+            else:
+                raise already_running(running_node())
             record.truncate(0)
-            content = {"format_version": _FORMAT_VERSION, "keeper": os.getpid()}
-            print(json.dumps(content | asdict(settings)), file=record, flush=True)
-        try:
-            yield
-        finally:
-            with suppress(OSError):
-                record.truncate(0)
+            fields = asdict(settings) | {"format_version": 1, _PROCESS_KEY: os.getpid()}
+            del fields["daemon"]
+            print(json.dumps(fields), file=record, flush=True)
+        yield
 
 
-def running_node() -> RunningNode | None:
-    with suppress(OSError, ValueError), _record_path().open() as record:
+def running_node() -> NodeSettings | None:
+    with suppress(OSError, ValueError), (node_folder() / _RECORD).open() as record:
         try:
             fcntl.flock(record, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except BlockingIOError:
-            content = json.load(record)
-            fields = NodeSettings.__dataclass_fields__
-            settings = NodeSettings(**{name: content[name] for name in fields})
-            return RunningNode(settings, content["keeper"])
+            fields = json.load(record)
+            del fields["format_version"]
+            return NodeSettings(daemon=fields.pop(_PROCESS_KEY), **fields)
     return None
 
 
-def already_running(node: RunningNode | None) -> UsageError:
-    which = f"the cluster at {node.settings.head}" if node else "a cluster"
+def already_running(node: NodeSettings | None) -> UsageError:
+    which = f"the cluster at {node.head}" if node else "a cluster"
     return UsageError(
         f"this machine is already a node of {which}. "
         f"End that first with: {command_line('cluster', 'stop')}"
     )
 
 
-def _record_path() -> Path:
-    return node_folder() / "node.json"
-
-
 @contextmanager
 def _writing() -> Iterator[None]:
     try:
+        cluster_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
         yield
     except OSError as error:
         raise UsageError(

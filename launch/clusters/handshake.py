@@ -21,6 +21,7 @@ from chancezero.files import user_path
 from chancezero.launch.clusters.addresses import NoAnswerError, reach
 from chancezero.launch.clusters.files import token_path
 from chancezero.launch.clusters.ray_start import VERSION_LABEL, reread_environment
+from chancezero.pending import Deadline
 
 # In the head's key-value store.
 NAMESPACE = b"chancezero"
@@ -33,7 +34,8 @@ _REACH_SECONDS = 6
 _ANSWER_SECONDS = 18
 _LEAVE_SECONDS = 6
 
-Credentials = dict[str, str]  # Ray's variables. They name the token's file, and never hold it.
+Credentials = dict[str, str]  # Ray's variables
+Tokens = dict[str, Credentials]  # by where each comes from
 
 
 class WrongTokenError(UsageError):
@@ -70,24 +72,23 @@ class Greeting:
                 )
 
 
-def token_credentials(path: Path) -> Credentials:
+def token_in(path: Path) -> Credentials:
+    """Names the file, so that the token is in no process's environment."""
     return {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN_PATH": str(path)}
 
 
 def greet(
-    head: str, *, token: Path | None = None, patient: bool = True, dismiss: bool = False
+    head: str, tokens: Tokens | None = None, *, patient: bool = True, dismiss: bool = False
 ) -> Greeting:
-    """With `token`, no other is tried. A `patient` caller gives a head that is starting some time.
-
-    `dismiss` tells the other nodes to end for good.
-    """
+    """Tries the `tokens`, or else all that this user has. A `patient` caller gives a head that is
+    starting some time. `dismiss` tells the other nodes to end for good."""
     own_address = reach(head, _REACH_SECONDS if patient else 0)
-    candidates = [token_credentials(token)] if token else _candidates()
-    hidden = ("RAY_ADDRESS", "RAY_AUTH_") if token else ("RAY_ADDRESS",)
+    hidden = ("RAY_ADDRESS", "RAY_AUTH_") if tokens else ("RAY_ADDRESS",)
+    tokens = tokens or _users_tokens()
     try:
         child = subprocess.run(
             [sys.executable, "-P", "-m", __name__],
-            input=json.dumps([head, candidates, dismiss]),
+            input=json.dumps([head, list(tokens.values()), dismiss]),
             env={name: text for name, text in os.environ.items() if not name.startswith(hidden)},
             capture_output=True,
             text=True,
@@ -100,62 +101,32 @@ def greet(
             "port is the head's own (not its dashboard's), and that the head has not hung."
         ) from None
     if answer is None:
-        raise _refusal(head, candidates)
+        sources = " and from ".join(filter(None, tokens))
+        cause = f"refused the token from {sources}" if sources else "needs a token"
+        raise WrongTokenError(
+            f"the cluster at {head} {cause}. Give it the head's own, whose file `cluster start` "
+            f"names: in {token_path()}, or with `cluster join --token-file`."
+        )
     answer["nodes"] = [NodeReport(**node) for node in answer["nodes"]]
     return Greeting(own_address, **answer)
 
 
-def _candidates() -> list[Credentials]:
+def stored_token() -> Tokens:
+    return {str(token_path()): token_in(token_path())}
+
+
+def _users_tokens() -> Tokens:
     """What the user told Ray; or else our token, Ray's own, and none."""
-    if path := os.environ.get("RAY_AUTH_TOKEN_PATH"):
-        if not os.access(path, os.R_OK) or not Path(path).stat().st_size:  # Ray would abort
-            raise UsageError(f"RAY_AUTH_TOKEN_PATH is {path}, which is missing or empty.")
-        return [{"RAY_AUTH_MODE": "token"}]
-    if os.environ.get("RAY_AUTH_TOKEN") or os.environ.get("RAY_ENABLE_K8S_TOKEN_AUTH"):
-        return [{"RAY_AUTH_MODE": "token"}]
-    files = [token_path(), user_path("~/.ray/auth_token")]
-    usable = [file for file in files if os.access(file, os.R_OK) and file.stat().st_size]
-    return [*map(token_credentials, usable), {"RAY_AUTH_MODE": "disabled"}]
 
+    def holds_one(path: Path) -> bool:  # or Ray would abort
+        return os.access(path, os.R_OK) and path.stat().st_size > 0
 
-def _refusal(head: str, tried: list[Credentials]) -> UsageError:
-    if tried == [{"RAY_AUTH_MODE": "token"}]:
-        return WrongTokenError(
-            f"the cluster at {head} refused the token that the RAY_AUTH_ variables give. "
-            "Set the head's token there, or unset them."
-        )
-    files = [each["RAY_AUTH_TOKEN_PATH"] for each in tried if "RAY_AUTH_TOKEN_PATH" in each]
-    cause = f"refused the token in {' and in '.join(files)}" if files else "needs a token"
-    return WrongTokenError(
-        f"the cluster at {head} {cause}. Copy the head's token to {token_path()}, "
-        "or give it to `cluster join --token-file`."
-    )
-
-
-def _ask(head: str, candidates: list[Credentials], dismiss: bool) -> dict[str, Any] | None:
-    """None if every token is refused."""
-    from ray.exceptions import AuthenticationError
-
-    native: Any = importlib.import_module("ray._raylet")
-    for credentials in candidates:
-        os.environ.update(credentials)
-        reread_environment()
-        try:
-            client = native.GcsClient(address=head)
-            about = json.loads(client.internal_kv_get(b"CLUSTER_METADATA", b"cluster") or "{}")
-        except AuthenticationError:
-            os.environ.pop("RAY_AUTH_TOKEN_PATH", None)
-            continue
-        if dismiss:
-            _dismiss(client)
-        keys = {"Ray": "ray_version", "Python": "python_version"}
-        return {
-            "credentials": credentials,
-            "versions": {name: about[key] for name, key in keys.items() if key in about},
-            "nodes": [asdict(node) for node in nodes_of(client)],
-            "runs": _runs(client),
-        }
-    return None
+    if (path := os.environ.get("RAY_AUTH_TOKEN_PATH")) and not holds_one(Path(path)):
+        raise UsageError(f"RAY_AUTH_TOKEN_PATH is {path}, which is missing or empty.")
+    if path or os.environ.get("RAY_AUTH_TOKEN") or os.environ.get("RAY_ENABLE_K8S_TOKEN_AUTH"):
+        return {"the RAY_AUTH_ variables, which outrank any file": {"RAY_AUTH_MODE": "token"}}
+    files = filter(holds_one, [token_path(), user_path("~/.ray/auth_token")])
+    return {**{str(file): token_in(file) for file in files}, "": {"RAY_AUTH_MODE": "disabled"}}
 
 
 def nodes_of(client: Any, seconds: float | None = None) -> list[NodeReport]:
@@ -183,20 +154,36 @@ def live_jobs(client: Any, seconds: float | None = None) -> set[bytes]:
     return {job.job_id.hex().encode() for job in jobs.values() if not job.is_dead}
 
 
-def _runs(client: Any) -> list[dict[str, Any]]:
-    live = live_jobs(client)
-    keys = sorted(client.internal_kv_keys(RUN_PREFIX, NAMESPACE))
-    values = [client.internal_kv_get(key, NAMESPACE) for key in keys if key.split(b"/")[1] in live]
-    return [json.loads(value) for value in values if value]
+def _ask(head: str, candidates: list[Credentials], dismiss: bool) -> dict[str, Any] | None:
+    """The fields of a `Greeting`, or None if every token is refused."""
+    from ray.exceptions import AuthenticationError
 
-
-def _dismiss(client: Any) -> None:
-    client.internal_kv_put(STOPPED_KEY, b"1", True, NAMESPACE)
-    deadline = time.monotonic() + _LEAVE_SECONDS
-    while time.monotonic() < deadline:
-        if not any(node.version and not node.is_head for node in nodes_of(client)):
-            return
-        time.sleep(0.2)
+    native: Any = importlib.import_module("ray._raylet")
+    for credentials in candidates:
+        os.environ.update(credentials)
+        reread_environment()
+        try:
+            client = native.GcsClient(address=head)
+            about = json.loads(client.internal_kv_get(b"CLUSTER_METADATA", b"cluster") or "{}")
+            break
+        except AuthenticationError:
+            os.environ.pop("RAY_AUTH_TOKEN_PATH", None)
+    else:
+        return None
+    if dismiss:
+        client.internal_kv_put(STOPPED_KEY, b"1", True, NAMESPACE)
+        deadline = Deadline(_LEAVE_SECONDS)
+        while deadline.remaining and any(n.version and not n.is_head for n in nodes_of(client)):
+            time.sleep(0.2)
+    live, keys = live_jobs(client), sorted(client.internal_kv_keys(RUN_PREFIX, NAMESPACE))
+    runs = [client.internal_kv_get(key, NAMESPACE) for key in keys if key.split(b"/")[1] in live]
+    names = {"Ray": "ray_version", "Python": "python_version"}
+    return {
+        "credentials": credentials,
+        "versions": {name: about[key] for name, key in names.items() if key in about},
+        "nodes": [asdict(node) for node in nodes_of(client)],
+        "runs": [json.loads(run) for run in runs if run],
+    }
 
 
 if __name__ == "__main__":

@@ -12,14 +12,13 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from chancezero.hardware import Resources
 from chancezero.launch.clusters.files import NodeSettings, node_folder, token_path
 from chancezero.launch.clusters.handshake import (
     NAMESPACE,
     STOPPED_KEY,
     STOPPING_PREFIX,
     live_jobs,
-    token_credentials,
+    token_in,
 )
 from chancezero.launch.clusters.ray_start import cluster_node
 
@@ -32,19 +31,6 @@ _LOOK_SECONDS = 1
 _NOTICE_SECONDS = 4  # for a driver that got the same signal as this node to say so
 _ASK_SECONDS = 3
 _SILENCE_SECONDS = 12  # by then the head, if it lives, has given this node up
-
-
-def _live(settings: NodeSettings) -> int:
-    with cluster_node(
-        Resources(settings.cpus, settings.gpus),
-        listen=settings.listen,
-        head=settings.head,
-        is_head=settings.is_head,
-        credentials=token_credentials(token_path()),
-        logs=node_folder(),
-    ) as node:
-        print(READY, flush=True)
-        return _watch(node, settings.is_head)
 
 
 def _watch(node: Any, is_head: bool) -> int:
@@ -90,4 +76,8 @@ def _lost(cause: str) -> int:
 
 
 if __name__ == "__main__":
-    os._exit(_live(NodeSettings(**json.loads(sys.argv[1]))))  # Ray's threads may wait for the head
+    settings = NodeSettings(**json.loads(sys.argv[1]))
+    with cluster_node(settings, token_in(token_path()), node_folder()) as started:
+        print(READY, flush=True)
+        status = _watch(started, settings.is_head)
+    os._exit(status)  # Ray's threads may wait for the head

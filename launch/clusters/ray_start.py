@@ -1,6 +1,6 @@
-"""Starting a lean Ray: a private one for one job, a cluster's node, or a driver's connection.
+"""Starting a lean Ray: a node, a driver's connection to one, or both for a job on one machine.
 
-All changes to Ray's private parts are made here.
+All that depends on Ray's private parts to start it is here.
 """
 
 import importlib
@@ -10,12 +10,14 @@ import secrets
 import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from chancezero.hardware import Resources
 from chancezero.launch.clusters.cleanup import RAY_SUBFOLDER, Cleanup, save_logs
+from chancezero.launch.clusters.files import NodeSettings
 from chancezero.launch.provenance import code_version
 from chancezero.launch.signals import shielded_children
 
@@ -67,7 +69,6 @@ _START_UP_ENVIRONMENT = {
     "RAY_ROTATION_BACKUP_COUNT": "1",
     "RAY_DEFAULT_PYTHON_VERSION_MATCH_LEVEL": "minor",
 }
-_TLS_VARIABLES = ("RAY_USE_TLS", "RAY_TLS_")
 
 _LEAVE_SECONDS = 1  # for the head to answer a node that leaves, and for its raylet to end
 
@@ -95,12 +96,6 @@ _RAYLET_FLAGS = {
 }
 
 
-class _ShieldedProcess(subprocess.Popen[bytes]):
-    def terminate(self) -> None:
-        """Ray would wait a second for SIGTERM to work."""
-        self.kill()
-
-
 @contextmanager
 def embedded_ray(
     resources: Resources, logs: Path | None = None, *, shared_bytes: int = 0
@@ -117,84 +112,41 @@ def embedded_ray(
         yield
         return
 
-    folder = _make_short_folder()
-    with shielded_children():
-        cleanup = Cleanup(folder, logs)
-    logger = logging.getLogger("ray")
     with ExitStack() as stack:
-        stack.callback(cleanup.finish)
-        stack.callback(logger.setLevel, logger.level)
         # Other users of this machine can reach loopback. Given no token, Ray writes one to $HOME.
-        with ray_environment({"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}):
-            stack.enter_context(_confined(cleanup))
-            stack.callback(ray.shutdown)
-            ray.init(
-                address="local",
-                num_cpus=resources.cpus,
-                num_gpus=resources.gpus,
-                resources={"TPU": 0},  # Ray asks the cloud's metadata server about any it finds.
-                labels={VERSION_LABEL: code_version()},
-                object_store_memory=_OBJECT_STORE_BYTES + shared_bytes,
-                include_dashboard=False,
-                log_to_driver=False,
-                logging_level=logging.ERROR,
-                _temp_dir=str(folder / RAY_SUBFOLDER),
-                _system_config=dict(_SYSTEM_CONFIG),
+        with _environment({"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}):
+            stack.enter_context(_confined())
+            store = _OBJECT_STORE_BYTES + shared_bytes
+            node = stack.enter_context(
+                _node(resources, logs, object_store_memory=store, _system_config={**_SYSTEM_CONFIG})
             )
+            stack.enter_context(_driver(node.address))
         yield
 
 
 @contextmanager
 def cluster_node(
-    resources: Resources,
-    *,
-    listen: str,
-    head: str,
-    is_head: bool,
-    credentials: Mapping[str, str],
-    logs: Path,
+    settings: NodeSettings, credentials: Mapping[str, str], logs: Path
 ) -> Iterator[Any]:
-    """Runs the block with Ray's `Node` started. Its processes end with this one, however it ends.
-
-    `head` is the cluster's HOST:PORT, and `listen` the IP address at which others reach this node.
-    """
-    from ray._private.node import Node
-    from ray._private.parameter import RayParams
-
-    folder = _make_short_folder()
-    with shielded_children():
-        cleanup = Cleanup(folder, logs)
-    with ExitStack() as stack:
-        stack.callback(cleanup.finish)
-        stack.enter_context(ray_environment(credentials, keep=_TLS_VARIABLES))
-        stack.enter_context(_confined(cleanup))
-        system_config: Any = {**_SYSTEM_CONFIG, **_CLUSTER_CONFIG} if is_head else {}
-        parameters = RayParams(
-            node_ip_address=listen,
-            gcs_address=None if is_head else head,
-            gcs_server_port=int(head.rpartition(":")[2]) if is_head else None,
-            num_cpus=resources.cpus,
-            num_gpus=resources.gpus,
-            resources={"TPU": 0},
-            labels={VERSION_LABEL: code_version()},
-            include_dashboard=False,
-            temp_dir=str(folder / RAY_SUBFOLDER),
-            _system_config=system_config,
-        )
-        node = Node(parameters, head=is_head, shutdown_at_exit=False, spawn_reaper=False)
-        stack.callback(node.kill_all_processes, check_alive=False)
-        if not is_head:
-            stack.callback(_take_leave, node)
-        yield node
-
-
-def _take_leave(node: Any) -> None:
-    """Has the head end this raylet, so that it need not wait to notice that the node is gone."""
+    """Runs the block with Ray's `Node` started."""
     from ray.exceptions import RayError
 
-    with suppress(RayError, subprocess.TimeoutExpired):
-        node.get_gcs_client().drain_nodes([bytes.fromhex(node.node_id)], timeout=_LEAVE_SECONDS)
-        node.all_processes["raylet"][0].process.wait(_LEAVE_SECONDS)
+    place: dict[str, Any] = {"gcs_address": settings.head}
+    if settings.is_head:
+        port = int(settings.head.rpartition(":")[2])
+        place = {"gcs_server_port": port, "_system_config": _SYSTEM_CONFIG | _CLUSTER_CONFIG}
+    resources = Resources(settings.cpus, settings.gpus)
+    with (
+        _environment(credentials, keep=("RAY_USE_TLS", "RAY_TLS_")),
+        _confined(),
+        _node(resources, logs, node_ip_address=settings.listen, **place) as node,
+    ):
+        yield node
+        if not settings.is_head:  # or the head would wait to notice that this node is gone
+            with suppress(RayError, subprocess.TimeoutExpired):
+                own_id = bytes.fromhex(node.node_id)
+                node.get_gcs_client().drain_nodes([own_id], timeout=_LEAVE_SECONDS)
+                node.all_processes["raylet"][0].process.wait(_LEAVE_SECONDS)
 
 
 @contextmanager
@@ -203,24 +155,14 @@ def attached_ray(head: str, credentials: Mapping[str, str], logs: Path | None) -
 
     What that node logged goes to `logs`, at exit.
     """
-    import ray
     from ray._private import worker
 
-    logger = logging.getLogger("ray")
-    with ExitStack() as stack:
-        stack.callback(logger.setLevel, logger.level)
-        stack.enter_context(ray_environment(credentials, keep=("RAY_",)))
-        os.environ.pop("RAY_ADDRESS", None)
-        stack.enter_context(_confined(None))
-        stack.callback(ray.shutdown)
-        ray.init(address=head, log_to_driver=False, logging_level=logging.ERROR)
+    with _environment(credentials, keep=("RAY_",)), _confined(), _driver(head):
         node: Any = worker._global_node
         try:
             yield
         finally:
-            if logs is not None:
-                with suppress(OSError):
-                    save_logs(Path(node.get_logs_dir_path()), logs)
+            save_logs(Path(node.get_logs_dir_path()), logs)
 
 
 def visible_gpus_of_node() -> str | None:
@@ -231,21 +173,74 @@ def visible_gpus_of_node() -> str | None:
     return None if devices is None else ",".join(devices)
 
 
-def _make_short_folder() -> Path:
-    root = tempfile.gettempdir()
-    fits = len(os.fsencode(root)) <= _LONGEST_TEMPORARY_ROOT
-    return Path(tempfile.mkdtemp(prefix="ray-", dir=root if fits else "/tmp"))
+def reread_environment() -> None:
+    """Ray's C++ reads its settings and the token once, when Ray is imported."""
+    native: Any = importlib.import_module("ray._raylet")
+    native.Config.initialize("")
+    native.AuthenticationTokenLoader.instance().reset_cache()
 
 
 @contextmanager
-def ray_environment(settings: Mapping[str, str], keep: tuple[str, ...] = ()) -> Iterator[None]:
+def _node(resources: Resources, logs: Path | None, **options: Any) -> Iterator[Any]:
+    """A head, unless `options` has a `gcs_address`. Its processes end with this one, however it
+    ends."""
+    from ray._private import services
+    from ray._private.node import Node
+    from ray._private.parameter import RayParams
+
+    class PrivateNode(Node):
+        def start_api_server(self, **_: object) -> None:  # type: ignore[override]
+            """Even without a dashboard, it would ask cloud metadata addresses and report use."""
+
+    def spawn(command: list[str], *, env: dict[str, str], **given: Any) -> object:
+        if command[0] == services.RAYLET_EXECUTABLE:  # The last value of a flag counts.
+            command = command + [f"{flag}={value}" for flag, value in _RAYLET_FLAGS.items()]
+        given.update(stdin=subprocess.DEVNULL, start_new_session=True)
+        with shielded_children():
+            process = subprocess.Popen(command, env=env | _CHILD_ENVIRONMENT, **given)
+        cleanup.watch(process)
+        return process
+
+    fits = len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TEMPORARY_ROOT
+    folder = Path(tempfile.mkdtemp(prefix="ray-", dir=None if fits else "/tmp"))
+    with shielded_children():
+        cleanup = Cleanup(folder, logs)
+    with closing(cleanup), patch.object(services, "ConsolePopen", spawn):
+        parameters = RayParams(
+            num_cpus=resources.cpus,
+            num_gpus=resources.gpus,
+            resources={"TPU": 0},  # Ray asks the cloud's metadata server about any it finds.
+            labels={VERSION_LABEL: code_version()},
+            include_dashboard=False,
+            include_log_monitor=False,
+            no_monitor=True,
+            temp_dir=str(folder / RAY_SUBFOLDER),
+            **options,
+        )
+        is_head = "gcs_address" not in options
+        yield PrivateNode(parameters, head=is_head, shutdown_at_exit=False, spawn_reaper=False)
+
+
+@contextmanager
+def _driver(head: str) -> Iterator[None]:
+    import ray
+
+    try:
+        ray.init(address=head, log_to_driver=False, logging_level=logging.ERROR)
+        yield
+    finally:
+        ray.shutdown()
+
+
+@contextmanager
+def _environment(settings: Mapping[str, str], keep: tuple[str, ...] = ()) -> Iterator[None]:
     """Swaps the user's RAY_ variables, which can name other machines, for ours.
 
     Those that start with one of `keep` stay.
     """
     original = dict(os.environ)
     for name in original:
-        if name.startswith("RAY_") and not name.startswith(keep):
+        if name == "RAY_ADDRESS" or (name.startswith("RAY_") and not name.startswith(keep)):
             del os.environ[name]
     os.environ.update({**_START_UP_ENVIRONMENT, **settings})
     try:
@@ -256,48 +251,26 @@ def ray_environment(settings: Mapping[str, str], keep: tuple[str, ...] = ()) -> 
         os.environ.update(original)
 
 
-def reread_environment() -> None:
-    """Ray's C++ reads its settings and the token once, when Ray is imported."""
-    native: Any = importlib.import_module("ray._raylet")
-    native.Config.initialize("")
-    native.AuthenticationTokenLoader.instance().reset_cache()
-
-
 @contextmanager
-def _confined(cleanup: Cleanup | None) -> Iterator[None]:
-    """Changes what Ray has no settings for. A driver that starts no process needs no cleanup."""
-    from ray._private import node, ray_constants, services, utils, worker
+def _confined() -> Iterator[None]:
+    """Changes what Ray has no setting for, or one that it reads only as it is imported."""
+    from ray._private import ray_constants, utils, worker
 
-    def skip(*args: object, **kwargs: object) -> None:
-        pass
-
-    def spawn(command: list[str], *, env: dict[str, str], **options: Any) -> object:
-        if command[0] == services.RAYLET_EXECUTABLE:  # The last value of a flag counts.
-            command = command + [f"{flag}={value}" for flag, value in _RAYLET_FLAGS.items()]
-        options.update(stdin=subprocess.DEVNULL, start_new_session=True)
-        with shielded_children():
-            process = _ShieldedProcess(command, env=env | _CHILD_ENVIRONMENT, **options)
-        assert cleanup is not None
-        cleanup.watch(process.pid)
-        return process
-
-    replacements: list[tuple[object, str, object]] = [
-        (ray_constants, "ENABLE_RAY_CLUSTER", False),  # Or Ray looks for a public address.
-        (node.Node, "start_api_server", skip),  # It asks cloud metadata addresses, and reports use.
-        (node.Node, "start_monitor", skip),
-        (node.Node, "start_log_monitor", skip),
-        (node.Node, "start_reaper_process", skip),  # On macOS it takes the driver off its terminal.
-        (services, "ConsolePopen", spawn),
-        (ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),  # It needs the missing agent.
-        # Ray takes SIGTERM twice: in Python, and in C++, which leaves it unhandled afterwards.
-        (utils, "set_sigterm_handler", skip),
-        (ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True),
-        (worker, "_worker_logs_enabled", False),  # The raylet's warnings go to standard output.
-    ]
-    with ExitStack() as undo:
-        reread_environment()
+    logger = logging.getLogger("ray")
+    with (
+        patch.multiple(
+            ray_constants,
+            ENABLE_RAY_CLUSTER=False,  # Or Ray looks for a public address.
+            RAY_ENABLE_UV_RUN_RUNTIME_ENV=False,  # It needs the missing agent.
+            # Ray takes SIGTERM twice: in C++, which leaves it unhandled afterwards, and in Python.
+            RAY_DISABLE_FAILURE_SIGNAL_HANDLER=True,
+        ),
+        patch.object(utils, "set_sigterm_handler", lambda _: None),
+        # The raylet's warnings would go to standard output.
+        patch.object(worker, "_worker_logs_enabled", False),
+        ExitStack() as undo,
+    ):
+        undo.callback(logger.setLevel, logger.level)
         undo.callback(reread_environment)
-        for owner, name, replacement in replacements:
-            undo.callback(setattr, owner, name, getattr(owner, name))
-            setattr(owner, name, replacement)
+        reread_environment()
         yield

@@ -4,6 +4,8 @@ from collections import Counter
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from chancezero.evaluation.report.text import Table, as_text
+from chancezero.evaluation.sweeps.labels import printable
 from chancezero.hardware import Resources
 from chancezero.launch.clusters.handshake import Greeting
 from chancezero.wording import counted
@@ -39,20 +41,23 @@ def summarise_cluster(head: str, greeting: Greeting) -> dict[str, Any]:
 def describe_cluster(summary: dict[str, Any]) -> str:
     nodes = summary["nodes"]
     total = spell_resources(Resources(summary["cpus"], summary["gpus"]))
-    lines = [f"The cluster at {summary['address']} has {counted(len(nodes), 'node')}: {total}.", ""]
-    rows = [("node", "address", "cores", "GPUs", "chancezero")] + [
-        (_name(node), node["address"], node["cpus"], node["gpus"], node["version"] or "")
+    rows = [
+        [_name(node), node["address"], str(node["cpus"]), str(node["gpus"]), node["version"] or ""]
         for node in nodes
     ]
-    lines += _table(rows)
+    lines = [
+        f"The cluster at {summary['address']} has {counted(len(nodes), 'node')}: {total}.\n",
+        as_text(Table.plain(["node", "address", "cores", "GPUs", "chancezero"], rows, "")),
+    ]
     for run in summary["runs"]:
         bottleneck = f"; the bottleneck is {run['bottleneck']}" if run["bottleneck"] else ""
-        lines += ["", f"{run['run']}: {run['positions_per_second']:,.0f} moves/s{bottleneck}."]
-        placed = [(_name(node), _roles_on(node["id"], run["roles"])) for node in nodes]
-        lines += [f"  {line}" for line in _table([row for row in placed if row[1]])]
-    if not summary["runs"]:
-        lines += ["", "No run is training."]
-    return "\n".join(map(_printable, lines))
+        speed = f"{run['positions_per_second']:,.0f} moves/s"
+        lines += ["", printable(f"{run['run']}: {speed}{bottleneck}.")]
+        width = max(len(_name(node)) for node in nodes)
+        for node in nodes:
+            if roles := _roles_on(node["id"], run["roles"]):
+                lines.append(f"  {_name(node):{width}}  {printable(roles)}")
+    return "\n".join(lines if summary["runs"] else [*lines, "", "No run is training."])
 
 
 def spell_resources(resources: Resources) -> str:
@@ -71,14 +76,5 @@ def _roles_on(node: str, roles: list[dict[str, Any]]) -> str:
 
 
 def _name(node: dict[str, Any]) -> str:
-    return f"{_printable(node['name'])}{' (head)' * node['is_head']}"
-
-
-def _table(rows: list[Any]) -> list[str]:
-    widths = [max(len(str(cell)) for cell in column) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, map(str, row), widths)).rstrip() for row in rows]
-
-
-def _printable(text: str) -> str:
-    """Names come from other machines, and must not steer this one's terminal."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+    """It comes from another machine, and must not steer this one's terminal."""
+    return printable(node["name"]) + " (head)" * node["is_head"]

@@ -74,26 +74,24 @@ def run_evaluation(
         open_ray(address, cpus, gpus, say=display.say, shared_bytes=shared_bytes, stop=stop) as ray,
     ):
         start = time.monotonic()
-        gpu, workers = bool(gpus), gpus or ray.resources.cpus
-        against = exact if regret else None
+        workers = gpus or (cpus if ray.remote else ray.resources.cpus)  # nodes come and go
         evaluation = Evaluation(
             variant,
             agent,
             seed,
             games,
             workers,
-            gpu=gpu,
+            gpu=bool(gpus),
             with_luck=luck,
-            regret=against,
+            regret=exact if regret else None,
             say=display.say,
         )
 
-        def follow(fraction: float, text: str) -> None:
-            cores = sum(node.cpus for node in ray.nodes())  # nodes come and go
-            evaluation.workers = gpus or cpus or max(1, cores)
+        def show(fraction: float, text: str) -> None:
+            ray.nodes()  # raises if one has joined with another version
             display.show(fraction, text)
 
-        scores = evaluation.finish(stop, follow if ray.remote else display.show)
+        scores = evaluation.finish(stop, show)
         seconds = time.monotonic() - start
     assert scores is not None  # a request to stop has been raised by now
     summary = summarise(variant, scores.results)

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,12 +11,12 @@ import ray
 from chancezero.errors import RunError, UsageError
 from chancezero.evaluation.backlog import Backlog
 from chancezero.evaluation.play import Scores
-from chancezero.launch.clusters.connection import WAIT_VARIABLE, live_nodes, wait_seconds
+from chancezero.launch.clusters.connection import WaitForNodes, live_nodes
 from chancezero.launch.clusters.handshake import NodeReport
 from chancezero.launch.evaluating.workers import Player, Worker, WorkerLostError, lingering_worker
 from chancezero.launch.shares import own_share, within_share
+from chancezero.launch.signals import StopRequest
 from chancezero.pending import Deadline
-from chancezero.wording import clock
 
 __all__ = ["Job", "Player", "TaskPool", "room_for"]
 
@@ -40,6 +40,10 @@ class Job:
     gpu: bool = False
     shared_bytes: int = 0  # of a model so large that it matters
     error: RunError | UsageError | None = None  # which ends the job
+
+    @property
+    def ended(self) -> bool:
+        return bool(self.error) or self.backlog.played == self.backlog.games
 
 
 @dataclass(eq=False)
@@ -73,12 +77,11 @@ class TaskPool:
         *,
         keep_workers: bool = False,
     ) -> None:
-        self._say = say
         self._keep_workers = keep_workers
-        self._patience: Deadline | None = None  # while no node can run any of the tasks
+        self._wait = WaitForNodes(say)
         jobs = [job for job in jobs if job.backlog.left]
         self._waiting = {gpu: deque(job for job in jobs if job.gpu == gpu) for gpu in (True, False)}
-        self.limits = {True: gpus, False: cpus}  # by whether a task has a GPU
+        self._limits = {True: gpus, False: cpus}  # by whether a task has a GPU
         self._room = room_for(job.shared_bytes for job in jobs)
         self._players: dict[Job, Any] = {}
         self._tasks: list[_Task] = []
@@ -92,7 +95,7 @@ class TaskPool:
         """The games that have come in. Waits at most this long for the first."""
         deadline = Deadline(seconds)
         arrived: list[tuple[Job, Scores]] = []
-        while self._tasks or any(self._waiting.values()):
+        while self._lanes():
             owners = {each.answer: each for each in self._workers if each.answer}
             patience = min(deadline.remaining, _LOOK_SECONDS)
             if owners:
@@ -107,6 +110,14 @@ class TaskPool:
                 break
         return arrived
 
+    def follow(self, stop: StopRequest) -> Iterator[list[tuple[Job, Scores]]]:
+        """Polls several times a second, until every job has ended or there is a request to stop."""
+        try:
+            while self._lanes() and not stop:
+                yield self.poll(0.2)
+        finally:
+            self.cancel()
+
     def cancel(self) -> None:
         for waiting in self._waiting.values():
             waiting.clear()
@@ -114,6 +125,12 @@ class TaskPool:
         self._players.clear()
         for worker in list(self._workers):
             self._dismiss(worker)
+
+    def _lanes(self) -> set[bool]:
+        """Whether there is work for GPUs, as True, and for cores alone, as False."""
+        return {task.job.gpu for task in self._tasks} | {
+            g for g in self._waiting if self._waiting[g]
+        }
 
     def _collect(self, worker: Worker) -> list[tuple[Job, Scores]]:
         task = self._workers[worker]
@@ -182,7 +199,9 @@ class TaskPool:
                     self._workers[worker], task.started = task, time.monotonic()
                     worker.play(self._players[task.job], task.indices)
             self._resize(gpu)  # since a task may have taken all the games that were left
-        self._limit_the_wait()
+        nodes, lanes = [node for node in self._nodes.values() if node.cpus], self._lanes()
+        stuck = lanes and not any(node.gpus or False in lanes for node in nodes)
+        self._wait.note(f"has no {'GPU' if nodes else 'core'} left" if stuck else None)
 
     def _next_task(self, gpu: bool) -> _Task | None:
         playing, waiting = Counter(self._workers.values()), self._waiting[gpu]
@@ -208,14 +227,14 @@ class TaskPool:
 
     def _size(self, gpu: bool) -> int:
         there = sum(node.gpus if gpu else node.cpus for node in self._nodes.values())
-        return self.limits[gpu] or max(1, there)
+        return self._limits[gpu] or max(1, there)
 
     def _resize(self, gpu: bool) -> None:
         """Starts the workers that there is work for, and dismisses the others."""
         self._waiting[gpu] = deque(job for job in self._waiting[gpu] if job.backlog.left)
         tasks = [task for task in self._tasks if task.job.gpu == gpu]
         size = self._size(gpu)
-        if self.limits[gpu] is None and own_share() is None:
+        if self._limits[gpu] is None and own_share() is None:
             size += 1 + size // 8  # that wait for a node, so that an autoscaler sees the demand
         left = sum(job.backlog.left for job in self._waiting[gpu])
         wanted = min(size, len(tasks) + left) + sum(task.copies - 1 for task in tasks)
@@ -248,24 +267,6 @@ class TaskPool:
                 expected = len(task.indices) * pace.seconds / pace.played
             if time.monotonic() - task.started > max(OVERDUE_SECONDS, _OVERDUE_FACTOR * expected):
                 task.copies = 2
-
-    def _limit_the_wait(self) -> None:
-        nodes = [node for node in self._nodes.values() if node.cpus]
-        lanes = {task.job.gpu for task in self._tasks}
-        lanes |= {gpu for gpu, waiting in self._waiting.items() if waiting}
-        if not lanes or any(node.gpus or False in lanes for node in nodes):
-            self._patience = None
-            return
-        lack = f"has no {'GPU' if nodes else 'core'} left"
-        if self._patience is None:
-            self._patience = Deadline(wait_seconds())
-            self._say(f"The cluster {lack}. Waiting up to {clock(wait_seconds())} for a node.")
-        elif not self._patience.remaining:
-            self.cancel()
-            raise RunError(
-                f"the cluster {lack}, and no node joined in {clock(wait_seconds())}. "
-                f"Add one, or wait longer with {WAIT_VARIABLE}."
-            )
 
     def _look_at_nodes(self) -> None:
         """Ray fails the calls to a lost node only once their connections time out, a minute after

@@ -36,7 +36,6 @@ class Evaluation:
         say: Callable[[str], None] = lambda _: None,
     ) -> None:
         self.games = games
-        self.workers = workers  # may be changed while it plays
         player = partial(play, game, agent, seed, gpu=gpu, with_luck=with_luck, regret=regret)
         backlog = Backlog([range(games)], games if one_round else least_games(agent, gpu=gpu))
         self._job = Job(lambda: player, backlog, gpu)
@@ -49,7 +48,6 @@ class Evaluation:
 
     def poll(self, seconds: float = 0) -> Scores | None:
         """The scores once all games are played. Waits at most this long."""
-        self._pool.limits[self._job.gpu] = self.workers
         self._parts += [scores for _, scores in self._pool.poll(seconds)]
         if self._job.error:
             raise self._job.error
@@ -58,16 +56,11 @@ class Evaluation:
     def finish(self, stop: StopRequest, show: Callable[[float, str], None]) -> Scores | None:
         """Waits for the scores, showing progress. None if asked to stop first."""
         start = time.monotonic()
-        while not stop:
-            if (scores := self.poll(0.2)) is not None:
-                return scores
-            elapsed = time.monotonic() - start
-            show(
-                self.played / self.games,
-                f"{self.played:,} of {self.games:,} games, {elapsed:.0f} s",
-            )
-        self.cancel()
-        return None
+        for arrived in self._pool.follow(stop):
+            self._parts += [scores for _, scores in arrived]
+            text = f"{self.played:,} of {self.games:,} games, {time.monotonic() - start:.0f} s"
+            show(self.played / self.games, text)
+        return self.poll()
 
     def cancel(self) -> None:
         self._pool.cancel()

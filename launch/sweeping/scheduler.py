@@ -16,7 +16,7 @@ from chancezero.errors import RunError, UsageError
 from chancezero.evaluation.sweeps.folder import SweepFolder
 from chancezero.evaluation.sweeps.grid import SweepResources
 from chancezero.hardware import claim_resources, free_memory, usable_cpus
-from chancezero.launch.clusters.connection import WAIT_VARIABLE, Node, open_ray, wait_seconds
+from chancezero.launch.clusters.connection import Node, WaitForNodes, open_ray
 from chancezero.launch.clusters.status import spell_resources
 from chancezero.launch.hosting.survey import usable_nodes
 from chancezero.launch.shares import CAN_PIN, SHARE_VARIABLE, Share, ordered_cores
@@ -26,7 +26,6 @@ from chancezero.launch.sweeping.plan import SweepPlan
 from chancezero.launch.sweeping.run_process import RunProcess
 from chancezero.launch.sweeping.trainings import Training
 from chancezero.launch.terminal import Display
-from chancezero.pending import Deadline
 from chancezero.tracking.wandb_settings import wandb_installed
 from chancezero.wording import clock, counted, warn
 
@@ -115,7 +114,7 @@ class Scheduler:
     def _train(
         self, waiting: deque[Training], nodes: Callable[[], list[Node]], stop: StopRequest
     ) -> None:
-        patience = None  # while there is no room for any run
+        wait = WaitForNodes(self._display.say)
         while (waiting or self._running) and not stop:
             there = nodes()
             for each in list(self._running):
@@ -125,7 +124,8 @@ class Scheduler:
                 if (share := find_share(size, self._usable(there), taken)) is None:
                     break
                 self._begin(waiting.popleft(), share, there)
-            patience = self._wait_for_room(waiting[0], patience) if self._stuck(waiting) else None
+            stuck = waiting and not self._running and not stop
+            wait.note(f"has no room for a run of {spell_resources(size)}" if stuck else None)
             total = len(self._unfinished)
             self._display.show(
                 self._ended / total,
@@ -133,18 +133,6 @@ class Scheduler:
                 [f"{self._name(r.training)}: {r.process.last_line}" for r in self._running],
             )
             time.sleep(_POLL_SECONDS)
-
-    def _stuck(self, waiting: deque[Training]) -> bool:
-        return bool(waiting) and not self._running
-
-    def _wait_for_room(self, training: Training, patience: Deadline | None) -> Deadline:
-        lack = f"has no room for a run of {spell_resources(self.allocation.size(training))}"
-        if patience is None:
-            self._display.say(f"The cluster {lack}. Waiting up to {clock(wait_seconds())}.")
-            return Deadline(wait_seconds())
-        if not patience.remaining:
-            raise RunError(f"the cluster {lack}. Add a node, or wait longer with {WAIT_VARIABLE}.")
-        return patience
 
     def _begin(self, training: Training, share: Share, nodes: list[Node]) -> None:
         size, name = self.allocation.size(training), self._name(training)

@@ -190,7 +190,9 @@ def test_an_evaluation_waits_for_a_node_and_plays_as_on_one_machine(network):
     a, b = network.add("a"), network.add("b")
     start_cluster(a, cpus=1)
     two = [*EVAL, "--cpus", "2", "--json", "--address", "auto"]
-    assert "waited 0:00 for 2 cores" in refusal(a, two, CHANCEZERO_WAIT_SECONDS="0")
+    assert "needs 2 cores and no GPU, and no node joined in 0:00" in refusal(
+        a, two, CHANCEZERO_WAIT_SECONDS="0"
+    )
 
     said = a.disk / "said"
     with Command(a.command(["sh", "-c", 'exec "$@" 2>said', "sh", *two]), a.disk) as evaluation:
@@ -198,7 +200,7 @@ def test_an_evaluation_waits_for_a_node_and_plays_as_on_one_machine(network):
         join_cluster(b, a, cpus=1)
         there = json.loads(evaluation.finish().output)
     assert re.match(
-        r"Waiting up to [45]:\d\d .* needs 2 cores .* cluster has 1 core", said.read_text()
+        r"The cluster has 1 core .* needs 2 cores .* Waiting up to [45]:\d\d", said.read_text()
     )
     here = json.loads(a.run([*EVAL, "--cpus", "1", "--json"]).stdout)
     assert (there["mean"], there["moves"]) == (here["mean"], here["moves"])
@@ -236,7 +238,7 @@ def test_a_wrong_token_a_dead_address_and_a_stranger_are_named(network):
     token = b.disk / ".chancezero" / "token"
     assert not token.exists()
     token.write_text("stale")
-    assert f"refused the token in {token}" in refusal(b, [*EVAL, "--address", address])
+    assert f"refused the token from {token}" in refusal(b, [*EVAL, "--address", address])
     token.write_text(a.token)
     assert "--cpus 0" in refusal(b, [*EVAL, "--address", address])
     assert "another version of chancezero" in refusal(b, join, a.token, **other_version(b))

@@ -1,7 +1,9 @@
 """The cluster commands' checks and files. tests/faults/test_clusters.py starts real clusters."""
 
+import os
 import socket
 import stat
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -76,7 +78,7 @@ def test_the_token_is_made_once_and_kept_private():
 def test_a_record_counts_only_while_its_daemon_lives(capsys):
     with recorded_node(SETTINGS):
         record = (files.node_folder() / "node.json").read_text()
-        assert running_node().settings == SETTINGS
+        assert running_node() == replace(SETTINGS, daemon=os.getpid())
         assert find_address("auto") == SETTINGS.head
         assert main(["cluster", "start"]) == 2
         assert "already a node of the cluster at 127.0.0.1:7000" in capsys.readouterr().err
@@ -143,8 +145,8 @@ def test_status_shows_who_runs_where_and_keeps_names_as_text():
         "The cluster at z:6379 has 2 nodes: 12 cores and 1 GPU.",
         "",
         "node      address    cores  GPUs  chancezero",
-        "z (head)  192.0.2.1  4      0     0.1.0-ab",
-        "b\\x1b[2J  192.0.2.2  8      1",
+        "z (head)  192.0.2.1      4     0  0.1.0-ab",
+        "b\\x1b[2J  192.0.2.2      8     1",
         "",
         "runs/one: 12,346 moves/s; the bottleneck is learner.",
         "  z (head)  learner (97% busy), replay",
