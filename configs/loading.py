@@ -3,16 +3,15 @@
 import os
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
-from difflib import get_close_matches
 from typing import Any, TypeAlias, TypeVar, cast
 
 import yaml
 
 from chancezero.configs.schema import Config
-from chancezero.configs.values import NULLS, describe, keys_of, shorten, unquoted
-from chancezero.configs.yaml_files import compose, read_with_bases
+from chancezero.configs.values import Keys, keys_of
+from chancezero.configs.yaml_files import NULLS, compose, read_with_bases, shorten, unquoted
 from chancezero.errors import UsageError, blaming
 
 T = TypeVar("T")
@@ -26,31 +25,37 @@ def load_config(source: str | os.PathLike[str], overrides: Sequence[str] = ()) -
 
 def file_values(source: str | os.PathLike[str]) -> Values:
     """What a config and those that it builds on set."""
-    reader = _Reader(Config)
+    keys, values = keys_of(Config), {}
     for name, root in read_with_bases(os.fspath(source)):
-        reader.read_file(name, root)
-    return reader.values
+        lines: dict[str, int] = {}
+        for key, node, line in keys.entries(root):
+            with blaming(f"{name}, line {line}"):
+                if key in lines:
+                    raise UsageError(f"{key} is already set on line {lines[key]}. Keep only one.")
+                lines[key] = line
+                values.update(keys.read(key, node))
+    return values
 
 
 def override_values(overrides: Sequence[str]) -> Values:
-    reader = _Reader(Config)
-    for override in overrides:
-        reader.read_override(override)
-    return reader.values
+    return _read_overrides(keys_of(Config), overrides, "override", "key")
 
 
 def build_config(values: Values) -> Config:
-    return _build(Config, values)
+    from omegaconf import OmegaConf  # A quarter of a second, which quick commands would feel.
+
+    changes = OmegaConf.create()
+    for key, value in values.items():
+        OmegaConf.update(changes, key, _escaped(value))
+    return cast(Config, OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(Config), changes)))
 
 
 def parse_options(schema: type[T], overrides: Sequence[str], owner: str) -> T:
     """The options of `owner`, such as a search: the schema's defaults, then the overrides."""
-    reader = _Reader(schema, noun="option")
-    if overrides and not reader.keys:
+    if not (keys := keys_of(schema)) and overrides:
         raise UsageError(f"{owner} takes no options. Remove {shorten(overrides[0])!r}.")
-    for override in overrides:
-        reader.read_override(override, label=f"{owner} option")
-    return cast(T, _changed(schema(), reader.values))
+    values = _read_overrides(keys, overrides, f"{owner} option", "option")
+    return cast(T, _changed(schema(), values))
 
 
 def split_override(override: str) -> tuple[str, str]:
@@ -87,123 +92,33 @@ def flatten(config: Any) -> dict[str, object]:
     return flat
 
 
-class _Reader:
-    """Collects checked values by dotted key. A later source replaces an earlier one's."""
-
-    def __init__(self, schema: type, noun: str = "key") -> None:
-        self.keys = keys_of(schema)
-        self.sections = {section for key in self.keys for section in _sections_of(key)}
-        self.sections |= self.keys.free
-        self.noun = noun
-        self.values: dict[str, object] = {}
-
-    def read_file(self, name: str, root: yaml.MappingNode) -> None:
-        seen: dict[str, int] = {}
-        for key, node, line in self._entries("", root):
-            with blaming(f"{name}, line {line}"):
-                if key in seen:
-                    raise UsageError(f"{key} is already set on line {seen[key]}. Keep only one.")
-                seen[key] = line
-                # A heading is left bare when the lines under it are commented out.
-                if key not in self.sections or node.value != "":
-                    self._set(key, node)
-
-    def read_override(self, override: str, label: str = "override") -> None:
+def _read_overrides(keys: Keys, overrides: Sequence[str], label: str, noun: str) -> Values:
+    values: Values = {}
+    for override in overrides:
         with blaming(f"{label} {shorten(override)!r}"):
-            key, text = split_override(override)
-            node = self._override_node(key, text)
-            self._set(key, node)
-            if key in self.sections:
-                for inner, value, _ in self._entries(f"{key}.", node):
-                    self._set(inner, value)
-
-    def _override_node(self, key: str, text: str) -> yaml.Node:
-        """Only a list, a mapping or quotes are read as YAML, so `a: b #1` stays as typed."""
-        is_list = key in self.keys and (
-            self.keys[key].is_list or self.keys[key].grouped or self.keys[key].kind is Any
-        )
-        # `wandb agent` passes a nested parameter as a whole section in braces.
-        if (is_list and text.lstrip().startswith("[")) or (
-            key in self.sections and text[:1] == "{"
-        ):
-            return compose(text) or unquoted(text)
-        if re.fullmatch(r""""(?:[^"\\]|\\.)*"|'(?:[^']|'')*'""", text):
-            return compose(text) or unquoted(text)
-        return unquoted(text)
-
-    def _entries(self, prefix: str, mapping: yaml.Node) -> Iterator[tuple[str, yaml.Node, int]]:
-        """The dotted key, value and line of each entry, a section before its contents."""
-        for name, node in mapping.value:
-            key = prefix + (name.value if isinstance(name, yaml.ScalarNode) else describe(name))
-            yield key, node, name.start_mark.line + 1
-            if key in self.sections and isinstance(node, yaml.MappingNode):
-                yield from self._entries(f"{key}.", node)
-
-    def _set(self, key: str, node: yaml.Node) -> None:
-        if key in self.keys.free and isinstance(node, yaml.MappingNode):
-            return
-        if key in self.keys:
-            self.values[key] = self.keys[key].read(node)
-        elif key not in self.sections:
-            raise self._unknown(key)
-        elif not isinstance(node, yaml.MappingNode):
-            inside = ", ".join(f"{key}.{name}" for name in self._names_in(key))
-            raise UsageError(f"{key} is a section; got {describe(node)}. Set its keys: {inside}.")
-
-    def _unknown(self, key: str) -> UsageError:
-        section = next((name for name in _sections_of(key) if name in self.sections), "")
-        nearest = self._nearest(key.lower(), section)
-        suggestion = f" Did you mean {nearest!r}?" if nearest else ""
-        listing = f"{section} has" if section else "Choose from"
-        return UsageError(
-            f"unknown {self.noun} {shorten(key)!r}.{suggestion} "
-            f"{listing}: {', '.join(self._names_in(section))}."
-        )
-
-    def _nearest(self, key: str, section: str) -> str | None:
-        known = [*self.keys, *sorted(self.sections)]
-        for name in known:
-            if name.replace(".", "_") == re.sub(r"[.-]", "_", key):
-                return name
-        last_names = [_last_name(name) for name in known]
-        # Comparing whole keys would make any two keys of one section look alike.
-        close = [
-            *get_close_matches(_last_name(key), last_names, n=1, cutoff=1),
-            *get_close_matches(_last_name(key), self._names_in(section), n=1, cutoff=0.7),
-            *get_close_matches(_last_name(key), last_names, n=1, cutoff=0.7),
-        ]
-        if not close:
-            return None
-        namesakes = [name for name in known if _last_name(name) == close[0]]
-        return get_close_matches(key, namesakes, n=1, cutoff=0)[0]
-
-    def _names_in(self, section: str) -> list[str]:
-        prefix = f"{section}." if section else ""
-        inside = (key.removeprefix(prefix) for key in self.keys if key.startswith(prefix))
-        return list(dict.fromkeys(key.partition(".")[0] for key in inside))
+            name, text = split_override(override)
+            node = _node_of(keys, name, text)
+            values |= keys.read(name, node, noun)
+            for inner, value, _ in keys.entries(node, f"{name}.") if name in keys.sections else ():
+                values |= keys.read(inner, value, noun)
+    return values
 
 
-def _sections_of(key: str) -> Iterator[str]:
-    """For "a.b.c": "a.b", then "a"."""
-    while key := key.rpartition(".")[0]:
-        yield key
-
-
-def _last_name(key: str) -> str:
-    return key.rpartition(".")[2]
-
-
-def _build(schema: type[T], values: Mapping[str, object]) -> T:
-    from omegaconf import OmegaConf  # A quarter of a second, which quick commands would feel.
-
-    changes = OmegaConf.create()
-    for key, value in values.items():
-        OmegaConf.update(changes, key, _escaped(value))
-    return cast(T, OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(schema), changes)))
+def _node_of(keys: Keys, name: str, text: str) -> yaml.Node:
+    """Only a list, a mapping or quotes are read as YAML, so `a: b #1` stays as typed."""
+    takes_list = name in keys and ((key := keys[name]).is_list or key.grouped or key.kind is Any)
+    is_yaml = (
+        (takes_list and text.lstrip().startswith("["))
+        or (
+            name in keys.sections and text.startswith("{")
+        )  # as `wandb agent` passes a nested parameter
+        or re.fullmatch(r""""(?:[^"\\]|\\.)*"|'(?:[^']|'')*'""", text)
+    )
+    return (compose(text) if is_yaml else None) or unquoted(text)
 
 
 def _changed(options: Any, values: Mapping[str, object]) -> Any:
-    """As `_build`, for the few options of a command that must start quickly."""
+    """As `build_config`, for the few options of a command that must start quickly."""
     own = {key: value for key, value in values.items() if "." not in key}
     for section in {key.partition(".")[0] for key in values} - own.keys():
         start = f"{section}."

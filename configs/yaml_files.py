@@ -10,9 +10,12 @@ from typing import IO
 
 import yaml
 
-from chancezero.configs.values import describe, is_null
 from chancezero.errors import UsageError, blaming, unknown_name
 from chancezero.files import user_path
+
+# "None" is what `wandb agent` passes. "none" stays free to be a name.
+NULLS = frozenset({"", "~", "null", "Null", "NULL", "None"})
+_UNTAGGED = yaml.BaseLoader.DEFAULT_SCALAR_TAG
 
 
 class _Composer(yaml.composer.Composer, yaml.CBaseLoader):
@@ -79,6 +82,30 @@ def compose(source: str | IO[bytes]) -> yaml.Node | None:
         raise UsageError(f"this is not UTF-8 text ({cause}). Save the YAML as UTF-8.") from None
     except RecursionError:
         raise UsageError("the YAML is nested too deeply to be a config.") from None
+
+
+def unquoted(text: str) -> yaml.ScalarNode:
+    """A node for text that YAML must not interpret."""
+    return yaml.ScalarNode(_UNTAGGED, text)
+
+
+def is_unquoted(node: yaml.Node) -> bool:
+    return isinstance(node, yaml.ScalarNode) and not node.style and node.tag == _UNTAGGED
+
+
+def is_null(node: yaml.Node) -> bool:
+    return is_unquoted(node) and node.value in NULLS
+
+
+def describe(node: yaml.Node) -> str:
+    """What the user gave, short enough for a message."""
+    if isinstance(node, yaml.ScalarNode):
+        return repr(shorten(node.value)) if node.value else "an empty value"
+    return "a list" if isinstance(node, yaml.SequenceNode) else "a mapping"
+
+
+def shorten(text: str) -> str:
+    return text if len(text) <= 80 else f"{text[:77]}..."
 
 
 def _base_of(name: str, node: yaml.Node) -> str:

@@ -19,8 +19,15 @@ import yaml
 from chancezero.agents import SEARCHES, search_type
 from chancezero.configs.loading import parse_options, spell, split_override
 from chancezero.configs.schema import Config, WandbConfig
-from chancezero.configs.values import Key, Keys, describe, is_null, keys_of, shorten, unquoted
-from chancezero.configs.yaml_files import compose, read_mapping
+from chancezero.configs.values import Key, Keys, keys_of
+from chancezero.configs.yaml_files import (
+    compose,
+    describe,
+    is_null,
+    read_mapping,
+    shorten,
+    unquoted,
+)
 from chancezero.errors import UsageError, blaming, unknown_name
 from chancezero.settings import setting
 from chancezero.wording import warn
