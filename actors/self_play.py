@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
@@ -13,8 +13,9 @@ from chancezero import _engine
 from chancezero.actors.inference import InferenceClient
 from chancezero.arrays import Results, Rows, Trajectories, row_count
 from chancezero.configs.schema import SearchConfig, SelfPlayConfig
-from chancezero.errors import RunError
+from chancezero.errors import diverged
 from chancezero.games import engine_game
+from chancezero.schedules import scheduled
 
 _STAGGER = 200  # calls over which the first games begin: about the moves of an untrained 2048 game
 
@@ -29,11 +30,6 @@ class Played(NamedTuple):
 @cache
 def no_results() -> Results:
     return engine_game("dice").runner(_engine.SearchOptions(), seed=0, slots=1).take_played()[0]
-
-
-def scheduled(values: Sequence[float], progress: float) -> float:
-    """Straight lines through `values`, spread evenly from progress 0 to 1."""
-    return float(np.interp(progress, np.linspace(0, 1, len(values)), values))
 
 
 def search_options(search: SearchConfig, progress: float) -> _engine.SearchOptions:
@@ -104,10 +100,8 @@ class SelfPlay:
             except ValueError:
                 if np.isfinite(q).all() and np.isfinite(prior).all():
                     raise
-                raise RunError(
-                    "training diverged: the net's values are not finite at step "
-                    f"{self._net.version}. Resume with a lower learner.learning_rate."
-                ) from None
+                sign = f"the net's values are not finite at step {self._net.version}"
+                raise diverged(sign) from None
             positions = self._runner.counters.positions
             self._results.append(results := self._runner.take_played()[0])
         if positions >= self._next_push:

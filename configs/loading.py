@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
+from types import FunctionType
 from typing import Any, TypeAlias, TypeVar, cast
 
 import yaml
@@ -106,7 +107,9 @@ def _read_overrides(keys: Keys, overrides: Sequence[str], label: str, noun: str)
 
 def _node_of(keys: Keys, name: str, text: str) -> yaml.Node:
     """Only a list, a mapping or quotes are read as YAML, so `a: b #1` stays as typed."""
-    takes_list = name in keys and ((key := keys[name]).is_list or key.grouped or key.kind is Any)
+    takes_list = name in keys and (
+        (key := keys[name]).is_list or key.or_list or key.grouped or key.kind is Any
+    )
     is_yaml = (
         (takes_list and text.lstrip().startswith("["))
         or (
@@ -140,6 +143,8 @@ def _escaped(value: object) -> object:
 
 def _plain(key: str, value: object) -> object:
     """`value` in Python's own types, which are all that YAML can write."""
+    if isinstance(value, type | FunctionType):  # a part, which each process imports for itself
+        return f"{value.__module__}:{value.__qualname__}"
     if hasattr(value, "tolist"):  # NumPy scalars and arrays.
         value = value.tolist()
     if isinstance(value, os.PathLike):

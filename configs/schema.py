@@ -1,23 +1,34 @@
 """Every key of a training config. A component takes its own section, not the whole."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from chancezero import _engine
 from chancezero.errors import UsageError
 from chancezero.games import engine_game
-from chancezero.nets.config import NetConfig, check_fit
+from chancezero.nets.config import NetConfig
 from chancezero.ntuple.config import NtupleConfig
+from chancezero.parts import Registry, is_import_path
 from chancezero.rules import Rules, Variant
 from chancezero.settings import setting
 
 MOST_GAMES = 100_000_000  # of one evaluation; their results take 3 GB
-_NET_SECTIONS = ("net", "search", "self_play", "inference", "replay", "learner")
+ALGORITHMS = Registry(
+    "algorithm",
+    {
+        "alphazero": "chancezero.learner.alphazero:AlphaZero",
+        "quantile": "chancezero.learner.quantile:Quantile",
+        "classic": "chancezero.learner.classic:Classic",
+        "ntuple": "chancezero.learner.ntuple:Ntuple",
+    },
+)
+OPTIMIZERS = Registry("optimizer", {})
 
 
 def unused_sections(algorithm: str) -> tuple[str, ...]:
-    """Those that have no effect on a run of this algorithm."""
-    return _NET_SECTIONS if algorithm == "ntuple" else ("ntuple",)
+    """Those that have no effect on a run of this algorithm. It imports no user's class."""
+    name = algorithm if algorithm in ALGORITHMS.builtins else AlgorithmConfig().name
+    return tuple(ALGORITHMS.find(name).unused_sections)
 
 
 @dataclass
@@ -38,9 +49,12 @@ class ResourcesConfig:
 
 @dataclass
 class AlgorithmConfig:
-    name: Literal["alphazero", "quantile", "classic", "ntuple"] = setting(
-        "alphazero", "What is learned, and from what."
+    name: str = setting(
+        "alphazero",
+        f"What is learned, and from what: {', '.join(f'`{name}`' for name in ALGORITHMS.builtins)}"
+        ", or your own as `module:Class`.",
     )
+    args: dict[str, Any] = setting({}, "Keyword arguments for the constructor of your own.")
     td_lambda: float = setting(
         0.6,
         "`alphazero` and `ntuple`: how far value targets trust later moves over the next one.",
@@ -65,6 +79,16 @@ class AlgorithmConfig:
     mean_weight: float = setting(
         1.0, "`quantile`: the weight of the mean's own loss.", at_least=0, at_most=1e6
     )
+
+    def __post_init__(self) -> None:
+        ALGORITHMS.check(self.name)
+        if self.args and not self.imported:
+            raise UsageError(f"{self.name} takes no algorithm.args. Leave them out.")
+
+    @property
+    def imported(self) -> bool:
+        """Whether it is a user's class."""
+        return self.name not in ALGORITHMS.builtins
 
 
 @dataclass
@@ -184,8 +208,17 @@ class LearnerConfig:
     batch: int | None = setting(
         None, "Positions a step; null follows the hardware.", at_least=1, at_most=1 << 20
     )
-    learning_rate: float = setting(
-        0.003, "The rate at the start. It falls linearly to 0 at the stop.", above=0, at_most=1
+    learning_rate: float | list[float] = setting(
+        0.003,
+        "One value falls linearly to 0 at the stop. Several are a schedule over the run.",
+        at_least=0,
+        at_most=1,
+    )
+    weight_decay: float = setting(
+        0.0, "Each step shrinks every weight by this times the rate.", at_least=0, at_most=1
+    )
+    optimizer: str | None = setting(
+        None, "Your own, as `module:make`; null is Adam, with Muon where the net asks for it."
     )
     target_steps: int | None = setting(
         None,
@@ -205,6 +238,20 @@ class LearnerConfig:
         at_least=0,
         at_most=64,
     )
+
+    def __post_init__(self) -> None:
+        if not any(self.rates):
+            raise UsageError("learner.learning_rate is never above 0. Raise it.")
+        if self.optimizer is not None and not is_import_path(self.optimizer):
+            raise UsageError(
+                f"learner.optimizer is {self.optimizer!r}. Write module:name, as in "
+                "torch.optim:SGD, or null for the built-in one."
+            )
+
+    @property
+    def rates(self) -> list[float]:
+        rate = self.learning_rate
+        return rate if isinstance(rate, list) else [rate, 0.0]
 
     @property
     def request_size(self) -> int:
@@ -328,49 +375,9 @@ class Config:
     wandb: WandbConfig = field(default_factory=WandbConfig)
 
     def __post_init__(self) -> None:
-        game = engine_game(self.variant)
-        if self.algorithm.name == "ntuple":
-            self.ntuple.layout(game.name)
-            if self.teacher.wanted:
-                raise UsageError(
-                    "an n-tuple table learns only from its own games. Leave out teacher.*, or "
-                    "train a net."
-                )
-            return
-        check_fit(game, self.net)
-        self._check_classic_parts()
-        algorithm, net = self.algorithm, self.net
-        if algorithm.name == "quantile" and not net.quantiles:
-            raise UsageError("algorithm.name=quantile needs quantiles. Add net.quantiles=32.")
-        if algorithm.name == "alphazero" and net.quantiles:
-            raise UsageError("algorithm.name=alphazero learns no quantiles. Add net.quantiles=0.")
-        if algorithm.name != "quantile" and not any(self.search.full_share):
-            raise UsageError(
-                f"{algorithm.name} learns its policy from searches. Raise search.full_share."
-            )
-        if net.native and not algorithm.mean_weight:
-            raise UsageError(f"a {net.name} net needs an algorithm.mean_weight above 0.")
-        if self.inference.cpu_backend == "native" and not net.native:
-            raise UsageError(f"the engine cannot run {net.name}. Use inference.cpu_backend=auto.")
-
-    def _check_classic_parts(self) -> None:
-        name, search = self.algorithm.name, self.search
-        if (name == "classic") != self.net.of_states:
-            raise UsageError(
-                "algorithm.name=classic and net.name=conv only work together, since they alone "
-                "value states. Start from the config 2048-alphazero-classic, or use neither."
-            )
-        if name == "alphazero" and search.tree == "classic":
-            raise UsageError(
-                "alphazero learns the values of its search, and those of search.tree=classic leave "
-                "out rewards. Use search.tree=default, or the config 2048-alphazero-classic."
-            )
-        unsearched = search.cheap_sims == 1 and min(search.full_share) < 1
-        if self.net.of_states and search.tree == "default" and unsearched:
-            raise UsageError(
-                "without a search, the default tree cannot choose a move by a conv net. "
-                "Add search.full_share=1, or raise search.cheap_sims."
-            )
+        engine_game(self.variant)
+        if not self.algorithm.imported:  # reading a config imports no user's code; `train` does
+            ALGORITHMS.find(self.algorithm.name)(self.algorithm).check(self)
 
     @property
     def variant(self) -> Variant:

@@ -47,12 +47,14 @@ class Key:
     default: object
     setting: Setting
     grouped: bool = False  # text such as `0 1 / 2 3`, which may be given as [[0, 1], [2, 3]]
+    or_list: bool = False  # one value, or a list of several
 
     def allowed(self) -> str:
         """The values that the key takes, in words."""
         kind = _KINDS.get(self.kind) or f"one of {', '.join(self._choices)}"
         limits = " and ".join(f"{name.replace('_', ' ')} {x}" for name, x in self._bounds.items())
         text = ", ".join(filter(None, [kind, limits])) + " or a list" * self.grouped
+        text += ", or a list of those" * self.or_list
         return "a list, each item " * self.is_list + text + ", or null" * self.optional
 
     def read(self, node: yaml.Node) -> object:
@@ -61,7 +63,9 @@ class Key:
             return None
         if self.kind is Any:
             return self._read_untyped(node)
-        if self.is_list:
+        if self.or_list and len(_items(node)) == 1:
+            return self._read_item(_items(node)[0])
+        if self.is_list or self.or_list:
             if self.kind in (int, float):
                 self.check_commas(node)
             return list(map(self._read_item, _items(node)))
@@ -231,6 +235,8 @@ def _keys_under(prefix: str, defaults: Any) -> Iterator[Key]:
         if is_dataclass(kind):
             yield from _keys_under(f"{name}.", default)
             continue
+        if or_list := kind == float | list[float]:
+            kind = float
         if optional := NoneType in get_args(kind):
             (kind,) = set(get_args(kind)) - {NoneType}
         if is_list := get_origin(kind) is list:
@@ -239,7 +245,8 @@ def _keys_under(prefix: str, defaults: Any) -> Iterator[Key]:
         if kind not in _KINDS and get_origin(kind) is not Literal:
             raise TypeError(f"{name} has the type {kind}, which a setting cannot have")
         setting = field.metadata.get("setting", Setting(doc=""))
-        yield Key(name, kind, is_list, optional, default, setting, "grouped" in field.metadata)
+        grouped = "grouped" in field.metadata
+        yield Key(name, kind, is_list, optional, default, setting, grouped, or_list)
 
 
 def _items(node: yaml.Node) -> list[yaml.Node]:

@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.random import Generator
 
-from chancezero import _engine
 from chancezero.arrays import (
     Arrays,
     Floats,
-    MoveEvaluator,
     Rows,
     Trajectories,
     one_hot,
     under_prefix,
     with_prefix,
 )
-from chancezero.configs.schema import AlgorithmConfig
+from chancezero.configs.schema import Config
+from chancezero.errors import UsageError
+from chancezero.learner.algorithm import Algorithm
 from chancezero.learner.losses import PADDED, value_loss
 from chancezero.learner.teachers_values import teachers_values
 from chancezero.nets.config import ILLEGAL_LOGIT
@@ -43,10 +41,23 @@ def lambda_returns(
     return returns
 
 
-@dataclass(frozen=True)
-class AlphaZero:
-    config: AlgorithmConfig
-    whole_games: ClassVar[bool] = False
+class AlphaZero(Algorithm):
+    capturable = True
+
+    def check(self, config: Config) -> None:
+        super().check(config)
+        name = self.config.name
+        if config.net.quantiles:
+            raise UsageError(f"algorithm.name={name} learns no quantiles. Add net.quantiles=0.")
+        if not any(config.search.full_share):
+            raise UsageError(
+                f"{self.config.name} learns its policy from searches. Raise search.full_share."
+            )
+        if config.search.tree == "classic":
+            raise UsageError(
+                f"{name} learns the values of its search, and those of search.tree=classic leave "
+                "out rewards. Use search.tree=default, or the config 2048-alphazero-classic."
+            )
 
     def rows(self, trajectories: Trajectories) -> Rows:
         """`q` is the target of the move played and of each that the search visited, else NaN.
@@ -78,9 +89,6 @@ class AlphaZero:
             "policy": played.astype(np.float32),
         }
 
-    def targets(self, game: _engine.Game, net: MoveEvaluator, rows: Rows, rng: Generator) -> Rows:
-        return rows
-
     def examples(self, net: Net, rows: Rows) -> Arrays:
         # Most rows have one target, so only the moves that some loss needs go through the net.
         searched = rows["policy"].any(1, keepdims=True)
@@ -98,8 +106,8 @@ class AlphaZero:
         policy = rows["policy"] / np.float32(max(1, searched.sum()))
         return {**with_prefix(PADDED, moves), "policy": policy}
 
-    def loss(self, net: Net, examples: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
-        moves, policy = under_prefix(PADDED, examples), examples["policy"]
+    def loss(self, net: Net, batch: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
+        moves, policy = under_prefix(PADDED, batch), batch["policy"]
         inputs, rewards = net.unpack_moves(moves)
         values, logits = net(inputs)
         errors = value_loss(values, moves["q"] - rewards, net.game.value_scale)

@@ -3,23 +3,22 @@ its game, and its policy from visits."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
-from numpy.random import Generator
 
 from chancezero import _engine
 from chancezero.arrays import (
     Arrays,
     Floats,
-    MoveEvaluator,
     Rows,
     Trajectories,
     one_hot,
     points_to_come,
 )
-from chancezero.configs.schema import AlgorithmConfig
+from chancezero.configs.schema import Config
+from chancezero.errors import UsageError
+from chancezero.learner.algorithm import Algorithm
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -28,10 +27,15 @@ if TYPE_CHECKING:
     from chancezero.nets.conv import Conv  # the config allows no other net
 
 
-@dataclass(frozen=True)
-class Classic:
-    config: AlgorithmConfig
-    whole_games: ClassVar[bool] = True
+class Classic(Algorithm):
+    whole_games = capturable = of_states = True
+
+    def check(self, config: Config) -> None:
+        super().check(config)
+        if not any(config.search.full_share):
+            raise UsageError(
+                f"{self.config.name} learns its policy from searches. Raise search.full_share."
+            )
 
     def rows(self, trajectories: Trajectories) -> Rows:
         """`policy` is a full search's share of visits, else all 0. Moves whose game does not end
@@ -53,9 +57,6 @@ class Classic:
             "policy": played.astype(np.float32),
         }
 
-    def targets(self, game: _engine.Game, net: MoveEvaluator, rows: Rows, rng: Generator) -> Rows:
-        return rows
-
     def examples(self, net: Net, rows: Rows) -> Arrays:
         return {
             **cast("Conv", net).pack_states(rows["state"].copy()),
@@ -63,15 +64,15 @@ class Classic:
             "policy": rows["policy"] / np.float32(max(1, rows["policy"].any(1).sum())),
         }
 
-    def loss(self, net: Net, examples: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
+    def loss(self, net: Net, batch: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
         import torch
 
-        inputs = cast("Conv", net).unpack_states(examples)
+        inputs = cast("Conv", net).unpack_states(batch)
         with torch.autocast("cpu", torch.bfloat16, inputs.is_cpu and _engine.has_bfloat16()):
             values, logits = net(inputs)
         report = {
-            "value_loss": (values - examples["value"]).square().mean(),
-            "policy_loss": -(logits.log_softmax(1) * examples["policy"]).sum(),
+            "value_loss": (values - batch["value"]).square().mean(),
+            "policy_loss": -(logits.log_softmax(1) * batch["policy"]).sum(),
         }
         points = (values.detach().mean() * _engine.LOG_SCALE).expm1()
         return report["value_loss"] + report["policy_loss"], {**report, "value": points}

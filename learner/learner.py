@@ -22,7 +22,7 @@ from chancezero.arrays import (
     with_prefix,
 )
 from chancezero.configs.schema import LearnerConfig
-from chancezero.errors import RunError
+from chancezero.errors import diverged
 from chancezero.games import engine_game
 from chancezero.learner.algorithm import Algorithm
 from chancezero.learner.steps import GraphStepper, Named, Stepper
@@ -32,6 +32,7 @@ from chancezero.nets.evaluators import Backend, NetEvaluator, make_evaluator
 from chancezero.nets.modules import load_weights, make_net, weights_of
 from chancezero.pending import Deadline
 from chancezero.rules import Variant
+from chancezero.schedules import scheduled
 
 _WARM_UP_STEPS = 100
 # A net whose value is the mean of its quantiles runs away if its targets follow it at once: their
@@ -39,7 +40,6 @@ _WARM_UP_STEPS = 100
 _TARGET_STEPS = 200
 _RECENT_BATCHES = 32  # that `repeats` draws from
 _MOST_PRETRAINING_THREADS = 16
-_ABSURD_VALUE = 1000  # times a game's value scale: no game of 2048 can make half as much
 
 
 class Learner:
@@ -77,7 +77,7 @@ class Learner:
                 threads, initializer=lambda: torch.cuda.set_stream(new_stream())
             )
         self._steps = self._published = 0
-        self._studied = 0  # of a teacher's rows
+        self._pretrained = 0  # of a teacher's rows
         self._rate = 0.0
         self._recent: deque[Named] = deque(maxlen=_RECENT_BATCHES)
         self._rng = np.random.default_rng(seed)
@@ -98,10 +98,10 @@ class Learner:
 
     def pretrain(self, rows: Rows, first: int, seconds: float, progress: float, cores: int) -> int:
         """Trains for about this long on a teacher's rows, a whole number of requests, from the
-        `first` of its stream. Returns how many it has studied in all. Nothing else runs meanwhile,
+        `first` of its stream. Returns how many it has taken in all. Nothing else runs meanwhile,
         so it works out the targets itself, and PyTorch may have the node's `cores`."""
-        if first != self._studied:  # it took the place of a learner that had got further
-            return self._studied
+        if first != self._pretrained:  # it took the place of a learner that had got further
+            return self._pretrained
         deadline, threads, game = Deadline(seconds), torch.get_num_threads(), self._net.game
         if self._torch_computes:
             torch.set_num_threads(max(threads, min(cores, _MOST_PRETRAINING_THREADS)))
@@ -112,11 +112,11 @@ class Learner:
             batches = self._batches_of(request)
             targets = [self._algorithm.targets(game, net, each, self._rng) for each in batches]
             self._take_steps(targets, progress)
-            self._studied += self._config.request_size
+            self._pretrained += self._config.request_size
             if not deadline.remaining:
                 break
         torch.set_num_threads(threads)
-        return self._studied
+        return self._pretrained
 
     def weights(self) -> tuple[Weights, int]:
         """The weights, and the step that made them."""
@@ -133,23 +133,19 @@ class Learner:
 
     def snapshot(self) -> Arrays:
         snapshot: Arrays = {"steps": np.array(self._steps), **with_prefix("net", self.weights()[0])}
-        if self._studied:
-            snapshot["studied"] = np.array(self._studied)
-        for name, state in self._stepper.states().items():
-            moments = {key: value.to("cpu", copy=True).numpy() for key, value in state.items()}
-            self._check(all_finite(moments), "the optimizer's state is not finite")
-            snapshot |= with_prefix(f"optimizer/{name}", moments)
-        return snapshot
+        if self._pretrained:
+            snapshot["studied"] = np.array(self._pretrained)
+        state = self._stepper.optimizers.snapshot()
+        self._check(all_finite(state), "the optimizer's state is not finite")
+        return snapshot | with_prefix("optimizer", state)
 
     def restore(self, snapshot: Arrays) -> None:
         load_weights(self._net, under_prefix("net", snapshot))
         self._stepper = self._new_stepper()
         self._recent.clear()
         self._steps = self._published = int(snapshot["steps"])
-        self._studied = int(snapshot.get("studied", 0))
-        for name, state in self._stepper.states().items():
-            for key, value in under_prefix(f"optimizer/{name}", snapshot).items():
-                state[key] = self._net.tensor(value.copy())
+        self._pretrained = int(snapshot.get("studied", 0))
+        self._stepper.optimizers.restore(under_prefix("optimizer", snapshot))
         if self._gpu:
             torch.cuda.synchronize()
 
@@ -162,9 +158,9 @@ class Learner:
 
     def _new_stepper(self) -> Stepper:
         # A user's net may have batch statistics, which padding would change.
-        graphs = self._net.device.type == "cuda" and not self._net.config.imported
-        kind = GraphStepper if graphs else Stepper
-        return kind(self._net, self._algorithm.loss, self._config.adam_beta2)
+        capturable = self._algorithm.capturable and not self._net.config.imported
+        graphs = self._net.device.type == "cuda" and capturable and not self._config.optimizer
+        return (GraphStepper if graphs else Stepper)(self._net, self._algorithm.loss, self._config)
 
     def _batches_of(self, request: Rows) -> Iterator[Rows]:
         return in_parts(request, row_count(request) // self._config.steps_per_publish)
@@ -174,20 +170,17 @@ class Learner:
         torch.set_flush_denormal(True)
         upload = self._makers.map if self._makers else map
         in_use = []  # freed early, a batch's memory could be used again while a GPU still reads it
-        stream = self._stepper.stream
+        stream, rate = self._stepper.stream, scheduled(self._config.rates, progress)
         with torch.cuda.stream(stream) if stream else nullcontext():
             for batch in self._with_repeats(upload(self._on_device, batches)):
                 in_use.append(batch)
                 self._steps += 1
                 warmth = min(1, self._steps / _WARM_UP_STEPS)
-                self._rate = self._config.learning_rate * warmth * (1 - progress)
+                self._rate = warmth * rate
                 report = self._stepper.step(batch, self._rate)
             # Of the last step only, since reading a scalar waits for a GPU to finish them all.
             scalars = {name: value.item() for name, value in report.items()}
-        self._check(all(map(math.isfinite, scalars.values())), "a loss is not finite")
-        value = scalars.get("value", 0)
-        sane = abs(value) < _ABSURD_VALUE * self._net.game.value_scale
-        self._check(sane, f"the net expects {value:,.0f} points")
+        self._check(math.isfinite(scalars["loss"]), "the loss is not finite")
         self._note(scalars)
 
     def _on_device(self, batch: Rows) -> Named:
@@ -209,7 +202,4 @@ class Learner:
 
     def _check(self, holds: bool, otherwise: str) -> None:
         if not holds:
-            raise RunError(
-                f"training diverged: {otherwise} at step {self._steps}. "
-                "Resume with a lower learner.learning_rate."
-            )
+            raise diverged(f"{otherwise} at step {self._steps}")

@@ -15,14 +15,18 @@ _POLYNOMIAL = (3.4445, -4.7750, 2.0315)  # drives every singular value towards 1
 
 
 class Muon(torch.optim.Optimizer):
-    def __init__(self, matrices: Iterable[nn.Parameter], rate: Tensor) -> None:
+    def __init__(self, matrices: Iterable[nn.Parameter], rate: Tensor, decay: float = 0) -> None:
         """The rate is read at each step, so that it can change under a CUDA graph."""
-        super().__init__(matrices, {"lr": rate})
+        super().__init__(matrices, {"lr": rate, "weight_decay": decay})
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
             for matrix in group["params"]:
+                if matrix.grad is None:
+                    continue
+                if group["weight_decay"]:
+                    matrix.mul_(1 - group["lr"] * group["weight_decay"])
                 if "momentum" not in self.state[matrix]:
                     self.state[matrix]["momentum"] = torch.zeros_like(matrix)
                 momentum = self.state[matrix]["momentum"]

@@ -1,19 +1,69 @@
 """Training an n-tuple table. The engine's threads play and learn; this holds their arrays."""
 
 import math
+from dataclasses import asdict
 
 import numpy as np
 
 from chancezero.arrays import Floats, Metrics, Results
-from chancezero.errors import RunError
+from chancezero.configs.schema import Config
+from chancezero.errors import UsageError, diverged
 from chancezero.games import engine_game
-from chancezero.large_arrays import PIECE, packed, packed_size, unpack_into, zeros_on_huge_pages
+from chancezero.large_arrays import (
+    PIECE,
+    LargeArray,
+    packed,
+    packed_size,
+    unpack_into,
+    zeros_on_huge_pages,
+)
+from chancezero.learner.algorithm import Algorithm, Shape
+from chancezero.models import TrainedModel
 from chancezero.ntuple.config import NtupleConfig
+from chancezero.ntuple.layout import Layout
+from chancezero.ntuple.model import TableModel
 from chancezero.rules import Variant
+from chancezero.tensor_files import Tensors
+from chancezero.traits import Traits
 
 _NO_LIMIT = 2**63 - 1
 _SUMS_PER_WEIGHT = 2
-_DIVERGED = "the weights diverged. Lower ntuple.learning_rate."
+_DIVERGED = "a weight is not finite", "ntuple.learning_rate"
+
+
+class Ntuple(Algorithm):
+    """TD(lambda) on a table, by threads that share it."""
+
+    standalone = True
+    unused_sections = ("net", "search", "self_play", "inference", "replay", "learner")
+
+    def check(self, config: Config) -> None:
+        config.ntuple.layout(config.game)
+        if config.teacher.wanted:
+            raise UsageError(
+                "an n-tuple table learns only from its own games. Leave out teacher.*, or "
+                "train a net."
+            )
+
+    def traits(self, config: Config) -> Traits:
+        return TableModel.traits
+
+    def shape(self, config: Config) -> Shape:
+        return _shape(config.ntuple.layout(config.game))
+
+    def starting_point(self, model: TrainedModel) -> tuple[Shape, Tensors] | None:
+        if not isinstance(model, TableModel):
+            return None
+        return _shape(model.layout), {"weights": model.weights}
+
+
+def _shape(layout: Layout) -> Shape:
+    return {f"ntuple.{key}": value for key, value in asdict(layout).items()}
+
+
+def table_model(config: Config, weights: LargeArray) -> TableModel:
+    layout, downgrade_from = config.ntuple.layout(config.game), config.ntuple.downgrade_from
+    return TableModel(config.game, layout, weights, downgrade_from, rules=config.rules)
 
 
 def table_sizes(game: str, config: NtupleConfig) -> dict[str, int]:
@@ -54,7 +104,7 @@ class TableLearner:
             seconds, limit, rate, self._arrays.get("coherence"), self._restart_share
         )
         if not math.isfinite(error):
-            raise RunError(_DIVERGED)
+            raise diverged(*_DIVERGED)
         self._rate = rate
         self._error += error
         self._updates += updates
@@ -67,7 +117,7 @@ class TableLearner:
 
     def read_weights(self, number: int) -> Floats:
         if not np.isfinite(piece := self._piece("weights", number)).all():
-            raise RunError(_DIVERGED)
+            raise diverged(*_DIVERGED)
         return piece
 
     def packed_sizes(self, name: str) -> list[int]:
@@ -76,7 +126,7 @@ class TableLearner:
         sizes = []
         for piece in (self._piece(name, number) for number in range(count)):
             if not np.isfinite(piece).all():  # no checkpoint is written before this has run
-                raise RunError(_DIVERGED)
+                raise diverged(*_DIVERGED)
             sizes.append(packed_size(piece))
         return sizes
 

@@ -7,8 +7,8 @@ them. That target costs dozens of the net's values, so self-play works it out, o
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, ClassVar
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.random import Generator
@@ -27,7 +27,9 @@ from chancezero.arrays import (
     one_hot,
     select,
 )
-from chancezero.configs.schema import AlgorithmConfig
+from chancezero.configs.schema import Config
+from chancezero.errors import UsageError
+from chancezero.learner.algorithm import Algorithm
 from chancezero.learner.losses import quantile_loss, value_loss
 from chancezero.learner.teachers_values import teachers_values
 from chancezero.nets.config import ILLEGAL_LOGIT, move_gap
@@ -42,10 +44,18 @@ _GUESS_WEIGHT = 7e-4
 _SHORTLIST_MARGIN = 3.0  # a move guessed to be e^3 times less likely than the best is not tried
 
 
-@dataclass(frozen=True)
-class Quantile:
-    config: AlgorithmConfig
-    whole_games: ClassVar[bool] = False
+class Quantile(Algorithm):
+    capturable = True
+    replay_batches = 16  # a target looks one move ahead, so values spread a move a turnover
+    largest_push = 2048  # a row is eight times the usual size, and far dearer to make
+
+    def check(self, config: Config) -> None:
+        super().check(config)
+        name, net = self.config.name, config.net
+        if not net.quantiles:
+            raise UsageError(f"algorithm.name={name} needs quantiles. Add net.quantiles=32.")
+        if net.native and not self.config.mean_weight:
+            raise UsageError(f"a {net.name} net needs an algorithm.mean_weight above 0.")
 
     def rows(self, trajectories: Trajectories) -> Rows:
         positions = trajectories[:, :-1]
@@ -126,19 +136,19 @@ class Quantile:
             "has_samples": np.array([len(found) > 0], np.float32),
         }
 
-    def loss(self, net: Net, examples: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
+    def loss(self, net: Net, batch: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
         game = net.game
-        values, quantiles, guesses = net.distribution(net.unpack_moves(examples)[0])
-        quantiles = quantiles.index_select(0, examples["sampled"])
-        spread = quantile_loss(quantiles, examples["samples"], self.config.huber)
+        values, quantiles, guesses = net.distribution(net.unpack_moves(batch)[0])
+        quantiles = quantiles.index_select(0, batch["sampled"])
+        spread = quantile_loss(quantiles, batch["samples"], self.config.huber)
         report = {
-            "value_loss": value_loss(values, examples["mean"], game.value_scale).mean(),
-            "quantile_loss": spread * examples["has_samples"][0],
+            "value_loss": value_loss(values, batch["mean"], game.value_scale).mean(),
+            "quantile_loss": spread * batch["has_samples"][0],
         }
         loss = self.config.mean_weight * report["value_loss"]
         loss = loss + report["quantile_loss"] / game.value_scale
         if guesses is not None:
-            report["guess_loss"] = _guess_loss(guesses, examples, move_gap(game))
+            report["guess_loss"] = _guess_loss(guesses, batch, move_gap(game))
             loss = loss + _GUESS_WEIGHT * report["guess_loss"]
         return loss, {**report, "value": values.mean()}
 
@@ -175,10 +185,10 @@ def _best_of(q: Floats, among: Flags) -> Floats:
     return np.where(among.any(1), np.where(among, q, -np.inf).max(1), 0).astype(np.float32)
 
 
-def _guess_loss(guesses: Tensor, examples: dict[str, Tensor], gap: float) -> Tensor:
+def _guess_loss(guesses: Tensor, batch: dict[str, Tensor], gap: float) -> Tensor:
     """Cross-entropy from the softmax of q. A move's logit is the sum over the claims it backs."""
-    q = examples["next_q"]
+    q = batch["next_q"]
     legal = q > ILLEGAL_LOGIT
-    logits = guesses.gather(1, examples["claims"].long()).view(*q.shape, -1).sum(2)
+    logits = guesses.gather(1, batch["claims"].long()).view(*q.shape, -1).sum(2)
     logits = logits.masked_fill(~legal, ILLEGAL_LOGIT)
     return -((q / gap).softmax(1) * legal * logits.log_softmax(1)).sum(1).mean()

@@ -7,8 +7,9 @@ import torch
 from torch import Tensor
 
 from chancezero.arrays import Arrays
+from chancezero.configs.schema import LearnerConfig
 from chancezero.learner.losses import PADDED
-from chancezero.learner.muon import Muon
+from chancezero.learner.optimizers import Optimizers
 from chancezero.nets.base import Net
 from chancezero.nets.cuda_graphs import Recorder, padded_count
 
@@ -17,46 +18,31 @@ Loss = Callable[[Net, Named], tuple[Tensor, Named]]
 
 
 class Stepper:
-    def __init__(self, net: Net, loss: Loss, adam_beta2: float) -> None:
+    def __init__(self, net: Net, loss: Loss, config: LearnerConfig) -> None:
         self._net = net
         self._loss = loss
         # Walking the modules for these would take a twentieth of a small net's step.
         self._parameters, self._device = list(net.parameters()), net.device
         self.stream: torch.cuda.Stream | None = None  # to step on; None is the present one
-        self._rate = torch.zeros((), device=net.device)
-        matrices = net.hidden_matrices()
-        others = [each for each in net.parameters() if not any(each is m for m in matrices)]
-        adam = torch.optim.Adam(
-            others, self._rate, (0.9, adam_beta2), fused=True, capturable=self._rate.is_cuda
-        )
-        self._optimizers = [adam, *([Muon(matrices, self._rate)] if matrices else [])]
+        self.optimizers = Optimizers(net, config)
 
     def upload(self, examples: Arrays) -> Named:
         """Any thread may call this."""
         return {name: torch.from_numpy(each).to(self._device) for name, each in examples.items()}
 
     def step(self, batch: Named, rate: float) -> Named:
-        """Returns the loss's report, which is valid until the next step."""
-        self._rate.fill_(rate)
+        """Returns the loss and its report, which are valid until the next step."""
+        self.optimizers.set_rate(rate)
         return self._run(batch)
-
-    def states(self) -> dict[str, Named]:
-        """What its optimizer keeps for each parameter, by the parameter's name."""
-        names = {parameter: name for name, parameter in self._net.named_parameters()}
-        return {
-            names[parameter]: optimizer.state[parameter]
-            for optimizer in self._optimizers
-            for parameter in optimizer.param_groups[0]["params"]
-        }
 
     def _run(self, batch: Named) -> Named:
         for parameter in self._parameters:
             parameter.grad = None
         loss, report = self._loss(self._net, batch)
         loss.backward()  # type: ignore[no-untyped-call]
-        for optimizer in self._optimizers:
-            optimizer.step()
-        return {name: value.detach() for name, value in report.items()}
+        self.optimizers.step()
+        report = {"loss": loss, **report}
+        return {name: torch.as_tensor(value).detach() for name, value in report.items()}
 
 
 _Shapes = tuple[torch.Size, ...]
@@ -64,10 +50,10 @@ _Shapes = tuple[torch.Size, ...]
 
 class GraphStepper(Stepper):
     """A graph for each shape of batch, from its second step on. The graphs hold on to the tensors
-    in `states`."""
+    of the optimizers."""
 
-    def __init__(self, net: Net, loss: Loss, adam_beta2: float) -> None:
-        super().__init__(net, loss, adam_beta2)
+    def __init__(self, net: Net, loss: Loss, config: LearnerConfig) -> None:
+        super().__init__(net, loss, config)
         self._recorder = Recorder()
         self.stream = self._recorder.stream
         self._inputs: dict[_Shapes, Named] = {}
@@ -83,7 +69,7 @@ class GraphStepper(Stepper):
         return batch
 
     def step(self, batch: Named, rate: float) -> Named:
-        self._rate.fill_(rate)
+        self.optimizers.set_rate(rate)
         shapes = tuple(column.shape for column in batch.values())
         if shapes not in self._inputs:
             self._inputs[shapes] = {name: column.clone() for name, column in batch.items()}

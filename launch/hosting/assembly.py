@@ -19,14 +19,11 @@ from chancezero.nets.evaluators import Backend, NetEvaluator, fastest_cpu_backen
 if TYPE_CHECKING:
     from chancezero.learner.learner import Learner
 
-_LARGEST_PUSH = 16384  # rows; a call to replay costs about as much as playing 500
-_LARGEST_QUANTILE_PUSH = 2048  # such a row is eight times the size, and far dearer to make
-
 
 def push_size(config: Config) -> int:
     """In rows: half of what earns the learner its next request."""
     ratio, share = config.replay.samples_per_insert or 0.5, config.replay.share or 1
-    largest = _LARGEST_QUANTILE_PUSH if config.net.quantiles else _LARGEST_PUSH
+    largest = make_algorithm(config.algorithm).largest_push
     return min(largest, math.ceil(config.learner.request_size * share / ratio / 2))
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import ray
 
 from chancezero.actors.inference import Answer, Inference, InferenceClient, Request
-from chancezero.actors.self_play import Played, SelfPlay, no_results, scheduled
+from chancezero.actors.self_play import Played, SelfPlay, no_results
 from chancezero.arrays import Arrays, Floats, Metrics, Results, Rows, Weights, in_parts
 from chancezero.configs.schema import Config
 from chancezero.games import engine_game
@@ -30,6 +30,7 @@ from chancezero.learner.ntuple import TableLearner
 from chancezero.nets.evaluators import NetEvaluator
 from chancezero.pending import Deadline
 from chancezero.replay.replay import Replay
+from chancezero.schedules import scheduled
 
 _COPY_SECONDS = 5  # between two snapshots of the learner for the driver, or longer to keep to:
 _COPY_BYTES_A_SECOND = 2e6

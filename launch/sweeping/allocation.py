@@ -15,6 +15,7 @@ from chancezero.launch.hosting.survey import usable_nodes
 from chancezero.launch.shares import Part, Share
 from chancezero.launch.sweeping.trainings import Training
 from chancezero.launch.training.plan import make_cluster_plan, make_table_plan
+from chancezero.learner.algorithm import make_algorithm
 from chancezero.wording import counted
 
 _FEWEST_CORES = 4  # of a share that nobody asked for: with fewer, a run's roles wait for a core
@@ -117,7 +118,7 @@ def _shares(size: Resources, nodes: Sequence[Node], count: int) -> list[Share]:
 
 def _takes_default_gpus(training: Training) -> bool:
     asked = training.begun_with or training.resources
-    return asked.gpus is None and training.config.algorithm.name != "ntuple"
+    return asked.gpus is None and not make_algorithm(training.config.algorithm).standalone
 
 
 def _defaults(
@@ -138,7 +139,7 @@ def _defaults(
         assert each.begun_with is not None
         if each.resources.cpus is None:
             sizes = {replace(size, cpus=each.begun_with.cpus) for size in sizes}
-        if each.resources.gpus is None and each.config.algorithm.name != "ntuple":
+        if each.resources.gpus is None and not make_algorithm(each.config.algorithm).standalone:
             sizes = {replace(size, gpus=each.begun_with.gpus) for size in sizes}
     if all(each.begun_with or each.resources.cpus for each in kinds):
         sizes = {replace(size, cpus=1) for size in sizes}  # which no run takes
@@ -149,7 +150,7 @@ def _check_memory(config: Config, shares: Sequence[Share], nodes: Sequence[Node]
     """The runs on a node split its memory evenly."""
     runs_on = Counter(key for share in shares for key in share)
     by_id = {node.id: node for node in nodes}
-    table = config.algorithm.name == "ntuple"
+    table = make_algorithm(config.algorithm).standalone
     for share in {tuple(share): share for share in shares}.values():
         parts = []
         for key, part in share.items():

@@ -27,14 +27,13 @@ from chancezero.evaluation.sweeps.sources import Source, find_sources, source_at
 from chancezero.exact.model import ExactModel
 from chancezero.games import engine_game
 from chancezero.launch.sweeping.trainings import Training, Trainings
+from chancezero.learner.algorithm import make_algorithm
 from chancezero.models import (
     BUILTIN_MODELS,
     MODEL_FILE,
     load_model,
-    net_traits,
     open_model,
 )
-from chancezero.ntuple.model import TableModel
 from chancezero.rules import Rules, Variant
 from chancezero.searches.base import Search
 
@@ -238,9 +237,12 @@ class SweepPlan:
         variant = Variant(config.game, parse_options(Rules, [*trained, *rules], "rules"))
         options = [each for each in point.settings if "." not in each.partition("=")[0]]
         search = parse_options(search_type(point.search), options, point.search)
-        table = config.algorithm.name == "ntuple"
-        search.check(engine_game(variant), TableModel.traits if table else net_traits(config.net))
-        if not table and any(each.startswith("ntuple.") for each in point.settings):
+        algorithm = make_algorithm(config.algorithm)
+        search.check(engine_game(variant), algorithm.traits(config))
+        if any(
+            each.partition(".")[0] in set(algorithm.unused_sections) - {"net"}
+            for each in point.settings
+        ):
             raise UsageError(
                 f"ntuple.downgrade_from is for an n-tuple table, and {point.recipe} trains a net. "
                 "Leave it out."

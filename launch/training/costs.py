@@ -10,14 +10,16 @@ from statistics import median
 import numpy as np
 
 from chancezero import _engine
-from chancezero.actors.self_play import scheduled, search_options
+from chancezero.actors.self_play import search_options
 from chancezero.arrays import Actions, Floats, Rows, States, Values, Weights, row_count
 from chancezero.configs.schema import Config
 from chancezero.games import engine_game
 from chancezero.launch.hosting.assembly import make_evaluators, make_learner
 from chancezero.learner.algorithm import make_algorithm
 from chancezero.nets.config import CLAIMS, NetConfig
+from chancezero.parts import users_code
 from chancezero.pending import Deadline
+from chancezero.schedules import scheduled
 
 _GAMES, _ROUNDS = 256, 48  # of the searches that are measured: a few milliseconds' worth
 _MIDWAY = 0.5  # of the schedules
@@ -127,18 +129,40 @@ def time_net(config: Config, gpu: bool, weights: Weights, seconds: float) -> flo
 def time_learner(config: Config, gpu: bool, threads: int, seconds: float) -> tuple[float, Weights]:
     """The samples that it takes from replay in a second, and its weights afterwards."""
     config = replace(config, learner=replace(config.learner, learning_rate=1e-9))
-    rows, _ = _rows_and_seconds(config, FreeNet(engine_game(config.variant), config.net))
-    picks = np.random.default_rng(0).integers(row_count(rows), size=config.learner.request_size)
-    request = {name: column[picks] for name, column in rows.items()} | {"version": 0 * picks}
-    learner = make_learner(config, gpu, threads)
+    request, learner = _some_request(config), make_learner(config, gpu, threads)
 
     def train() -> int:
         learner.train(request, 0)
         learner.weights()
-        return len(picks)
+        return row_count(request)
 
     train()  # to warm up
     return rate(train, seconds), learner.weights()[0]
+
+
+def try_users_parts(config: Config) -> None:
+    """Takes a step with a user's algorithm or optimizer, so that a mistake shows at once."""
+    parts = [f"algorithm {config.algorithm.name}"] * config.algorithm.imported
+    parts += [f"optimizer {config.learner.optimizer}"] * bool(config.learner.optimizer)
+    if not parts:
+        return
+    with users_code(name := " with ".join(parts), "check the config"):
+        make_algorithm(config.algorithm).check(config)
+    config = replace(config, learner=replace(config.learner, batch=64, steps_per_publish=1))
+    with users_code(name, "make rows for replay"):
+        request = _some_request(config)
+    with users_code(name, "take a step"):
+        (learner := make_learner(config, False, 1)).train(request, 0)
+    with users_code(name, "save the optimizer's state, as tensors and plain numbers"):
+        learner.restore(learner.snapshot())
+
+
+def _some_request(config: Config) -> Rows:
+    rows, _ = _rows_and_seconds(config, FreeNet(engine_game(config.variant), config.net))
+    if len({len(column) for column in rows.values()}) != 1:
+        raise ValueError("its columns must all have one length")
+    picks = np.random.default_rng(0).integers(row_count(rows), size=config.learner.request_size)
+    return {name: column[picks] for name, column in rows.items()} | {"version": 0 * picks}
 
 
 def _rows_and_seconds(config: Config, net: FreeNet) -> tuple[Rows, float]:

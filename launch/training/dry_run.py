@@ -21,6 +21,7 @@ from chancezero.launch.hosting.placement import (
 from chancezero.launch.hosting.survey import usable_nodes
 from chancezero.launch.training.costs import measure_workload, time_learner, time_net
 from chancezero.launch.training.plan import Plan, make_cluster_plan, make_table_plan
+from chancezero.learner.algorithm import make_algorithm
 from chancezero.wording import counted, warn
 
 _SECONDS = 0.5  # of each measurement
@@ -46,7 +47,7 @@ class _Limit:
 
 def describe_plan(config: Config, address: str | None, node_count: int | None) -> str:
     nodes = _cluster_nodes(config, address, node_count) if address else _nodes(config, node_count)
-    if config.algorithm.name == "ntuple":
+    if make_algorithm(config.algorithm).standalone:
         node = tables_node(nodes)
         table = make_table_plan(config, node.cpus, node.memory)
         others = f"\nIdle: {counted(len(nodes) - 1, 'node')}, since a table lives on one."

@@ -17,12 +17,13 @@ from chancezero.launch.clusters.addresses import check_address
 from chancezero.launch.clusters.connection import is_embedded
 from chancezero.launch.signals import deferred_signals
 from chancezero.launch.terminal import Display
+from chancezero.launch.training.costs import try_users_parts
 from chancezero.launch.training.dry_run import describe_plan
 from chancezero.launch.training.launching import Launch, plan_for
 from chancezero.launch.training.plan import Plan, TablePlan
 from chancezero.launch.training.warm_start import open_warm_start
-from chancezero.models import BUILTIN_MODELS, net_traits, open_model
-from chancezero.ntuple.model import TableModel
+from chancezero.learner.algorithm import make_algorithm
+from chancezero.models import BUILTIN_MODELS, open_model
 from chancezero.runs.budget import progress
 from chancezero.runs.checkpoints import Totals
 from chancezero.runs.config import config_for, recipe_names
@@ -102,6 +103,7 @@ def plan_training(
     typed = override_values(overrides)
     config = config_for(source, typed, named)
     _parse_searches(config)
+    try_users_parts(config)
     return "\n".join([*_typed_lists(config, typed), describe_plan(config, address, nodes)])
 
 
@@ -111,6 +113,7 @@ def check_training(
     """Raises UsageError for a config that cannot train here. Gives the evaluations' searches, and
     the plan for this machine."""
     searches = _parse_searches(config)
+    try_users_parts(config)
     plan = plan_for(config) if is_embedded(address) else None  # else once Ray answers
     check_wandb(config.wandb)
     _check_users_net(config, None)
@@ -119,10 +122,9 @@ def check_training(
 
 def _typed_lists(config: Config, typed: Values) -> Iterator[str]:
     """Each as it was understood, since commas and spaces can be meant in several ways."""
+    shape = make_algorithm(config.algorithm).shape(config)
     for key, value in typed.items():
-        if key == "ntuple.patterns" and config.algorithm.name == "ntuple":
-            value = config.ntuple.layout(config.game).patterns
-        if isinstance(value, list) and value:
+        if isinstance(value := shape.get(key, value), list) and value:
             yield f"{key} is {spell(value)}."
 
 
@@ -157,10 +159,7 @@ def _parse_search(config: Config, key: str, text: str) -> Search:
     name, *options = text.split() or [""]
     with blaming(key):
         search = parse_options(search_type(name), options, name)
-        table = config.algorithm.name == "ntuple"
-        search.check(
-            engine_game(config.variant), TableModel.traits if table else net_traits(config.net)
-        )
+        search.check(engine_game(config.variant), make_algorithm(config.algorithm).traits(config))
     return search
 
 

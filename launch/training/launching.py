@@ -27,6 +27,7 @@ from chancezero.launch.training.plan import (
 from chancezero.launch.training.recorder import Recorder
 from chancezero.launch.training.trainer import SetbackError, Trainer
 from chancezero.launch.training.warm_start import WarmStart
+from chancezero.learner.algorithm import make_algorithm
 from chancezero.runs.checkpoints import Checkpoint, Totals
 from chancezero.runs.folder import RunFolder, changed_keys
 from chancezero.searches.base import Search
@@ -63,7 +64,7 @@ class Launch:
             open_ray(
                 address,
                 wanted.cpus,
-                0 if self.config.algorithm.name == "ntuple" else wanted.gpus,
+                0 if make_algorithm(self.config.algorithm).standalone else wanted.gpus,
                 say=self.display.say,
                 logs=self.folder.logs,
                 shared_bytes=shared,
@@ -177,7 +178,7 @@ class Launch:
 
 
 def plan_for(config: Config) -> Plan | TablePlan:
-    if config.algorithm.name == "ntuple":
+    if make_algorithm(config.algorithm).standalone:
         return make_table_plan(config, claim_resources(config.resources.cpus, 0, warn).cpus)
     return make_plan(config, claim_resources(config.resources.cpus, config.resources.gpus, warn))
 
@@ -185,7 +186,7 @@ def plan_for(config: Config) -> Plan | TablePlan:
 def _plan_on(cluster: Cluster, config: Config) -> Plan | TablePlan:
     if not (nodes := usable_nodes(cluster.nodes(), config.resources)):
         raise UsageError("the cluster's nodes have left. Join one, and run this again.")
-    if config.algorithm.name == "ntuple":
+    if make_algorithm(config.algorithm).standalone:
         node = tables_node(nodes)
         return make_table_plan(config, node.cpus, node.memory)
     return make_cluster_plan(config, nodes)

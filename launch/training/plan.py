@@ -20,6 +20,7 @@ from chancezero.launch.hosting.placement import (
     place,
 )
 from chancezero.launch.training.costs import Workload, measure_workload
+from chancezero.learner.algorithm import make_algorithm
 from chancezero.learner.ntuple import table_sizes
 from chancezero.nets.config import weight_bytes
 from chancezero.nets.encoders import has_device_encoder
@@ -28,8 +29,6 @@ from chancezero.wording import counted, spell_bytes
 
 _BATCH_PER_THREAD = 1024
 _GPU_BATCH = 4096  # a smaller step takes a GPU just as long
-_BATCHES_IN_REPLAY = 64
-_QUANTILE_BATCHES = 16  # such a target looks one move ahead, so values spread a move a turnover
 _INSERTS_PER_SAMPLE = 2  # of any more, most would leave replay unseen
 # With fewer leaves, a call's own cost begins to count: to the actor's net, and to a shared one.
 _LOCAL_LEAVES, _SHARED_LEAVES = 2048, 6144
@@ -120,7 +119,7 @@ def make_plan(config: Config, resources: Resources) -> Plan:
 
 
 def make_cluster_plan(config: Config, nodes: Sequence[Node]) -> Plan:
-    if config.algorithm.name == "ntuple":
+    if make_algorithm(config.algorithm).standalone:
         raise UsageError(
             "an n-tuple table has no self-play loop, net or learner to measure. "
             "Name a config that trains a net; `train` shows a table's speed."
@@ -152,7 +151,7 @@ def make_cluster_plan(config: Config, nodes: Sequence[Node]) -> Plan:
     )
     # Replay holds a push of every actor, so that a batch draws on all of their games.
     push = max(push_size(plan.applied_to(config)), plan.share * plan.games * config.self_play.chunk)
-    batches = _QUANTILE_BATCHES if config.net.quantiles else _BATCHES_IN_REPLAY
+    batches = make_algorithm(config.algorithm).replay_batches
     capacity = max(batches * plan.batch, math.ceil(actors * push))
     capacity = config.replay.capacity or capacity
     rows = capacity + 2 * plan.batch * config.learner.steps_per_publish

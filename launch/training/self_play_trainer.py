@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from chancezero.actors.self_play import no_results, scheduled
+from chancezero.actors.self_play import no_results
 from chancezero.arrays import (
     Arrays,
     Metrics,
@@ -27,6 +27,7 @@ from chancezero.arrays import (
 )
 from chancezero.configs.schema import Config
 from chancezero.errors import RunError
+from chancezero.games import engine_game
 from chancezero.launch.clusters.connection import Node
 from chancezero.launch.hosting import roles
 from chancezero.launch.hosting.actor import Control, Peers, Report
@@ -44,9 +45,11 @@ from chancezero.launch.hosting.survey import Survey
 from chancezero.launch.signals import StopRequest
 from chancezero.launch.training.plan import Plan
 from chancezero.launch.training.trainer import Advance
+from chancezero.learner.divergence import DivergenceCheck
 from chancezero.models import NetModel
 from chancezero.pending import Deadline
 from chancezero.runs.budget import PAUSE, Allowance
+from chancezero.schedules import scheduled
 
 _STARTING_ROUND = 0.05  # seconds
 _STRAGGLER_SECONDS = 30  # that the start waits for the rest, once enough actors are there to train
@@ -71,6 +74,7 @@ class SelfPlayTrainer:
         self._supervisor = Supervisor(config.faults, survey, self._place, self._start, say, stop)
         self._seeds = seeds(config.seed, positions)
         self._progress = 0.0
+        self._divergence = DivergenceCheck(engine_game(config.variant).value_scale)
 
         self._learner: Arrays = {}  # its latest snapshot
         self._learner_is_current = False
@@ -195,6 +199,10 @@ class SelfPlayTrainer:
                 played.append(report.played)
                 self._games[instance.spec] = report.played.games
                 self._counts["leaves"] += report.played.leaves
+                scores = report.played.results["score"], report.played.games["score"]
+                self._divergence.add_scores(*scores)
+            if "learner/value" in report.metrics:
+                self._divergence.add_value(report.metrics["learner/value"])
 
         supervisor.poll(seconds, control, take)
         self._peers = {each: peers for each, peers in self._peers.items() if not each.loss}

@@ -22,7 +22,7 @@ from chancezero.launch.hosting.supervisor import Instance, Supervisor, start_act
 from chancezero.launch.hosting.survey import Survey
 from chancezero.launch.signals import StopRequest
 from chancezero.launch.training.trainer import Advance, SetbackError
-from chancezero.learner.ntuple import table_sizes
+from chancezero.learner.ntuple import table_model, table_sizes
 from chancezero.ntuple.model import TableModel
 from chancezero.pending import Deadline
 from chancezero.runs.budget import Allowance
@@ -87,13 +87,7 @@ class TableTrainer:
     def model(self) -> TableModel:
         config, size, actor = self._config, self._sizes["weights"], self._learner.actor
         self._pause(True)
-        return TableModel(
-            config.game,
-            config.ntuple.layout(config.game),
-            self._array(size, math.ceil(size / PIECE), actor.read_weights),
-            config.ntuple.downgrade_from,
-            rules=config.rules,
-        )
+        return table_model(config, self._array(size, math.ceil(size / PIECE), actor.read_weights))
 
     def snapshot(self) -> Tensors:
         tensors: Tensors = {}

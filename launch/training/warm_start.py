@@ -9,15 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from chancezero.agents import Agent, make_agent
-from chancezero.arrays import with_prefix
 from chancezero.configs.agent_choice import prepare_agent
-from chancezero.configs.loading import spell
+from chancezero.configs.loading import flatten, spell
 from chancezero.configs.schema import Config
 from chancezero.errors import UsageError
 from chancezero.evaluation.teacher_games import GamesFile, Origin, files_in, unplayed
 from chancezero.files import user_path
-from chancezero.models import NetModel, TrainedModel, open_model
-from chancezero.ntuple.model import TableModel
+from chancezero.learner.algorithm import make_algorithm
+from chancezero.models import TrainedModel, open_model
 from chancezero.pretrained import PRETRAINED
 from chancezero.rules import Variant
 from chancezero.runs.checkpoints import Checkpoint
@@ -64,7 +63,7 @@ def open_warm_start(
             with _blaming("start_from"):
                 start.snapshot = _starting_snapshot(config, config.start_from)
         wanted = config.teacher.wanted or bool(start.snapshot)
-        start.preparing = wanted and config.algorithm.name != "ntuple"
+        start.preparing = wanted and not make_algorithm(config.algorithm).standalone
     if start.preparing and config.teacher.wanted:
         start.teacher = _open_teacher(config, folder, checkpoint)
         if start.teacher.agent:
@@ -86,24 +85,15 @@ def _starting_snapshot(config: Config, source: str) -> Tensors:
             f"with teacher.agent=greedy teacher.model={source}."
         )
     _check_variant(source, Variant(model.game, model.rules), config)
-    if isinstance(model, TableModel) != (config.algorithm.name == "ntuple"):
-        fix = "Name a table."
-        if isinstance(model, TableModel):
-            fix = f"A net can learn from it with teacher.agent=greedy teacher.model={source}."
+    algorithm = make_algorithm(config.algorithm)
+    if (found := algorithm.starting_point(model)) is None:
+        teacher = f", or learn from it with teacher.agent=greedy teacher.model={source}"
         raise UsageError(
             f"{source} is {model.traits.name}, which algorithm.name={config.algorithm.name} does "
-            f"not train. {fix}"
+            f"not train. Name another model{teacher * algorithm.takes_teacher}."
         )
-    if isinstance(model, NetModel):
-        _check_same(source, "another shape", "net", asdict(model.net), asdict(config.net))
-        # From step 0 the learning rate warms up, while the optimizer learns the gradients' sizes.
-        return with_prefix("learner", {"steps": np.array(0), **with_prefix("net", model.weights)})
-    layouts = [
-        asdict(each) | {"patterns": "/".join(",".join(map(str, p)) for p in each.patterns)}
-        for each in (model.layout, config.ntuple.layout(config.game))
-    ]
-    _check_same(source, "another shape", "ntuple", *layouts)
-    return {"weights": model.weights}
+    _check_same(source, "another shape", found[0], algorithm.shape(config))
+    return found[1]
 
 
 def _open_teacher(config: Config, folder: RunFolder, checkpoint: Checkpoint | None) -> Teacher:
@@ -178,16 +168,16 @@ def _check_variant(source: str | Path, variant: Variant, config: Config) -> None
             f"{source} is of another game: {variant.name}, not {config.game}. "
             f"Add game={variant.name}, or name another."
         )
-    _check_same(source, "other rules", "rules", asdict(variant.rules), asdict(config.rules))
+    its, ours = (flatten({"rules": asdict(each.rules)}) for each in (variant, config))
+    _check_same(source, "other rules", its, ours)
 
 
 def _check_same(
-    source: str | Path, what: str, section: str, its: dict[str, object], ours: dict[str, object]
+    source: str | Path, what: str, its: dict[str, object], ours: dict[str, object]
 ) -> None:
     if keys := [key for key in its if its[key] != ours[key]]:
         old, new = (
-            " ".join(f"'{section}.{key}={spell(values[key])}'" for key in keys)
-            for values in (its, ours)
+            " ".join(f"'{key}={spell(values[key])}'" for key in keys) for values in (its, ours)
         )
         raise UsageError(f"{source} has {what}: {old}, not {new}. Add the former, or name another.")
 

@@ -3,6 +3,7 @@
 The names in `__all__` are the public interface. Every submodule is internal.
 """
 
+import importlib
 from typing import TYPE_CHECKING
 
 from chancezero.errors import RunError, UsageError
@@ -11,18 +12,34 @@ from chancezero.games import make_game
 if TYPE_CHECKING:
     from chancezero.functions import Afterstates
     from chancezero.launch.api import evaluate, train
+    from chancezero.learner.algorithm import Algorithm
+    from chancezero.learner.alphazero import AlphaZero
+    from chancezero.learner.quantile import Quantile
 
-__all__ = ["Afterstates", "RunError", "UsageError", "evaluate", "make_game", "train"]
+__all__ = [
+    "Afterstates",
+    "Algorithm",
+    "AlphaZero",
+    "Quantile",
+    "RunError",
+    "UsageError",
+    "evaluate",
+    "make_game",
+    "train",
+]
+
+# Imported on first use, so that actors and quick commands do not pay for what these import.
+_MODULES = {
+    "Afterstates": "functions",
+    "Algorithm": "learner.algorithm",
+    "AlphaZero": "learner.alphazero",
+    "Quantile": "learner.quantile",
+    "evaluate": "launch.api",
+    "train": "launch.api",
+}
 
 
 def __getattr__(name: str) -> object:
-    # On first use, so that actors and quick commands do not pay for what these import.
-    if name in ("evaluate", "train"):
-        from chancezero.launch import api
-
-        return getattr(api, name)
-    if name == "Afterstates":
-        from chancezero import functions
-
-        return functions.Afterstates
-    raise AttributeError(f"module 'chancezero' has no attribute {name!r}")
+    if name not in _MODULES:
+        raise AttributeError(f"module 'chancezero' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"chancezero.{_MODULES[name]}"), name)

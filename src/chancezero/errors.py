@@ -14,6 +14,10 @@ class RunError(RuntimeError):
     """A valid job that could not go on, such as one whose disk filled."""
 
 
+def diverged(sign: str, key: str = "learner.learning_rate") -> RunError:
+    return RunError(f"training diverged: {sign}. Resume with a lower {key}.")
+
+
 def unknown_name(kind: str, name: str, choices: Iterable[str]) -> UsageError:
     """The error for a name that is none of `choices`, with the nearest one suggested."""
     known = list(choices)

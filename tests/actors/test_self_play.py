@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 from chancezero.actors.inference import Answer, InferenceClient
-from chancezero.actors.self_play import Played, SelfPlay, scheduled
+from chancezero.actors.self_play import Played, SelfPlay
 from chancezero.arrays import Rows, Trajectories, concatenate, row_count, select
 from chancezero.configs.schema import SearchConfig, SelfPlayConfig
 from chancezero.errors import RunError
 from chancezero.games import engine_game
+from chancezero.schedules import scheduled
 
 SEARCH = SearchConfig(sims=[8], full_share=[1.0], cheap_sims=1)
 VERSION = 7

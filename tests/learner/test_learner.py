@@ -9,6 +9,7 @@ from chancezero.arrays import Rows, Weights
 from chancezero.configs.schema import AlgorithmConfig, LearnerConfig
 from chancezero.errors import RunError
 from chancezero.games import engine_game
+from chancezero.learner.algorithm import Algorithm
 from chancezero.learner.learner import _WARM_UP_STEPS, Learner
 from chancezero.learner.quantile import Quantile
 from chancezero.nets.config import NetConfig, all_finite
@@ -149,19 +150,12 @@ def test_weights_that_are_not_finite_are_never_published_or_saved() -> None:
         student.role.snapshot()
 
 
-def test_a_net_that_expects_absurd_points_has_diverged():
-    student = Student()
-    student.rows["q"][:] = 3e8
-    with pytest.raises(RunError, match=r"diverged: the net expects [\d,]+ points.*learning_rate"):
-        student.train(500)
-
-
 @pytest.mark.parametrize(
     ("name", "steps", "versions"),
     [("dense", None, [200, 400]), ("dense", 150, [152, 304]), ("mlp", None, range(4, 401, 4))],
 )
 def test_the_weights_that_give_targets_change_every_so_many_steps(name, steps, versions):
-    class Spy:
+    class Spy(Algorithm):
         def examples(self, net, rows):
             return {}
 
@@ -169,7 +163,9 @@ def test_the_weights_that_give_targets_change_every_so_many_steps(name, steps, v
             return sum(each.sum() for each in net.parameters()), {}
 
     net = NetConfig(name, [16], quantiles=2)
-    student = Student(game="dice", net=net, algorithm=Spy(), target_steps=steps).train(100)
+    student = Student(
+        game="dice", net=net, algorithm=Spy(AlgorithmConfig()), target_steps=steps
+    ).train(100)
     assert [version for _, version in student.published] == list(versions)
 
 

@@ -37,7 +37,7 @@ def signature(settings):
     torch.set_flush_denormal(False)
     after, metrics = learner.weights()[0], learner.take_metrics()
     moved = sum(np.square(after[name] - before[name]).sum() for name in after) ** 0.5
-    return [*(value for name, value in sorted(metrics.items()) if "loss" in name), float(moved)]
+    return [*(value for name, value in sorted(metrics.items()) if "_loss" in name), float(moved)]
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from chancezero import _engine
-from chancezero.configs.schema import AlgorithmConfig
+from chancezero.configs.schema import AlgorithmConfig, LearnerConfig
 from chancezero.games import engine_game
 from chancezero.learner.algorithm import make_algorithm
 from chancezero.learner.steps import GraphStepper, Stepper
@@ -235,7 +235,7 @@ def test_a_learners_step_on_packed_states_is_the_hosts_and_can_be_captured(
     net.load_state_dict(noisy_net(game.name, config).state_dict())
 
     def report_and_gradients(stepper):
-        batch = stepper(net, algorithm.loss, 0.99).upload(algorithm.examples(net, rows))
+        batch = stepper(net, algorithm.loss, LearnerConfig()).upload(algorithm.examples(net, rows))
         loss, report = algorithm.loss(net, batch)
         return report, torch.autograd.grad(loss, list(net.parameters()), allow_unused=True)
 

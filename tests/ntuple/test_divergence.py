@@ -14,7 +14,7 @@ def test_a_table_with_a_weight_that_is_not_finite_cannot_be_saved() -> None:
     piece = learner.read_weights(0).copy()
     piece[-1] = np.inf
     learner.write_packed("weights", 0, packed(piece))
-    with pytest.raises(RunError, match=r"Lower ntuple\.learning_rate"):
+    with pytest.raises(RunError, match=r"diverged.*lower ntuple\.learning_rate"):
         learner.packed_sizes("weights")  # as a checkpoint begins
-    with pytest.raises(RunError, match=r"Lower ntuple\.learning_rate"):
+    with pytest.raises(RunError, match=r"diverged.*lower ntuple\.learning_rate"):
         learner.read_weights(0)  # and a model

@@ -29,7 +29,7 @@ from chancezero.tracking.metrics_log import METRICS_FILE, read_rows
 
 # The saved weights and replay rows mean something only under these, and the rules.
 FIXED_KEYS = (
-    *("game", "seed", "algorithm.name"),
+    *("game", "seed", "algorithm.name", "learner.optimizer"),
     *("net.name", "net.widths", "net.quantiles"),
     *("ntuple.patterns", "ntuple.stages", "ntuple.initial_value", "ntuple.relative_from"),
 )
