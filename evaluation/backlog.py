@@ -45,7 +45,8 @@ class Backlog:
 
 def least_games(agent: Agent, *, gpu: bool) -> int:
     """What a task needs to fill the batches of its model."""
-    return games_to_fill(agent.model, gpu=gpu) if agent.search.batches_games else 1
+    for_model = games_to_fill(agent.model, gpu=gpu) if agent.search.batches_games else 1
+    return max(for_model, agent.search.least_games)
 
 
 def task_size(left: int, workers: int, played: int, seconds: float) -> int:

@@ -67,7 +67,7 @@ def play(
     model = LoadedModel(rules, agent.model, gpu=gpu)
     model.warm_up()
     start = time.perf_counter()
-    results, all_actions = agent.search.play(rules, model, seed, indices)
+    results, all_actions, _ = agent.search.play(rules, model, seed, indices)
     seconds = time.perf_counter() - start
 
     order = np.argsort(results["index"])

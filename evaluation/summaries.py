@@ -4,7 +4,7 @@ import textwrap
 from itertools import pairwise
 from typing import Any
 
-from chancezero.agents import SEARCHES, agent_name
+from chancezero.agents import agent_name, search_type
 from chancezero.arrays import Results
 from chancezero.configs.loading import as_overrides
 from chancezero.evaluation.luck import calibration_moves
@@ -27,7 +27,7 @@ def brief_summary(game: str | Variant, results: Results) -> str:
 
 def agent_in(summary: dict[str, Any]) -> str:
     """The name of the one that an evaluation played."""
-    return agent_name(SEARCHES[summary["agent"]](**summary["options"]), summary["model"])
+    return agent_name(search_type(summary["agent"])(**summary["options"]), summary["model"])
 
 
 def full_summary(summary: dict[str, Any]) -> str:

@@ -16,7 +16,7 @@ from chancezero.quantiles import levels
 from chancezero.records import Action, printable
 from chancezero.rules import Variant
 from chancezero.searches.analysis import Analyses, batch_of
-from chancezero.searches.runner import Mcts, Random
+from chancezero.searches.runner import Mcts
 from chancezero.viewer.endgame import chances_of_moves
 from chancezero.viewer.live_game import LiveGame
 
@@ -141,7 +141,7 @@ class Adviser:
     def move_in(self, live: LiveGame, seconds: float | None = None) -> Action:
         """Makes the game's next move, and gives it."""
         # A search that samples does so as in a review, which then finds no mistake.
-        seed = live.seed + live.count if isinstance(self.agent.search, Random) else 0
+        seed = live.seed + live.count if self.agent.search.at_random else 0
         move = self.choose(live.state, live.score, seconds, opening=live.states[0], seed=seed)
         live.move(move)
         return move

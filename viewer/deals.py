@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from chancezero.configs.loading import flatten
 from chancezero.errors import UsageError
 from chancezero.evaluation.statistics import mean_and_error
 from chancezero.games.draws import has_deals
@@ -62,7 +61,7 @@ def play_deals(
     summary = {
         "game": adviser.variant.name,
         "agent": adviser.agent.search.name,
-        "options": flatten(adviser.agent.search),
+        "options": adviser.agent.search.option_values(),
         "seed": seed,
         "games": len(games),
         **mean_and_error(np.array(scores)),

@@ -16,7 +16,8 @@ from typing import TypeAlias
 
 import yaml
 
-from chancezero.agents import SEARCHES, search_type
+from chancezero.agents import SEARCHES
+from chancezero.configs.agent_choice import make_search
 from chancezero.configs.loading import parse_options, spell, split_override
 from chancezero.configs.schema import Config, WandbConfig
 from chancezero.configs.values import Key, Keys, keys_of
@@ -307,7 +308,7 @@ def _by_agent(grids: list[_Axes]) -> Iterator[tuple[str, dict[str, list[str]]]]:
         for agent in axes.get("agent", ["null"]):
             with blaming(place):
                 words = _words(agent)
-                has = keys_of(search_type(words[0])).keys()
+                has = make_search(words[0]).option_values().keys()
             own = {k: v for k, v in axes.items() if k not in _OPTION_KEYS or k in has}
             yield words[0], {**own, "agent": [agent]}
 

@@ -3,14 +3,13 @@
 import sys
 import time
 from collections.abc import Sequence
-from numbers import Real
 from typing import Any
 
 from chancezero.agents import model_name
-from chancezero.configs.agent_choice import prepare_agent
-from chancezero.configs.loading import flatten
+from chancezero.configs.agent_choice import SearchChoice, prepare_agent
 from chancezero.configs.schema import MOST_GAMES
 from chancezero.errors import UsageError
+from chancezero.evaluation.notebook import whole_number
 from chancezero.evaluation.play import Scores
 from chancezero.evaluation.statistics import summarise
 from chancezero.exact.model import ExactModel
@@ -28,8 +27,8 @@ _MOST_DEVICES = 1_000_000
 
 
 def run_evaluation(
-    game: str,
-    search: str,
+    game: str | Variant,
+    search: SearchChoice,
     settings: Sequence[str],
     model: ModelSource | None,
     *,
@@ -43,11 +42,11 @@ def run_evaluation(
     quiet: bool = False,
     address: str | None = None,
 ) -> dict[str, Any]:
-    games = _whole_number("games", games, 1, MOST_GAMES)
-    seed = _whole_number("seed", seed, 0, 2**63 - 1)
+    games = whole_number("games", games, 1, MOST_GAMES)
+    seed = whole_number("seed", seed, 0, 2**63 - 1)
     variant, agent = prepare_agent(game, search, settings, model)
-    cpus = None if cpus is None else _whole_number("cpus", cpus, 1, _MOST_DEVICES)
-    gpus = _whole_number("gpus", gpus, 0, _MOST_DEVICES)
+    cpus = None if cpus is None else whole_number("cpus", cpus, 1, _MOST_DEVICES)
+    gpus = whole_number("gpus", gpus, 0, _MOST_DEVICES)
     if is_embedded(address):
         claim_resources(cpus, gpus, warn)
     elif address is not None:
@@ -98,8 +97,8 @@ def run_evaluation(
     return {
         "game": variant.name,
         "rules": variant.rules.changes(),
-        "agent": search,
-        "options": flatten(agent.search),
+        "agent": agent.search.name,
+        "options": agent.search.option_values(),
         "model": model_name(agent.search, model),
         "seed": seed,
         **summary,
@@ -121,9 +120,3 @@ def _best_game(variant: Variant, seed: int, scores: Scores, with_moves: bool) ->
     if with_moves:
         best["actions"] = list(map(all_actions(game).__getitem__, scores.best_actions.tolist()))
     return best
-
-
-def _whole_number(name: str, value: float, least: int, most: int) -> int:
-    if not isinstance(value, Real) or not least <= value <= most or value != int(value):
-        raise UsageError(f"{name} is {value!r}. Give a whole number from {least} to {most:,}.")
-    return int(value)

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from chancezero.agents import Agent, model_name, search_type
-from chancezero.configs.agent_choice import prepare_agent
+from chancezero.configs.agent_choice import make_search, prepare_agent
 from chancezero.configs.loading import as_overrides, flatten, parse_options, spell
 from chancezero.configs.schema import Config
 from chancezero.configs.stored import with_defaults
@@ -106,7 +106,7 @@ class Entrant:
     @property
     def agent(self) -> tuple[str, ...]:
         """The search's name, and each option or setting that the sweep gives it, but the rules."""
-        options = flatten(self.search)
+        options = self.search.option_values()
         given = dict(each.partition("=")[::2] for each in self.point.settings)
         return (
             self.search.name,
@@ -236,7 +236,7 @@ class SweepPlan:
         trained = as_overrides(config.rules.changes())
         variant = Variant(config.game, parse_options(Rules, [*trained, *rules], "rules"))
         options = [each for each in point.settings if "." not in each.partition("=")[0]]
-        search = parse_options(search_type(point.search), options, point.search)
+        search = make_search(point.search, options)
         algorithm = make_algorithm(config.algorithm)
         search.check(engine_game(variant), algorithm.traits(config))
         if any(
@@ -289,7 +289,7 @@ class SweepPlan:
             game=variant.name,
             rules=variant.rules.changes(),
             agent=search.name,
-            options=flatten(search),
+            options=search.option_values(),
             model=source.name,
             seed=self._seed,
             games=point.cell.games,

@@ -7,8 +7,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from chancezero.agents import search_type
-from chancezero.configs.loading import Values, as_overrides, override_values, parse_options, spell
+from chancezero.configs.agent_choice import make_search
+from chancezero.configs.loading import Values, as_overrides, override_values, spell
 from chancezero.configs.schema import Config
 from chancezero.errors import RunError, blaming
 from chancezero.files import user_path
@@ -158,7 +158,7 @@ def _parse_searches(config: Config) -> tuple[Search, Search]:
 def _parse_search(config: Config, key: str, text: str) -> Search:
     name, *options = text.split() or [""]
     with blaming(key):
-        search = parse_options(search_type(name), options, name)
+        search = make_search(name, options)
         search.check(engine_game(config.variant), make_algorithm(config.algorithm).traits(config))
     return search
 

@@ -10,31 +10,46 @@ from chancezero.errors import RunError, UsageError
 from chancezero.games import make_game
 
 if TYPE_CHECKING:
+    from chancezero.evaluation.notebook import Agent, load_model, play
     from chancezero.functions import Afterstates
     from chancezero.launch.api import evaluate, train
     from chancezero.learner.algorithm import Algorithm
     from chancezero.learner.alphazero import AlphaZero
     from chancezero.learner.quantile import Quantile
+    from chancezero.searches.base import Search
+    from chancezero.searches.nodes import Decision, Nodes
 
 __all__ = [
     "Afterstates",
+    "Agent",
     "Algorithm",
     "AlphaZero",
+    "Decision",
+    "Nodes",
     "Quantile",
     "RunError",
+    "Search",
     "UsageError",
     "evaluate",
+    "load_model",
     "make_game",
+    "play",
     "train",
 ]
 
 # Imported on first use, so that actors and quick commands do not pay for what these import.
 _MODULES = {
     "Afterstates": "functions",
+    "Agent": "evaluation.notebook",
     "Algorithm": "learner.algorithm",
     "AlphaZero": "learner.alphazero",
     "Quantile": "learner.quantile",
+    "Decision": "searches.nodes",
+    "Nodes": "searches.nodes",
+    "Search": "searches.base",
     "evaluate": "launch.api",
+    "load_model": "evaluation.notebook",
+    "play": "evaluation.notebook",
     "train": "launch.api",
 }
 

@@ -1,23 +1,16 @@
 """An agent is a search over a model. Internal."""
 
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import MISSING, dataclass
 
-from chancezero.errors import UsageError, unknown_name
+from chancezero.errors import UsageError
 from chancezero.games import as_variant, engine_game
 from chancezero.models import BUILTIN_MODELS, Model, ModelSource, open_model
 from chancezero.pretrained import PRETRAINED, has_pretrained, shipped_file
 from chancezero.rules import Variant
-from chancezero.searches.base import Search
-from chancezero.searches.depth import AlphaBeta, Expectimax, Minimax
-from chancezero.searches.rollouts import MonteCarlo, Uct
-from chancezero.searches.runner import Greedy, Mcts, Policy, Random
+from chancezero.searches.base import REGISTRY, Search
 
-_SEARCHES: tuple[type[Search], ...] = (
-    *(Random, Greedy, Policy, Mcts),
-    *(Expectimax, Minimax, AlphaBeta, MonteCarlo, Uct),
-)
-SEARCHES = {kind.name: kind for kind in _SEARCHES}
+SEARCHES: dict[str, type[Search]] = {name: REGISTRY.find(name) for name in REGISTRY.builtins}
 
 
 @dataclass(frozen=True)
@@ -27,9 +20,11 @@ class Agent:
 
 
 def search_type(name: str) -> type[Search]:
-    if name not in SEARCHES:
-        raise unknown_name("agent", name, SEARCHES)
-    return SEARCHES[name]
+    """A built-in one, or the user's `module:Name`."""
+    kind = REGISTRY.find(name)
+    if not (isinstance(kind, type) and issubclass(kind, Search)):
+        raise UsageError(f"{name} is no search. Name a subclass of chancezero.Search.")
+    return kind
 
 
 def model_for(
@@ -67,6 +62,10 @@ def make_agent(game: str | Variant, search: Search, model: Model) -> Agent:
 
 def agent_name(search: Search, model: str | None) -> str:
     """As in `expectimax depth=2 with heuristic`."""
-    options, defaults = asdict(search), asdict(type(search)())  # type: ignore[call-overload]
-    changed = [f"{key}={value}" for key, value in options.items() if value != defaults[key]]
+    defaults = {
+        name: each.default if each.default_factory is MISSING else each.default_factory()
+        for name, each in getattr(search, "__dataclass_fields__", {}).items()
+    }
+    options = search.option_values().items()
+    changed = [f"{key}={value}" for key, value in options if value != defaults[key]]
     return " ".join([search.name, *changed, *(["with", model] if model else [])])

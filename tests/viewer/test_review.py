@@ -89,7 +89,7 @@ def test_a_game_that_is_watched_has_no_mistake_in_the_default_review(commands):
 def test_a_search_charges_a_net_about_what_it_would_gain():
     """Searching adds about as much again to this net's score. Its raw gaps sum to three times."""
     greedy = adviser_of("2048", "greedy")
-    _, actions = greedy.agent.search.play(greedy.game, greedy.model, 5, range(2, 3))
+    _, actions, _ = greedy.agent.search.play(greedy.game, greedy.model, 5, range(2, 3))
     record = Record.from_seed(greedy.variant, 5, 2, actions, "")
     result = review(record, adviser_of("2048", "expectimax", "depth=2"))
     assert 0.3 * record.score < result.cost < 2 * record.score

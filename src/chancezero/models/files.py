@@ -48,7 +48,7 @@ def open_model(source: ModelSource, game: str, net: str | None = None) -> Model:
     if isinstance(source, str) and source in BUILTIN_MODELS:
         built_in: Model = MODELS.find(source)(game)
         return built_in
-    named = isinstance(source, str) and is_import_path(source) and not os.path.lexists(source)
+    named = _names_function(source)
     function = MODELS.find(str(source)) if named else source
     if callable(function):
         return FunctionModel(function)
@@ -66,6 +66,17 @@ def open_model(source: ModelSource, game: str, net: str | None = None) -> Model:
     with blaming(f"cannot use {path}"):
         model.allow_import(net)
     return model
+
+
+def is_named(source: object) -> bool:
+    """Whether it stands for a model by a name, and not by a path."""
+    return isinstance(source, str) and (
+        source in BUILTIN_MODELS or names_shipped(source) or _names_function(source)
+    )
+
+
+def _names_function(source: object) -> bool:
+    return isinstance(source, str) and is_import_path(source) and not os.path.lexists(source)
 
 
 def model_file(source: str | os.PathLike[str]) -> Path:
@@ -101,6 +112,10 @@ def save_model(path: Path, model: TrainedModel) -> None:
 def training_of(path: Path) -> dict[str, Any]:
     """A model file's record of its training, without reading its weights."""
     return dict(_FORMAT.metadata(path)["training"])
+
+
+def game_in(path: Path) -> str:
+    return str(_FORMAT.metadata(path).get("game"))
 
 
 def load_model(path: Path) -> TrainedModel:

@@ -1,1 +1,4 @@
-"""The searches: one options dataclass each, which plays games with a model. Internal."""
+"""The searches: one dataclass of `setting`s each, whose docstring is its line in `list`.
+
+`base` has their registry, and `nodes` what a search in Python works with. Internal.
+"""

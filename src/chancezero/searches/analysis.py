@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +16,9 @@ from chancezero.errors import UsageError
 from chancezero.games import all_actions
 from chancezero.loaded import LoadedModel
 
-if TYPE_CHECKING:
-    from chancezero.searches.classical import EngineOptions
+EngineOptions: TypeAlias = (
+    _engine.DepthOptions | _engine.AlphaBetaOptions | _engine.MonteCarloOptions | _engine.UctOptions
+)
 
 _MOST_SECONDS = 10**6
 
@@ -62,6 +63,24 @@ class Analyses:
     leaves: NDArray[np.uint64]
     cut_short: NDArray[np.bool_]
     lots: NDArray[np.float64] = field(repr=False)  # in [0, 1): they break the ties
+
+    @classmethod
+    def blank(cls, game: _engine.Game, states: States) -> Analyses:
+        legal, count = game.legal_moves(states), len(states)
+        return cls(
+            game,
+            states,
+            legal,
+            values=np.zeros((*legal.shape, 1)),
+            preference=np.zeros(legal.shape),
+            best=np.zeros_like(legal),
+            samples=[np.zeros((legal.shape[1], 0), np.float32)] * count,
+            depth=np.zeros(count, np.int32),
+            nodes=np.zeros(count, np.uint64),
+            leaves=np.zeros(count, np.uint64),
+            cut_short=np.zeros(count, bool),
+            lots=np.zeros(count),
+        )
 
     @property
     def q(self) -> NDArray[np.float64]:
@@ -114,15 +133,13 @@ def analyse_in_engine(
     found, samples = game.analyse(options, model.engine, states, seed % 2**64, seconds)
     actions = len(game.action_names)
     values = found["values"][..., : len(model.model.traits.parts) or 1]
-    preference = values[..., 0].copy()
-    values[..., 0] = model.to_show(states, preference)
     by_state = np.split(samples.reshape(-1, actions), np.cumsum(found["rollouts"]))[:-1]
     return Analyses(
         game,
         states,
         legal=game.legal_moves(states),
         values=values,
-        preference=preference,
+        preference=values[..., 0],
         best=(found["best"][:, None] >> np.arange(actions) & 1).astype(bool),
         samples=[each.T for each in by_state],
         depth=found["depth"],

@@ -1,47 +1,62 @@
-"""What the searches that the engine runs one state at a time have in common."""
+"""What the searches that run in the engine have in common."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import ClassVar, TypeAlias
+from typing import ClassVar
 
-from numpy.typing import ArrayLike
+import numpy as np
 
 from chancezero import _engine
 from chancezero.arrays import States
 from chancezero.loaded import LoadedModel
-from chancezero.searches.analysis import Analyses, analyse_in_engine
-from chancezero.searches.base import Played
+from chancezero.searches.analysis import Analyses, EngineOptions, analyse_in_engine
+from chancezero.searches.base import Played, Search
+from chancezero.searches.nodes import Decided, Decision, Work
 from chancezero.traits import Traits
 
-EngineOptions: TypeAlias = (
-    _engine.DepthOptions | _engine.AlphaBetaOptions | _engine.MonteCarloOptions | _engine.UctOptions
-)
+
+class EngineSearch(Search, ABC):
+    least_games: ClassVar[int] = 1
+
+    @abstractmethod
+    def engine_options(self, model: LoadedModel) -> _engine.SearchOptions | EngineOptions: ...
+
+    def check(self, game: _engine.Game, model: Traits) -> None:
+        """Any model will do."""
+
+    def decide(self, work: Work, states: States) -> Decided:
+        """For self-play."""
+        model, seed = work.model, int(work.seeds(np.zeros(1, np.int64))[0])
+        found = self._analyse(model, states, seed, None)
+        chosen = self._chosen(found, model, np.zeros(len(states)), model.game.start(seed))
+        work.leaves += found.leaves.astype(np.int64)
+        return Decided.of(work.roots(states), Decision(found.q, chosen.action, chosen.best))
+
+    def _analyse(
+        self, model: LoadedModel, states: States, seed: int, seconds: float | None
+    ) -> Analyses:
+        options = self.engine_options(model)
+        return analyse_in_engine(model.game, options, model, states, seed, seconds)
 
 
-class ClassicalSearch(ABC):
+class ClassicalSearch(EngineSearch):
+    """The engine searches one state at a time."""
+
     batches_games: ClassVar[bool] = False
-    default_model: ClassVar[str | None] = None
 
     @abstractmethod
     def engine_options(self, model: LoadedModel) -> EngineOptions: ...
 
-    def check(self, game: _engine.Game, model: Traits) -> None:  # noqa: B027
-        """Any model will do."""
-
-    def play(self, game: _engine.Game, model: LoadedModel, seed: int, indices: range) -> Played:
-        options = self.engine_options(model)
-        return Played(*game.play(options, model.engine, seed, indices.start, len(indices)))
-
-    def analyse(
+    def play(
         self,
         game: _engine.Game,
         model: LoadedModel,
-        states: States,
+        seed: int,
+        indices: range,
         *,
-        seed: int = 0,
-        seconds: float | None = None,
-        scores: ArrayLike | None = None,
-        opening: bytes | None = None,
-    ) -> Analyses:
-        return analyse_in_engine(game, self.engine_options(model), model, states, seed, seconds)
+        keep_q: bool = False,
+    ) -> Played:
+        """It keeps no q, since it stops valuing a move once that cannot be the best."""
+        options = self.engine_options(model)
+        return Played(*game.play(options, model.engine, seed, indices.start, len(indices)))

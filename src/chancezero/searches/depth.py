@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 from chancezero import _engine
 from chancezero.errors import UsageError
 from chancezero.loaded import LoadedModel
-from chancezero.searches.classical import ClassicalSearch, EngineOptions
+from chancezero.searches.analysis import EngineOptions
+from chancezero.searches.classical import ClassicalSearch
 from chancezero.settings import setting
 from chancezero.traits import Traits
 
@@ -19,7 +19,6 @@ _DEPTH = 2
 class Expectimax(ClassicalSearch):
     """Looks ahead, and averages over the draws."""
 
-    name: ClassVar[str] = "expectimax"
     depth: int | None = setting(
         None,
         f"The player's moves to look at, so 1 is `greedy`. Null means {_DEPTH}. "
@@ -74,7 +73,6 @@ class Expectimax(ClassicalSearch):
 class Minimax(ClassicalSearch):
     """Looks ahead, and expects the worst draws."""
 
-    name: ClassVar[str] = "minimax"
     depth: int = setting(
         _DEPTH,
         "The player's moves to look at, so 1 is `greedy`.",
@@ -93,8 +91,6 @@ class Minimax(ClassicalSearch):
 @dataclass(frozen=True)
 class AlphaBeta(Minimax):
     """The moves of minimax, from fewer nodes."""
-
-    name: ClassVar[str] = "alphabeta"
 
     def engine_options(self, model: LoadedModel) -> _engine.AlphaBetaOptions:
         return _engine.AlphaBetaOptions(depth=self.depth)

@@ -8,6 +8,7 @@ from typing import ClassVar, Literal
 from chancezero import _engine
 from chancezero.errors import UsageError
 from chancezero.loaded import LoadedModel
+from chancezero.searches.base import Search
 from chancezero.searches.classical import ClassicalSearch
 from chancezero.settings import setting
 from chancezero.traits import Traits
@@ -19,7 +20,6 @@ _LONGEST_HORIZON = 10**9
 class MonteCarlo(ClassicalSearch):
     """The move after which random play does best; needs no model."""
 
-    name: ClassVar[str] = "monte-carlo"
     default_model: ClassVar[str | None] = "score"
     rollouts: int = setting(
         100, "Random playouts after each legal move.", at_least=1, at_most=_engine.MAX_ROLLOUTS
@@ -53,7 +53,6 @@ class MonteCarlo(ClassicalSearch):
 class Uct(ClassicalSearch):
     """Tree search by UCB1, over rollouts or a model's values; needs no model."""
 
-    name: ClassVar[str] = "uct"
     batches_games: ClassVar[bool] = True
     default_model: ClassVar[str | None] = "score"
     sims: int = setting(
@@ -87,11 +86,7 @@ class Uct(ClassicalSearch):
             )
 
     def check(self, game: _engine.Game, model: Traits) -> None:
-        if model.parts:
-            raise UsageError(
-                f"uct averages one number, but {model.name} gives {len(model.parts)}. "
-                "Use `expectimax` with this model, or uct with `heuristic`."
-            )
+        Search.check(self, game, model)  # it averages one number
 
     def engine_options(self, model: LoadedModel) -> _engine.UctOptions:
         rollouts = model.model.traits.myopic

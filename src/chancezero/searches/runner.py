@@ -6,15 +6,14 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from chancezero import _engine
-from chancezero.arrays import States
 from chancezero.errors import UsageError
 from chancezero.loaded import LoadedModel
 from chancezero.quantiles import Numbers
-from chancezero.searches.analysis import Analyses, analyse_in_engine, batch_of
+from chancezero.searches.analysis import Analyses, batch_of
 from chancezero.searches.base import Played
+from chancezero.searches.classical import EngineSearch
 from chancezero.searches.risk import (
     CvarUtility,
     TargetUtility,
@@ -29,64 +28,33 @@ _ROUNDS_BETWEEN_SIGNALS = 100  # Python handles Ctrl-C only between calls into t
 _ALPHA = 0.25
 
 
-class _RunnerSearch:
-    batches_games: ClassVar[bool] = True
-    default_model: ClassVar[str | None] = None
-
-    def runner_options(self) -> _engine.SearchOptions:
+class _RunnerSearch(EngineSearch):
+    def engine_options(self, model: LoadedModel) -> _engine.SearchOptions:
         return _engine.SearchOptions()
 
-    def check(self, game: _engine.Game, model: Traits) -> None:
-        """Any model will do."""
-
-    def play(self, game: _engine.Game, model: LoadedModel, seed: int, indices: range) -> Played:
-        runner = self._runner(game, model, seed, indices)
-        while runner.playing:
-            runner.run(model.engine, _ROUNDS_BETWEEN_SIGNALS)
-        return Played(*runner.take_played())
-
-    def analyse(
+    def play(
         self,
         game: _engine.Game,
         model: LoadedModel,
-        states: States,
+        seed: int,
+        indices: range,
         *,
-        seed: int = 0,
-        seconds: float | None = None,
-        scores: ArrayLike | None = None,
-        opening: bytes | None = None,
-    ) -> Analyses:
-        found = analyse_in_engine(game, self.runner_options(), model, states, seed, seconds)
-        so_far = np.broadcast_to(0.0 if scores is None else np.asarray(scores, float), len(states))
-        return self._chosen(found, model, so_far, opening or game.start(seed % 2**64))
-
-    def _chosen(
-        self, found: Analyses, model: LoadedModel, scores: Numbers, opening: bytes
-    ) -> Analyses:
-        """For a search that does not play the best `q` to replace the choice."""
-        return found
-
-    def _runner(
-        self, game: _engine.Game, model: LoadedModel, seed: int, indices: range
-    ) -> _engine.Runner:
-        return game.runner(
-            self.runner_options(),
-            seed=seed,
-            first_game=indices.start,
-            games=len(indices),
-            slots=model.batch,
-            keep_actions=True,
-        )
+        keep_q: bool = False,
+    ) -> Played:
+        runner = self._runner(self.engine_options(model), model, seed, indices, keep_q)
+        while runner.playing:
+            runner.run(model.engine, _ROUNDS_BETWEEN_SIGNALS)
+        return Played.of(runner)
 
 
 @dataclass(frozen=True)
 class Random(_RunnerSearch):
     """Any legal move; needs no model."""
 
-    name: ClassVar[str] = "random"
     default_model: ClassVar[str | None] = "score"
+    at_random: ClassVar[bool] = True
 
-    def runner_options(self) -> _engine.SearchOptions:
+    def engine_options(self, model: LoadedModel) -> _engine.SearchOptions:
         return _engine.SearchOptions(choice=_engine.Choice.RANDOM)
 
     def _chosen(
@@ -99,7 +67,6 @@ class Random(_RunnerSearch):
 class Greedy(_RunnerSearch):
     """The move that the model values most."""
 
-    name: ClassVar[str] = "greedy"
     risk: Literal["mean", "target", "cvar"] = setting(
         "mean", "What to maximise of the final score. All but `mean` need a quantile model."
     )
@@ -127,10 +94,18 @@ class Greedy(_RunnerSearch):
             )
         model.require_move_values("greedy")
 
-    def play(self, game: _engine.Game, model: LoadedModel, seed: int, indices: range) -> Played:
+    def play(
+        self,
+        game: _engine.Game,
+        model: LoadedModel,
+        seed: int,
+        indices: range,
+        *,
+        keep_q: bool = False,
+    ) -> Played:
         if self.risk == "mean":
-            return super().play(game, model, seed, indices)
-        runner = self._runner(game, model, seed, indices)
+            return super().play(game, model, seed, indices, keep_q=keep_q)
+        runner = self._runner(self.engine_options(model), model, seed, indices, keep_q=False)
         play_for_utility(game, runner, model, self._utility())
         return Played(*runner.take_played())
 
@@ -156,9 +131,7 @@ class Greedy(_RunnerSearch):
 class Policy(_RunnerSearch):
     """The move that a net's policy head prefers."""
 
-    name: ClassVar[str] = "policy"
-
-    def runner_options(self) -> _engine.SearchOptions:
+    def engine_options(self, model: LoadedModel) -> _engine.SearchOptions:
         return _engine.SearchOptions(choice=_engine.Choice.BEST_PRIOR)
 
     def check(self, game: _engine.Game, model: Traits) -> None:
@@ -175,7 +148,7 @@ class Policy(_RunnerSearch):
 class Mcts(_RunnerSearch):
     """PUCT tree search with chance nodes."""
 
-    name: ClassVar[str] = "mcts"
+    in_runner: ClassVar[bool] = True
     sims: int = setting(
         64,
         "Simulations a move. The first expands the root, so 1 is no search.",
@@ -202,7 +175,7 @@ class Mcts(_RunnerSearch):
         if self.tree == "classic" and self.exploration != _engine.EXPLORATION:
             raise UsageError("tree=classic has its own fixed constant. Leave out exploration.")
 
-    def runner_options(self) -> _engine.SearchOptions:
+    def engine_options(self, model: LoadedModel) -> _engine.SearchOptions:
         return _engine.SearchOptions(
             simulations=self.sims,
             exploration=self.exploration,
