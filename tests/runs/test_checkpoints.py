@@ -7,6 +7,7 @@ from support.roles import random_model
 
 from chancezero.configs.schema import StopConfig
 from chancezero.errors import RunError, UsageError
+from chancezero.models import save_model
 from chancezero.runs.checkpoints import (
     Checkpoint,
     Totals,
@@ -19,7 +20,6 @@ from chancezero.runs.checkpoints import (
     save_checkpoint,
     thin_out,
 )
-from chancezero.models import save_model
 from chancezero.tensor_files import TensorFormat
 
 

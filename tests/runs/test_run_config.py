@@ -10,9 +10,9 @@ from chancezero.configs.loading import load_config, override_values
 from chancezero.errors import RunError, UsageError
 from chancezero.launch.cli import main
 from chancezero.launch.training import launching
+from chancezero.runs.checkpoints import Checkpoint, Totals, save_checkpoint
 from chancezero.runs.config import config_for, recipe_names
 from chancezero.runs.folder import RunFolder
-from chancezero.runs.checkpoints import Checkpoint, Totals, save_checkpoint
 
 TYPED = ["stop.minutes=5", "checkpoint.keep=10", "wandb.mode=disabled", "net.name=mlp"]
 

@@ -5,8 +5,8 @@ import pytest
 
 from chancezero.configs.schema import Config
 from chancezero.runs import folder as run_folder
-from chancezero.runs.folder import RunFolder
 from chancezero.runs.checkpoints import Checkpoint, Totals, numbered_files, save_checkpoint
+from chancezero.runs.folder import RunFolder
 
 
 @pytest.mark.parametrize("existed", [False, True])

@@ -17,6 +17,7 @@ from chancezero.configs.schema import Config, unused_sections
 from chancezero.configs.stored import stored_values, with_defaults
 from chancezero.errors import RunError, UsageError
 from chancezero.files import TEMPORARY_SUFFIX, write_atomically
+from chancezero.models import MODEL_FILE
 from chancezero.runs.checkpoints import (
     Checkpoint,
     newest_checkpoint,
@@ -24,7 +25,6 @@ from chancezero.runs.checkpoints import (
     positions_of,
     saved_config,
 )
-from chancezero.models import MODEL_FILE
 from chancezero.tracking.metrics_log import METRICS_FILE, read_rows
 
 # The saved weights and replay rows mean something only under these, and the rules.
