@@ -20,8 +20,8 @@ import numpy as np
 
 from chancezero.evaluation.sweeps.folder import SweepFolder
 from chancezero.evaluation.sweeps.grid import read_grid
+from chancezero.evaluation.sweeps.plan import SweepPlan
 from chancezero.hardware import usable_cpus
-from chancezero.launch.sweeping.plan import SweepPlan
 
 TASK_SECONDS = 0.5  # of the bare processes
 PLAYERS = []  # which they inherit

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -30,16 +30,14 @@ _GAME_COLUMNS = {
 }
 
 
-def write_tables(folder: SweepFolder, results: SweepResults) -> None:
-    _write(folder.cells_table, _cell_lines(results))
-    _write(folder.ranking_table, _ranking_lines(results), ["game", "rules", "rank", "label"])
+def write_tables(folder: SweepFolder, results: SweepResults) -> dict[str, list[Line]]:
+    """Returns the tables for W&B."""
+    cells, rows = list(map(_cell_line, results.cells)), _ranking_lines(results)
+    _write(folder.cells_table, cells)
+    _write(folder.ranking_table, rows, ["game", "rules", "rank", "label"])
     pairs = [line for ranking in results.rankings for line in _pair_lines(ranking)]
     _write(folder.comparisons_table, pairs, _PAIR_COLUMNS.split())
     _write_games(folder.games_table, [each for each in results.cells if each.played])
-
-
-def tables_of(results: SweepResults) -> dict[str, list[Line]]:
-    """For W&B."""
     curves = [
         {**_variant(ranking.variant), "label": row.label, "seconds": seconds, "mean": mean}
         for ranking in results.rankings
@@ -47,32 +45,28 @@ def tables_of(results: SweepResults) -> dict[str, list[Line]]:
         if row.curve
         for seconds, mean, _ in np.transpose(row.curve.along("seconds")).tolist()
     ]
-    return {"cells": _cell_lines(results), "ranking": _ranking_lines(results), "curves": curves}
+    return {"cells": cells, "ranking": rows, "curves": curves}
 
 
-def _cell_lines(results: SweepResults) -> list[Line]:
+def _cell_line(result: CellResult) -> Line:
     """With `eval`'s keys, flattened."""
-    lines = []
-    for result in results.cells:
-        cell = result.cell
-        line = {
-            "cell": result.number,
-            "label": cell.label,
-            **_variant(cell.variant),
-            "agent": cell.agent,
-            "options": " ".join(as_overrides(cell.options)),
-            "model": cell.model,
-            **cell.settings,
-            "seed": cell.seed,
-            "games": 0,
-            **flatten(result.summary),
-            **(_estimates(cell.variant, result.estimates) if result.estimates else {}),
-            **flatten({"options": cell.options, "rules": cell.rules, "training": cell.training}),
-            "device": cell.device,
-            "error": cell.error,
-        }
-        lines.append(line)
-    return lines
+    cell = result.cell
+    return {
+        "cell": result.number,
+        "label": cell.label,
+        **_variant(cell.variant),
+        "agent": cell.agent,
+        "options": " ".join(as_overrides(cell.options)),
+        "model": cell.model,
+        **cell.settings,
+        "seed": cell.seed,
+        "games": 0,
+        **flatten(result.summary),
+        **(_estimates(cell.variant, result.estimates) if result.estimates else {}),
+        **flatten({"options": cell.options, "rules": cell.rules, "training": cell.training}),
+        "device": cell.device,
+        "error": cell.error,
+    }
 
 
 def _ranking_lines(results: SweepResults) -> list[Line]:
@@ -134,14 +128,11 @@ def _estimates(variant: Variant, estimates: Estimates) -> Line:
 
 def _write(path: Path, lines: Sequence[Line], first: Sequence[str] = ()) -> None:
     columns = list(dict.fromkeys([*first, *(key for line in lines for key in line)]))
-    rows: list[Sequence[object]] = [
-        columns,
-        *([line.get(key) for key in columns] for line in lines),
-    ]
+    rows = [columns, *(map(line.get, columns) for line in lines)]
     write_atomically(path, "".join(map(_csv_line, rows)).encode(errors="backslashreplace"))
 
 
-def _csv_line(values: Sequence[object]) -> str:
+def _csv_line(values: Iterable[object]) -> str:
     text = io.StringIO()
     csv.writer(text).writerow(map(_inert, values))
     return text.getvalue().removesuffix("\r\n") + "\n"
@@ -160,16 +151,11 @@ def _write_games(path: Path, cells: Sequence[CellResult]) -> None:
     with replacing(path) as file:
         file.write(_csv_line(["cell", "label", *columns, "reached"]).encode())
         for each in cells:
-            file.writelines(_pieces(each, columns))
-
-
-def _pieces(cell: CellResult, columns: Mapping[str, str]) -> Iterator[bytes]:
-    results = cell.store.read(cell.played)
-    assert results is not None
-    start = _csv_line([cell.number, cell.cell.label])[:-1].replace("%", "%%")
-    for first in range(0, len(results), _GAMES_AT_ONCE):
-        part = results[first : first + _GAMES_AT_ONCE]
-        yield _game_lines(start, columns, cell.cell.variant, part).encode()
+            games = each.store.read(each.played)
+            assert games is not None
+            start = _csv_line([each.number, each.cell.label])[:-1].replace("%", "%%")
+            for part in np.split(games, range(_GAMES_AT_ONCE, len(games), _GAMES_AT_ONCE)):
+                file.write(_game_lines(start, columns, each.cell.variant, part).encode())
 
 
 def _game_lines(start: str, columns: Mapping[str, str], variant: Variant, games: Results) -> str:

@@ -8,9 +8,8 @@ from __future__ import annotations
 
 import math
 import os
-import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import TypeAlias
 
@@ -18,18 +17,20 @@ import yaml
 
 from chancezero.agents import SEARCHES
 from chancezero.configs.agent_choice import make_search
-from chancezero.configs.loading import parse_options, spell, split_override
+from chancezero.configs.loading import as_overrides, parse_options, spell, split_override
 from chancezero.configs.schema import Config, WandbConfig
 from chancezero.configs.values import Key, Keys, keys_of
 from chancezero.configs.yaml_files import (
     compose,
     describe,
     is_null,
+    is_unquoted,
     read_mapping,
     shorten,
     unquoted,
 )
-from chancezero.errors import UsageError, blaming, unknown_name
+from chancezero.errors import UsageError, blaming
+from chancezero.parts import users_code
 from chancezero.settings import setting
 from chancezero.wording import warn
 
@@ -85,8 +86,11 @@ class Point:
     cell: CellSettings
     search: str
     settings: tuple[str, ...]  # as `eval` takes them
-    recipe: str | None  # the config to train, if it trains
-    training: tuple[str, ...]  # its overrides
+    training: tuple[str, ...]  # if it trains: the config, then its overrides
+
+    def given(self, prefix: str = "") -> dict[str, str]:
+        """The text of each of its `settings` that starts so."""
+        return dict(each.partition("=")[::2] for each in self.settings if each.startswith(prefix))
 
 
 @dataclass(frozen=True)
@@ -99,66 +103,60 @@ class Grid:
 class _Given:
     node: yaml.Node
     place: str
+    typed: bool = False  # on the command line
 
 
 _Entry: TypeAlias = dict[str, _Given]
+_Axes: TypeAlias = dict[str, list[str]]  # each key's values, spelled as an override takes them
 
-_CONFIG_KEYS = keys_of(Config)
 _SWEEP_KEYS = keys_of(SweepSettings)
 _CELL_KEYS = keys_of(CellSettings)
-_OPTION_KEYS = {name: key for kind in SEARCHES.values() for name, key in keys_of(kind).items()}
 _SETUP_KEYS = {
     name: key
-    for name, key in _CONFIG_KEYS.items()
+    for name, key in keys_of(Config).items()
     if name.startswith("rules.") or name in ("net.name", "ntuple.downgrade_from")
 }
 _RECIPE = f"{TRAIN}config"
-_AXES = Keys(
-    {
-        **_CELL_KEYS,
-        **_OPTION_KEYS,
-        **_SETUP_KEYS,
-        _RECIPE: Key(_RECIPE, str, False, False, None, _CELL_KEYS["model"].setting),
-        **{TRAIN + name: key for name, key in _CONFIG_KEYS.items()},
-    }
-)
-_KEYS = Keys({**_SWEEP_KEYS, **_AXES})
-_SECTIONS = {name[: dot.start()] for name in _KEYS for dot in re.finditer(r"\.", name)}
-_SECTIONS |= _KEYS.free
-_SINGLE = ("games", "label", "snapshots", "luck", "regret")
+_TRAIN_KEYS = {TRAIN + name: key for name, key in keys_of(Config).items()}
+_TRAIN_KEYS[_RECIPE] = replace(_CELL_KEYS["model"], name=_RECIPE)
+# All but the searches' options.
+_KEYS = Keys({**_SWEEP_KEYS, **_CELL_KEYS, **_SETUP_KEYS, **_TRAIN_KEYS})
+_SINGLE = ("games", "label", "snapshots", "luck", "regret", *_SWEEP_KEYS)
 
 
 def read_grid(source: str, overrides: Sequence[str] = ()) -> Grid:
     """`source` is a YAML file or the name of a built-in sweep."""
-    root = read_mapping(source, BUILTIN_FOLDER)
-    if any(name.value == "parameters" for name, _ in root.value):
+    shared = _read_entry(read_mapping(source, BUILTIN_FOLDER), source)
+    if "parameters" in shared:
         raise UsageError(
             f"{source} is a W&B sweep, which W&B runs. Start it with `wandb sweep {source}`, and "
             "then `wandb agent`."
         )
-    shared = _read_entry(root, source, top=True)
     entries = _entries(shared.pop("cells", None), source)
-    forced: _Entry = {}
-    for override in overrides:
-        forced |= _read_override(override)
+    forced = dict(map(_read_override, overrides))
+    agents = [_agents_in(shared | own | forced) for _, own in entries]
+    named = {words[0]: own for each in agents for words, own in each}
+    options = {name: _options_of(name) for name in SEARCHES} | named
+    keys = Keys({name: key for own in options.values() for name, key in own.items()} | _KEYS)
 
-    whole = {key: given for key, given in (shared | forced).items() if key in _SWEEP_KEYS}
-    settings = parse_options(SweepSettings, [_setting(k, v) for k, v in whole.items()], "sweep")
-    grids = [
-        (place, _axes({k: v for k, v in (shared | own | forced).items() if k not in whole}))
-        for place, own in entries
-    ]
-    check_size(sum(math.prod(map(len, axes.values())) for _, axes in _by_agent(grids)))
-    _check_options_are_used(shared | forced, grids)
-    for (_, own), grid in zip(entries, grids, strict=True):
-        _check_options_are_used(own, [grid])
+    common = _axes(keys, shared | forced, options, named)
+    whole = [f"{name}={common.pop(name)[0]}" for name in _SWEEP_KEYS if name in common]
+    grids = []
+    for (place, entry), own_agents in zip(entries, agents, strict=True):
+        entry = {name: given for name, given in entry.items() if name not in forced}
+        axes = common | _axes(keys, entry, options, [words[0] for words, _ in own_agents])
+        if not own_agents:
+            raise UsageError(f"{place}: the grid is empty, since it names no agent. Add one.")
+        for words, own in own_agents:
+            applying = {name: axes[name] for name in axes if name in _KEYS or name in own}
+            grids.append((place, words, applying | {"agent": [spell(" ".join(words))]}))
+    check_size(sum(math.prod(map(len, axes.values())) for *_, axes in grids))
     points = [
-        point
-        for place, axes in grids
-        for _, own_axes in _by_agent([(place, axes)])
-        for point in _points(place, own_axes, forced)
+        _point(place, words, dict(zip(axes, values, strict=True)), forced)
+        for place, words, axes in grids
+        for values in product(*axes.values())
     ]
-    return Grid(settings, points)
+    return Grid(parse_options(SweepSettings, whole, "sweep"), points)
 
 
 def check_size(cells: int) -> None:
@@ -185,91 +183,103 @@ def _entries(cells: _Given | None, source: str) -> list[tuple[str, _Entry]]:
                 f"{place}: an entry of `cells` holds keys, as in `- agent: random`; "
                 f"got {describe(node)}."
             )
-        entries.append((place, _read_entry(node, source, top=False)))
+        entries.append((place, entry := _read_entry(node, source)))
+        for name in sorted(entry.keys() & {*_SWEEP_KEYS, "cells"}):
+            raise UsageError(f"{place}: {name} holds for the whole sweep. Move it out of `cells`.")
     return entries
 
 
-def _read_entry(mapping: yaml.Node, source: str, *, top: bool) -> _Entry:
+def _read_entry(mapping: yaml.Node, source: str) -> _Entry:
     entry: _Entry = {}
-    for key, node, line in _flattened("", mapping):
+    for name, node, line in _KEYS.entries(mapping):
         place = f"{source}, line {line}"
-        with blaming(place):
-            if not top and (key in _SWEEP_KEYS or key == "cells"):
-                raise UsageError(f"{key} holds for the whole sweep. Move it out of `cells`.")
-            if key in entry:
-                raise UsageError(f"{key} is already set ({entry[key].place}). Keep only one.")
-            if key != "cells":
-                _check_key(key, node)
-        entry[key] = _Given(node, place)
+        if name in entry:
+            raise UsageError(f"{place}: {name} is already set ({entry[name].place}). Keep one.")
+        if name not in _KEYS.sections or not isinstance(node, yaml.MappingNode):
+            entry[name] = _Given(node, place)
     return entry
 
 
-def _read_override(override: str) -> _Entry:
-    place = f"override {shorten(override)!r}"
-    with blaming(place):
-        key, text = split_override(override)
-        if key == "cells":
+def _read_override(override: str) -> tuple[str, _Given]:
+    with blaming(place := f"override {shorten(override)!r}"):
+        name, text = split_override(override)
+        if name == "cells":
             raise UsageError("an override cannot set `cells`. Change them in the file.")
-        node = (compose(text) if text.lstrip()[:1] in tuple("[\"'") else None) or unquoted(text)
-        _check_key(key, node)
-        if key in _AXES and "," in text and node.value == text and _splits(_AXES[key], text):
-            if _AXES[key].kind in (int, float):
-                _AXES[key].check_commas(node)
-            items = [unquoted(item.strip()) for item in text.split(",")]
-            node = yaml.SequenceNode(yaml.BaseLoader.DEFAULT_SEQUENCE_TAG, items)
-        elif key in _AXES and _AXES[key].is_list and not _is_axis(_AXES[key], node):
-            value = _AXES[key].read(node)
-            if isinstance(value, list) and len(value) > 1:
-                axis = spell([[item] for item in value])
-                warn(f"{key} is the one value {spell(value)}. For an axis, write {axis}.")
-    return {key: _Given(node, place)}
+        node = compose(text) if text.lstrip().startswith(("[", '"', "'")) else None
+    return name, _Given(node or unquoted(text), place, typed=True)
 
 
-def _splits(key: Key, text: str) -> bool:
-    """Whether the commas of an override make an axis, as in `sims=8,32`."""
-    return not (key.is_list or key.grouped or key.name in _SINGLE or os.path.lexists(text))
+def _agents_in(entry: _Entry) -> list[tuple[list[str], Keys]]:
+    """The words of each, and the options that its search has."""
+    if (given := entry.get("agent")) is None:
+        return []
+    with blaming(given.place):
+        texts = (_KEYS["agent"].read(node) for node in _nodes("agent", _KEYS["agent"], given))
+        agents = (str(text or "").split() for text in dict.fromkeys(texts))
+        return [(words, _options_of(words[0])) for words in agents if words]
 
 
-def _flattened(prefix: str, mapping: yaml.Node) -> Iterator[tuple[str, yaml.Node, int]]:
-    for name, node in mapping.value:
-        key = prefix + (name.value if isinstance(name, yaml.ScalarNode) else describe(name))
-        if key in _SECTIONS and isinstance(node, yaml.MappingNode):
-            yield from _flattened(f"{key}.", node)
-        elif key not in _SECTIONS or node.value != "":  # a heading whose lines are commented out
-            yield key, node, name.start_mark.line + 1
+def _options_of(name: str) -> Keys:
+    search = make_search(name)
+    with users_code(f"search {name}", "read its options"):
+        return keys_of(type(search)) if search.option_values() else Keys()
 
 
-def _check_key(key: str, node: yaml.Node) -> None:
-    if key in _KEYS:
-        return
-    if key in _SECTIONS:
-        example = next(name for name in _KEYS if name.startswith(f"{key}."))
-        raise UsageError(f"{key} is a section; got {describe(node)}. Set keys such as {example}.")
-    if key in _CONFIG_KEYS or any(name.startswith(f"{key}.") for name in _CONFIG_KEYS):
-        raise UsageError(
-            f"unknown key {key!r}. It is a setting of training: put it under `train`, "
-            f"as {TRAIN}{key}."
-        )
-    section = next((name for name in sorted(_SECTIONS)[::-1] if key.startswith(f"{name}.")), "")
-    prefix = f"{section}." if section else ""
-    inside = (name.removeprefix(prefix) for name in [*_KEYS, "cells"] if name.startswith(prefix))
-    names = dict.fromkeys(prefix + name.partition(".")[0] for name in inside)
-    raise unknown_name("key", shorten(key), names)
-
-
-def _axes(entry: _Entry) -> dict[str, list[str]]:
-    """Each key's values, checked, and spelled as an override takes them."""
+def _axes(keys: Keys, entry: _Entry, options: dict[str, Keys], searches: Collection[str]) -> _Axes:
+    """`options` are those of every search, and `searches` the ones that the entry is for."""
     axes = {}
     for name, given in entry.items():
-        key = _AXES[name]
         with blaming(given.place):
-            if name in _SINGLE and isinstance(given.node, yaml.SequenceNode):
-                raise UsageError(f"{name} takes one value. Give each its own entry in `cells`.")
-            nodes = given.node.value if _is_axis(key, given.node) else [given.node]
-            if not nodes:
-                raise UsageError(f"the grid is empty, since {name} has no values. Add one.")
-            axes[name] = list(dict.fromkeys(_spelled(name, node) for node in nodes))
+            if name not in keys and (TRAIN + name in keys or TRAIN + name in keys.sections):
+                raise UsageError(
+                    f"unknown key {name!r}. It is a setting of training: put it under `train`, "
+                    f"as {TRAIN}{name}."
+                )
+            if name not in keys:
+                keys.read(name, given.node)  # which says what may be meant
+            owners = [search for search in options if name in options[search]]
+            if name not in _KEYS and searches and set(owners).isdisjoint(searches):
+                raise UsageError(
+                    f"{name} is an option of {', '.join(owners)}, and not of "
+                    f"{', '.join(searches)}. Leave it out, or change the agent."
+                )
+            axes[name] = list(
+                dict.fromkeys(
+                    # Each search has its own bounds, and checks them later.
+                    node.value
+                    if name not in _KEYS and isinstance(node, yaml.ScalarNode)
+                    else spell(keys[name].read(node))
+                    for node in _nodes(name, keys[name], given)
+                )
+            )
     return axes
+
+
+def _nodes(name: str, key: Key, given: _Given) -> list[yaml.Node]:
+    """The values along a key's axis."""
+    node, single = given.node, name in _SINGLE
+    if _is_axis(key, node):
+        if name == "seed":
+            raise UsageError(
+                "seed takes one value, since cells are compared on the same games. "
+                f"Raise `games` for more of those, or vary {TRAIN}seed for more runs."
+            )
+        if single:
+            raise UsageError(f"{name} takes one value. Give each its own entry, or its own sweep.")
+        if not node.value:
+            raise UsageError(f"the grid is empty, since {name} has no values. Add one.")
+        return list(node.value)
+    if not given.typed or single or key.grouped:
+        return [node]
+    if key.is_list:
+        if isinstance(value := key.read(node), list) and len(value) > 1:
+            axis = spell([[item] for item in value])
+            warn(f"{name} is the one value {spell(value)}. For an axis, write {axis}.")
+    elif is_unquoted(node) and "," in node.value and not os.path.lexists(node.value):
+        if key.kind in (int, float):
+            key.check_commas(node)
+        return [unquoted(item.strip()) for item in node.value.split(",")]
+    return [node]
 
 
 def _is_axis(key: Key, node: yaml.Node) -> bool:
@@ -281,75 +291,18 @@ def _is_axis(key: Key, node: yaml.Node) -> bool:
     return not key.is_list or any(isinstance(item, yaml.SequenceNode) for item in node.value)
 
 
-def _spelled(name: str, node: yaml.Node) -> str:
-    if name in _OPTION_KEYS:  # each search has its own bounds, and checks them later
-        if not isinstance(node, yaml.ScalarNode):
-            raise UsageError(f"{name} takes a value or a list of values; got {describe(node)}.")
-        return str(node.value)
-    return spell(_KEYS[name].read(node))
-
-
-def _setting(name: str, given: _Given) -> str:
-    with blaming(given.place):
-        if name == "seed" and isinstance(given.node, yaml.SequenceNode):
-            raise UsageError(
-                "seed takes one value, since cells are compared on the same games. "
-                f"Raise `games` for more of those, or vary {TRAIN}seed for more runs."
-            )
-        return f"{name}={_spelled(name, given.node)}"
-
-
-_Axes: TypeAlias = tuple[str, dict[str, list[str]]]  # with their place
-
-
-def _by_agent(grids: list[_Axes]) -> Iterator[tuple[str, dict[str, list[str]]]]:
-    """For each agent of each grid: its search's name, and the axes that apply to it."""
-    for place, axes in grids:
-        for agent in axes.get("agent", ["null"]):
-            with blaming(place):
-                words = _words(agent)
-                has = make_search(words[0]).option_values().keys()
-            own = {k: v for k, v in axes.items() if k not in _OPTION_KEYS or k in has}
-            yield words[0], {**own, "agent": [agent]}
-
-
-def _words(agent: str) -> list[str]:
-    if not (words := (_value("agent", agent) or "").split()):
-        raise UsageError("the grid is empty, since it names no agent. Add one: `agent: greedy`.")
-    return words
-
-
-def _value(name: str, spelled: str) -> str | None:
-    value = _KEYS[name].read(compose(spelled) or unquoted(""))
-    return None if value is None else str(value)
-
-
-def _check_options_are_used(entry: _Entry, grids: list[_Axes]) -> None:
-    searches = dict.fromkeys(name for name, _ in _by_agent(grids))
-    for key, given in entry.items():
-        owners = [name for name, kind in SEARCHES.items() if key in keys_of(kind)]
-        if owners and not searches.keys() & set(owners):
-            raise UsageError(
-                f"{given.place}: {key} is an option of {', '.join(owners)}, and not of "
-                f"{', '.join(searches)}. Leave it out, or change the agent."
-            )
-
-
-def _points(place: str, axes: dict[str, list[str]], forced: _Entry) -> Iterator[Point]:
-    for values in product(*axes.values()):
-        chosen = dict(zip(axes, values, strict=True))
-        own = [f"{name}={text}" for name, text in chosen.items() if name in _CELL_KEYS]
-        cell = parse_options(CellSettings, own, "cell")
-        search, *inline = _words(chosen["agent"])
-        passed = {k: f"{k}={v}" for k, v in chosen.items() if k in _OPTION_KEYS | _SETUP_KEYS}
-        # What stands beside the search's name outranks the file's keys, but not an override.
-        settings = (*passed.values(), *inline, *(v for k, v in passed.items() if k in forced))
-        recipe = _value(_RECIPE, chosen.pop(_RECIPE)) if _RECIPE in chosen else None
-        training = [
-            f"{k.removeprefix(TRAIN)}={v}" for k, v in chosen.items() if k.startswith(TRAIN)
-        ]
-        if training and recipe is None:
-            raise UsageError(
-                f"{place}: `train` names no config. Add one, as in `{_RECIPE}: 2048-alphazero`."
-            )
-        yield Point(place, cell, search, settings, recipe, tuple(training))
+def _point(place: str, agent: list[str], chosen: dict[str, str], forced: _Entry) -> Point:
+    words = {name: f"{name}={text}" for name, text in chosen.items()}
+    cell = parse_options(CellSettings, [words.pop(k) for k in _CELL_KEYS if k in words], "cell")
+    recipe = _KEYS[_RECIPE].read(compose(chosen.get(_RECIPE, "null")) or unquoted(""))
+    words.pop(_RECIPE, None)
+    training = [words.pop(k).removeprefix(TRAIN) for k in list(words) if k.startswith(TRAIN)]
+    if recipe:
+        training[:0] = [str(recipe), *as_overrides({"game": cell.game} if cell.game else {})]
+    elif training:
+        raise UsageError(
+            f"{place}: `train` names no config. Add one, as in `{_RECIPE}: 2048-alphazero`."
+        )
+    # What stands beside the search's name outranks the file's keys, but not an override.
+    settings = (*words.values(), *agent[1:], *(words[name] for name in words if name in forced))
+    return Point(place, cell, agent[0], settings, tuple(training))

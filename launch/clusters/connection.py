@@ -26,9 +26,9 @@ from chancezero.launch.clusters.handshake import (
 )
 from chancezero.launch.clusters.ray_start import attached_ray, embedded_ray
 from chancezero.launch.clusters.status import RunStatus, spell_resources
-from chancezero.launch.provenance import code_version
 from chancezero.launch.signals import StopRequest
 from chancezero.pending import Deadline
+from chancezero.provenance import code_version
 from chancezero.wording import clock, command_line, warn
 
 _WAIT_VARIABLE = "CHANCEZERO_WAIT_SECONDS"
@@ -369,8 +369,7 @@ def _look_at(node_id: str, gpus: int) -> Any:
     # A local function travels as code, so it runs where chancezero is missing, too.
     def look(ours: str) -> tuple[str, int, str]:
         try:
-            from chancezero import hardware
-            from chancezero.launch import provenance
+            from chancezero import hardware, provenance
             from chancezero.launch.clusters import ray_start
 
             if (version := provenance.code_version()) != ours:

@@ -19,8 +19,8 @@ from chancezero.launch.clusters.daemon import STOP_NOW, log_path, serve, serve_i
 from chancezero.launch.clusters.files import NodeSettings, running_node, token_path
 from chancezero.launch.clusters.handshake import Greeting, WrongTokenError, greet, stored_token
 from chancezero.launch.clusters.status import spell_resources
-from chancezero.launch.provenance import code_version
 from chancezero.pending import Deadline
+from chancezero.provenance import code_version
 from chancezero.wording import command_line, warn
 
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")

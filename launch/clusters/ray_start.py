@@ -18,8 +18,8 @@ from unittest.mock import patch
 from chancezero.hardware import Resources
 from chancezero.launch.clusters.cleanup import RAY_SUBFOLDER, Cleanup, save_logs
 from chancezero.launch.clusters.files import NodeSettings
-from chancezero.launch.provenance import code_version
 from chancezero.launch.signals import shielded_children
+from chancezero.provenance import code_version
 
 # Marks the nodes that are started here. Their GPUs come from `claim_resources`, and so work.
 VERSION_LABEL = "chancezero-version"

@@ -35,6 +35,6 @@ def _sweep(options: Namespace) -> None:
 
 
 def _report(options: Namespace) -> None:
-    from chancezero.launch.sweeping.reporting import run_report
+    from chancezero.evaluation.report.folders import run_report
 
     run_report(options.folders, options.out)

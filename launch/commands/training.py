@@ -55,14 +55,15 @@ def _train(options: Namespace) -> None:
 
 
 def _sync(options: Namespace) -> None:
+    from chancezero.configs.schema import WandbConfig
     from chancezero.configs.stored import load_stored_config
     from chancezero.evaluation.sweeps.folder import SweepFolder
-    from chancezero.launch.sweeping.job import sync_sweep
     from chancezero.runs.folder import RunFolder
     from chancezero.tracking.tracker import sync
 
     if (sweep := SweepFolder(options.run)).record.exists():
-        sync_sweep(sweep)
+        record = sweep.read_record()
+        sync(WandbConfig(**record.settings["wandb"]), sweep.path, *record.tracked_run(), print)
         return
     folder = RunFolder(options.run)
     folder.read_record()

@@ -8,12 +8,12 @@ from itertools import accumulate
 
 from chancezero.configs.schema import Config, ResourcesConfig
 from chancezero.errors import UsageError
+from chancezero.evaluation.sweeps.trainings import Training
 from chancezero.hardware import Resources
-from chancezero.launch.clusters.connection import Node
+from chancezero.launch.clusters.connection import Node, total_of
 from chancezero.launch.clusters.status import spell_resources
 from chancezero.launch.hosting.survey import usable_nodes
 from chancezero.launch.shares import Part, Share
-from chancezero.launch.sweeping.trainings import Training
 from chancezero.launch.training.plan import make_cluster_plan, make_table_plan
 from chancezero.learner.algorithm import make_algorithm
 from chancezero.wording import counted
@@ -47,7 +47,7 @@ def allocate(
 ) -> Allocation:
     """`runs` at once, or else as many as have room. Once a run has begun, the others get a share
     of its size, since equal time is to mean the same for all."""
-    kinds = list({(each.name, each.begun_with): each for each in unfinished}.values())
+    kinds = list({(each.request.name, each.begun_with): each for each in unfinished}.values())
     defaults = _defaults(nodes, kinds, [each for each in everyone if each.begun_with])
     asked = [each.resources.cpus or _FEWEST_CORES for each in kinds]
     settled = len({each.cpus for each in defaults}) == 1
@@ -95,7 +95,7 @@ def find_share(size: Resources, nodes: Sequence[Node], taken: Sequence[Share]) -
         return {key: Part(free[key].cores[: size.cpus], free[key].gpus[: size.gpus])}
     unused = [node for node in nodes if not any(node.id in share for share in taken)]
     parts = usable_nodes(unused, ResourcesConfig(size.cpus, size.gpus))
-    if _total(parts) != size:
+    if total_of(parts) != size:
         return None
     return {node.id: Part([*range(node.cpus)], [*range(node.gpus)]) for node in parts}
 
@@ -125,7 +125,7 @@ def _defaults(
     nodes: Sequence[Node], kinds: Sequence[Training], begun: Sequence[Training]
 ) -> list[Resources]:
     """What a default share could be, the largest first: some whole nodes, or a fraction of one."""
-    sizes = {_total(first) for first in accumulate([node] for node in nodes)}
+    sizes = {total_of(first) for first in accumulate([node] for node in nodes)}
     sizes |= {
         Resources(node.cpus // parts, node.gpus // parts)
         for node in nodes
@@ -133,7 +133,7 @@ def _defaults(
     }
     if not any(map(_takes_default_gpus, kinds)):
         sizes = {replace(size, gpus=0) for size in sizes}
-    elif _total(nodes).gpus:
+    elif total_of(nodes).gpus:
         sizes = {size for size in sizes if size.gpus}
     for each in begun:
         assert each.begun_with is not None
@@ -182,9 +182,5 @@ def _no_room(
         )
     return UsageError(
         f"there is no room for {counted(count, 'training run')} of {spell_resources(size)} in "
-        f"{spell_resources(_total(nodes))}. {fix}"
+        f"{spell_resources(total_of(nodes))}. {fix}"
     )
-
-
-def _total(nodes: Sequence[Node]) -> Resources:
-    return Resources(sum(node.cpus for node in nodes), sum(node.gpus for node in nodes))

@@ -13,8 +13,8 @@ import psutil
 from chancezero.configs.loading import as_overrides
 from chancezero.configs.schema import ResourcesConfig
 from chancezero.errors import RunError, UsageError
-from chancezero.evaluation.sweeps.folder import SweepFolder
-from chancezero.evaluation.sweeps.grid import SweepResources
+from chancezero.evaluation.sweeps.plan import SweepPlan
+from chancezero.evaluation.sweeps.trainings import Training
 from chancezero.hardware import claim_resources, free_memory, usable_cpus
 from chancezero.launch.clusters.connection import Node, WaitForNodes, open_ray
 from chancezero.launch.clusters.status import spell_resources
@@ -22,9 +22,7 @@ from chancezero.launch.hosting.survey import usable_nodes
 from chancezero.launch.shares import CAN_PIN, SHARE_VARIABLE, Share, ordered_cores
 from chancezero.launch.signals import StopRequest, deferred_signals
 from chancezero.launch.sweeping.allocation import Allocation, allocate, find_share
-from chancezero.launch.sweeping.plan import SweepPlan
 from chancezero.launch.sweeping.run_process import RunProcess
-from chancezero.launch.sweeping.trainings import Training
 from chancezero.launch.terminal import Display
 from chancezero.tracking.wandb_settings import wandb_installed
 from chancezero.wording import clock, counted, warn
@@ -45,22 +43,17 @@ class _Running:
 
 class Scheduler:
     def __init__(
-        self,
-        plan: SweepPlan,
-        unfinished: Sequence[Training],
-        folder: SweepFolder,
-        wanted: SweepResources,
-        address: str | None,
-        display: Display,
+        self, plan: SweepPlan, unfinished: Sequence[Training], address: str | None, display: Display
     ) -> None:
-        self._plan, self._unfinished, self._folder = plan, unfinished, folder
-        self._wanted, self._address, self._display = wanted, address, display
+        self._plan, self._unfinished = plan, unfinished
+        self._address, self._display = address, display
+        self._wanted = wanted = plan.settings.resources
         self._environment = {k: v for k, v in os.environ.items() if k not in _ONE_RUN_VARIABLES}
         if not wandb_installed():
             self._environment["WANDB_MODE"] = "disabled"  # or each run would say so again
         earlier = (each.config.wandb.group for each in plan.trainings if each.begun_with)
         self._group = os.environ.get("WANDB_RUN_GROUP") or next(earlier, None)
-        self._group = self._group or folder.path.resolve().name
+        self._group = self._group or plan.folder.path.resolve().name
         self._running: list[_Running] = []
         self._ended = 0
         self._start = time.monotonic()
@@ -155,7 +148,7 @@ class Scheduler:
         wandb = training.config.wandb
         tracking = {"wandb.name": wandb.name or name, "wandb.group": wandb.group or self._group}
         address = ["--address", self._address] if self._address else []
-        log = self._folder.path / "logs" / f"{training.folder.name}.log"
+        log = self._plan.folder.logs / f"{training.folder.name}.log"
         try:
             words = training.words(*as_overrides(tracking))
             words += [
@@ -189,11 +182,9 @@ class Scheduler:
 
     def _end(self, training: Training, error: str | None) -> None:
         self._ended += 1
-        if error is None:
-            self._plan.open_trained(training)
-        else:
+        if error:
             self._display.say(f"{training.folder} failed, and the sweep goes on: {error}")
-            self._plan.fail(training, f"training failed: {error}")
+        self._plan.open_trained(training, error and f"training failed: {error}")
 
     def _name(self, training: Training) -> str:
         return f"{self._plan.run_labels[training.folder]}, seed {training.config.seed}"

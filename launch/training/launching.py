@@ -14,7 +14,6 @@ from chancezero.launch.clusters.connection import Cluster, open_ray
 from chancezero.launch.hosting.overview import Overview
 from chancezero.launch.hosting.placement import tables_node
 from chancezero.launch.hosting.survey import Survey, usable_nodes
-from chancezero.launch.provenance import provenance
 from chancezero.launch.signals import StopRequest
 from chancezero.launch.terminal import Display
 from chancezero.launch.training.plan import (
@@ -28,6 +27,7 @@ from chancezero.launch.training.recorder import Recorder
 from chancezero.launch.training.trainer import SetbackError, Trainer
 from chancezero.launch.training.warm_start import WarmStart
 from chancezero.learner.algorithm import make_algorithm
+from chancezero.provenance import provenance
 from chancezero.runs.checkpoints import Checkpoint, Totals
 from chancezero.runs.folder import RunFolder, changed_keys
 from chancezero.searches.base import Search

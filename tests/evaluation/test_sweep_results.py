@@ -67,7 +67,9 @@ def test_the_files_hold_what_eval_would_say_and_agree_with_each_other():
 
 def test_a_label_is_no_formula_in_any_csv():
     results_of(AGENTS, "games=5")
-    for path in SweepFolder(Path("sweep")).tables:
+    for path in [
+        Path(f"sweep/{name}.csv") for name in ("results", "ranking", "comparisons", "games")
+    ]:
         fields = [field for row in csv.reader(path.read_text().splitlines()) for field in row]
         assert {field for field in fields if "onerror" in field} == {f"'{NASTY}"}
 

@@ -9,10 +9,10 @@ import numpy as np
 from chancezero.configs.loading import load_config, to_yaml
 from chancezero.evaluation.sweeps.folder import Record, SweepFolder
 from chancezero.evaluation.sweeps.grid import read_grid
-from chancezero.launch.provenance import provenance
-from chancezero.launch.sweeping.plan import SweepPlan
+from chancezero.evaluation.sweeps.plan import SweepPlan
 from chancezero.models import save_model
 from chancezero.ntuple.model import TableModel
+from chancezero.provenance import provenance
 from chancezero.runs.checkpoints import numbered_path
 
 GAME = "2048-2x2"

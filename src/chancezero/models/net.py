@@ -85,7 +85,8 @@ class NetModel(TrainedModel):
         return {"kind": kind, "net": asdict(self.net)}
 
     def _identity(self) -> dict[str, Any]:
-        return asdict(self.net)
+        defaults, always = asdict(NetConfig()), ("name", "widths", "quantiles")
+        return {k: v for k, v in asdict(self.net).items() if k in always or v != defaults[k]}
 
     def tensors(self) -> Tensors:
         return self.weights

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from chancezero.configs.schema import WandbConfig
-from chancezero.errors import RunError
+from chancezero.errors import RunError, UsageError
 from chancezero.files import write_atomically
 from chancezero.models import MODEL_FILE
 from chancezero.tracking.metrics_log import METRICS_FILE, read_rows
@@ -177,6 +177,8 @@ def sync(
 ) -> None:
     """Uploads whatever W&B lacks of the run in `folder`, whichever mode it was trained in."""
     metrics, model, tables = folder / METRICS_FILE, folder / MODEL_FILE, folder / TABLES_FILE
+    if not metrics.exists() and not tables.exists():
+        raise UsageError(f"{folder} has no results yet. Let the run or the sweep go on first.")
     rows = len(json.loads(tables.read_bytes())["cells"] if tables.exists() else read_rows(metrics))
     check_wandb(config := replace(config, mode="online"))
     size = sum(path.stat().st_size for path in (metrics, model) if path.exists())

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from chancezero import provenance
 from chancezero.errors import UsageError
-from chancezero.launch import provenance
 from chancezero.launch.cli import main
 from chancezero.launch.clusters import files
 from chancezero.launch.clusters.addresses import check_address, find_address

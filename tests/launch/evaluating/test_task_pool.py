@@ -6,6 +6,7 @@ import signal
 import time
 from contextlib import suppress
 from dataclasses import replace
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -18,13 +19,14 @@ from chancezero.configs.agent_choice import prepare_agent
 from chancezero.errors import RunError, UsageError
 from chancezero.evaluation.backlog import Backlog
 from chancezero.evaluation.play import play
+from chancezero.evaluation.sweeps import plan
 from chancezero.hardware import Resources
 from chancezero.launch import shares
 from chancezero.launch.clusters.ray_start import embedded_ray
 from chancezero.launch.evaluating import task_pool
 from chancezero.launch.evaluating.task_pool import Job, TaskPool
 from chancezero.launch.signals import StopRequest
-from chancezero.launch.sweeping import devices
+from chancezero.launch.sweeping.playing import measure_devices
 from chancezero.models import save_model
 
 GAME, AGENT = prepare_agent("2048-2x2", "random", [], None)
@@ -119,19 +121,21 @@ def test_a_kept_worker_serves_the_next_pool_and_ends_when_its_task_is_cancelled(
 @pytest.mark.parametrize(("gpu_seconds", "device"), [(1.0, "cuda"), (3.0, "cpu"), (None, "cpu")])
 def test_a_sweep_weighs_one_gpu_against_all_cores(gpu_seconds, device, tmp_path, monkeypatch):
     """The timings are made up: a core takes 8 seconds a state. With None, the GPU fails."""
-    time_a_state = devices._time_a_state
+    time_a_state = plan.time_a_state
 
     def timed(variant, agent, gpu, *rest):
         scores = time_a_state(variant, agent, False, *rest)
         assert 0 < scores.seconds < 1
         return replace(scores, seconds=float(gpu_seconds) if gpu else 8.0)
 
-    monkeypatch.setattr(devices, "_time_a_state", timed)
+    monkeypatch.setattr(plan, "time_a_state", timed)
     monkeypatch.chdir(tmp_path)
     save_model(tmp_path / "net", random_model(GAME.name))
     (playable,) = plan_of("agent: [greedy, mcts]\nmodel: net").unmeasured(1)
     said = []
-    chosen = devices.measure_devices([playable], Resources(4, 1), said.append, StopRequest())
+    chosen = measure_devices(
+        [playable], Resources(4, 1), SimpleNamespace(say=said.append), StopRequest()
+    )
     assert chosen == {playable.workload: device}
     assert ("failed on a GPU" in said[0]) == (gpu_seconds is None)
 

@@ -12,8 +12,8 @@ from chancezero.configs.yaml_files import builtin_configs
 from chancezero.errors import RunError, UsageError
 from chancezero.evaluation.sweeps.folder import SweepFolder
 from chancezero.evaluation.sweeps.grid import read_grid
+from chancezero.evaluation.sweeps.plan import SweepPlan
 from chancezero.launch.cli import main
-from chancezero.launch.sweeping.plan import SweepPlan
 from chancezero.models import load_model, save_model
 
 ROOT = Path(__file__).parents[3]
@@ -221,6 +221,7 @@ def test_a_dry_run_lists_the_cells_and_writes_nothing(capsys):
         (f"game: 2048\nagent: uct\nsims: {[*range(1, 70)]}\nhorizon: {[*range(1, 70)]}", "2,000"),
         (f"{TRAIN}  learner.rate: 1", "unknown key 'train.learner.rate'"),
         (f"{TRAIN}  stop.minutes: null", "would never stop"),
+        (f"{TRAIN}  learner.learning_rate: [[1], [2]]", "no effect with algorithm.name=ntuple"),
         (f"{TRAIN}model: a", "`model` and `train` both"),
         (TRAIN.replace("greedy", "policy"), "has no policy"),
         ("agent: greedy\ntrain.seed: 1", "names no config"),

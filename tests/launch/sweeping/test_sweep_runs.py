@@ -11,6 +11,7 @@ from chancezero.agents import Agent
 from chancezero.configs import yaml_files
 from chancezero.configs.loading import load_config, to_yaml
 from chancezero.errors import RunError
+from chancezero.evaluation.sweeps.folder import SweepFolder
 from chancezero.evaluation.teacher_games import GamesFile, Origin, play_as_teacher
 from chancezero.hardware import Resources
 from chancezero.launch.cli import main
@@ -53,7 +54,7 @@ def begin(text, *overrides):
     for each in trainings:
         each.folder.mkdir(parents=True, exist_ok=True)
         (each.folder / "config.yaml").write_text(to_yaml(each.config))
-    trainings.index.save()
+    SweepFolder(Path("sweep")).write_requests(trainings.requests)
     return [each.folder for each in trainings]
 
 
@@ -142,7 +143,7 @@ def test_a_run_is_known_by_what_is_in_the_files_that_it_names(text, write):
     (planned,) = plan_of(text, "train.seed=9").trainings
     write("a", 2)
     with pytest.raises(RunError, match="has changed since the sweep began"):
-        planned.check_unchanged()
+        planned.words()
     second = begin(text)
     assert second != first
     write("a", 1)

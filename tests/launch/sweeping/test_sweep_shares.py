@@ -2,14 +2,11 @@
 
 import sys
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 from support.sweeps import plan_of
 
 from chancezero.errors import UsageError
-from chancezero.evaluation.sweeps.folder import SweepFolder
-from chancezero.evaluation.sweeps.grid import SweepResources
 from chancezero.hardware import Resources
 from chancezero.launch.clusters.connection import Node
 from chancezero.launch.sweeping import scheduler
@@ -104,9 +101,9 @@ def test_each_run_on_a_machine_sees_only_its_own_gpus(monkeypatch):
         raise UsageError("no process is wanted")
 
     monkeypatch.setattr(scheduler, "RunProcess", start)
-    plan, folder = plan_of(NET, "train.seed=0,1"), SweepFolder(Path("sweep"))
+    plan = plan_of(NET, "train.seed=0,1", "resources.runs=2")
     trainings, quiet = list(plan.trainings), Display(sys.stderr)
-    queue = scheduler.Scheduler(plan, trainings, folder, SweepResources(runs=2), None, quiet)
+    queue = scheduler.Scheduler(plan, trainings, None, quiet)
     here, taken = nodes(1, 2, 4), []
     for each in trainings:
         taken.append(find_share(queue.allocation.size(each), here, taken))

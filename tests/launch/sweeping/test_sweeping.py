@@ -13,13 +13,13 @@ from support.wandb_offline import read_offline_run
 
 from chancezero.configs.stored import load_stored_config
 from chancezero.evaluation.play import play
+from chancezero.evaluation.sweeps import plan as plan_module
 from chancezero.evaluation.sweeps.export import write_tables
 from chancezero.evaluation.sweeps.folder import SweepFolder
 from chancezero.evaluation.sweeps.results import collect
 from chancezero.hardware import Resources
 from chancezero.launch.cli import main
 from chancezero.launch.clusters.ray_start import embedded_ray
-from chancezero.launch.sweeping import plan as plan_module
 from chancezero.launch.sweeping.scheduler import Scheduler
 from chancezero.runs.folder import RunFolder
 

@@ -8,34 +8,38 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
-from functools import partial
+from functools import cache, partial
+from math import ceil
 from pathlib import Path
 from typing import Any
 
 from chancezero.agents import Agent, model_name, search_type
 from chancezero.configs.agent_choice import make_search, prepare_agent
 from chancezero.configs.loading import as_overrides, flatten, parse_options, spell
-from chancezero.configs.schema import Config
+from chancezero.configs.schema import Config, unused_sections
 from chancezero.configs.stored import with_defaults
 from chancezero.errors import RunError, UsageError, blaming, unknown_name
 from chancezero.evaluation.backlog import least_games
-from chancezero.evaluation.play import play
+from chancezero.evaluation.play import Scores, play
+from chancezero.evaluation.report.text import Table
 from chancezero.evaluation.sweeps import labels
 from chancezero.evaluation.sweeps.folder import Cell, SweepFolder
 from chancezero.evaluation.sweeps.grid import TRAIN, Grid, Point, check_size
 from chancezero.evaluation.sweeps.sources import Source, find_sources, source_at
+from chancezero.evaluation.sweeps.timing import time_a_state
+from chancezero.evaluation.sweeps.trainings import Training, Trainings
 from chancezero.exact.model import ExactModel
 from chancezero.games import engine_game
-from chancezero.launch.sweeping.trainings import Training, Trainings
-from chancezero.learner.algorithm import make_algorithm
 from chancezero.models import (
     BUILTIN_MODELS,
     MODEL_FILE,
     load_model,
     open_model,
 )
+from chancezero.part_sources import code_digests
 from chancezero.rules import Rules, Variant
 from chancezero.searches.base import Search
+from chancezero.wording import counted
 
 _TOTALS = ("positions", "games", "seconds")
 
@@ -62,25 +66,29 @@ class Playable:
         # Stored sweeps that have no `tree` keep their keys.
         options = dict(each for each in cell.options.items() if each != ("tree", "default"))
         played = [cell.game, cell.rules, cell.agent, options, model, cell.seed, device]
-        text = json.dumps([*played, self.luck, self.point.cell.regret], sort_keys=True)
-        key = hashlib.sha256(text.encode()).hexdigest()[:20]
+        played += [self.luck, self.point.cell.regret, *cell.code.values()]
+        key = hashlib.sha256(json.dumps(played, sort_keys=True).encode()).hexdigest()[:20]
         return replace(self, cell=replace(cell, device=device, key=key))
 
     def shared_bytes(self) -> int:
         """Solves the game, if it needs that."""
         return self.table_bytes + (self.exact.shared_bytes() if self.exact else 0)
 
-    def open(self) -> tuple[Variant, Agent]:
+    def load(self) -> partial[Scores]:
+        cell, (variant, agent) = self.cell, self._open()
+        gpu, regret = cell.device == "cuda", self.exact if self.point.cell.regret else None
+        return partial(play, variant, agent, cell.seed, gpu=gpu, with_luck=self.luck, regret=regret)
+
+    def timer(self, gpu: bool, workers: int) -> partial[Scores]:
+        return partial(time_a_state, *self._open(), gpu, ceil(self.cell.games / workers))
+
+    def _open(self) -> tuple[Variant, Agent]:
         cell, point = self.cell, self.point
         variant, agent = prepare_agent(cell.game, point.search, point.settings, self.model)
-        if agent.model.digest() != cell.model_digest:
-            raise RunError(f"{cell.model} has changed since the sweep began. Run the sweep again.")
+        changed = [name for name, _ in cell.code.items() - code_digests(cell.code).items()]
+        for name in changed + [str(cell.model)] * (agent.model.digest() != cell.model_digest):
+            raise RunError(f"{name} has changed since the sweep began. Run the sweep again.")
         return variant, agent
-
-    def load(self) -> partial[Any]:
-        cell, point, (variant, agent) = self.cell, self.point, self.open()
-        gpu, regret = cell.device == "cuda", self.exact if point.cell.regret else None
-        return partial(play, variant, agent, cell.seed, gpu=gpu, with_luck=self.luck, regret=regret)
 
 
 @dataclass
@@ -106,18 +114,17 @@ class Entrant:
     @property
     def agent(self) -> tuple[str, ...]:
         """The search's name, and each option or setting that the sweep gives it, but the rules."""
-        options = self.search.option_values()
-        given = dict(each.partition("=")[::2] for each in self.point.settings)
-        return (
-            self.search.name,
-            *(f"{key}={spell(value)}" for key, value in options.items() if key in given),
-            *(f"{key}={text}" for key, text in given.items() if key.startswith("ntuple.")),
-        )
+        given, values = self.point.given(), self.search.option_values()
+        options = [f"{key}={spell(value)}" for key, value in values.items() if key in given]
+        return (self.search.name, *options, *self.table_settings)
+
+    @property
+    def table_settings(self) -> list[str]:
+        return [f"{key}={text}" for key, text in self.point.given("ntuple.").items()]
 
     def settings(self) -> dict[str, Any]:
         """By the sweep's keys, as a table can hold them."""
-        given = dict(each.partition("=")[::2] for each in self.point.settings)
-        values: dict[str, Any] = {k: text for k, text in given.items() if k.startswith("ntuple.")}
+        values: dict[str, Any] = self.point.given("ntuple.")
         if self.training:
             config = asdict(replace(self.training.config, resources=self.training.resources))
         elif self.playables and (saved := self.playables[-1].config):
@@ -131,23 +138,22 @@ class Entrant:
 
 class SweepPlan:
     def __init__(self, grid: Grid, folder: SweepFolder) -> None:
-        settings = grid.settings
-        self._seed = settings.seed
-        self._folder = folder
-        self.faster: dict[str, str] = {}  # by workload: the device, once it has been measured
-        sources: dict[int, list[Source]] = {}
-        cells = 0
-        for at, point in enumerate(grid.points):
+        self.settings = settings = grid.settings
+        self.folder = folder
+        self.faster: dict[str | None, str] = {}  # by workload: the device, once it is measured
+        self._code_digests = cache(code_digests)
+        sources, cells = [], 0
+        for point in grid.points:
             with _blaming(point):
-                sources[at] = _sources(point)
-            check_size(cells := cells + (sum(len(each.models) for each in sources[at]) or 1))
+                sources.append(_sources(point))
+            check_size(cells := cells + (sum(len(each.models) for each in sources[-1]) or 1))
 
         self.trainings = Trainings(folder, settings.wandb, grid.points)
         self.entrants: list[Entrant] = []
-        for at, point in enumerate(grid.points):
+        for point, own in zip(grid.points, sources, strict=True):
             with _blaming(point):
-                self.entrants += [self._existing(point, source) for source in sources[at]]
-                self.entrants += [self._to_train(point)] if point.recipe else []
+                self.entrants += [self._existing(point, source) for source in own]
+                self.entrants += [self._to_train(point)] if point.training else []
         self.run_labels = _run_labels(list(self.trainings))
         self.entrants = _named(self.entrants, self.run_labels)
         known = dict.fromkeys(entrant.label for entrant in self.entrants)
@@ -164,36 +170,43 @@ class SweepPlan:
                 unfinished.append(training)
         return unfinished
 
-    def open_trained(self, training: Training) -> None:
-        for entrant in self.entrants:
-            if entrant.training is training:
-                try:
+    def open_trained(self, training: Training, error: str | None = None) -> None:
+        """`error` is why it failed, if it did."""
+        for entrant in (each for each in self.entrants if each.training is training):
+            entrant.error = error
+            try:
+                if not error:
                     source = source_at(training.folder, entrant.point.cell.snapshots)
                     entrant.playables = self._playables(entrant.point, entrant.variant.name, source)
-                except UsageError as error:
-                    entrant.error = str(error)
-
-    def fail(self, training: Training, error: str) -> None:
-        for entrant in self.entrants:
-            if entrant.training is training:
-                entrant.error = error
+            except UsageError as refusal:
+                entrant.error = str(refusal)
 
     def cells(self, gpus: int) -> list[tuple[Cell, Playable | None]]:
         """In the order of the grid. One whose model is still to be trained cannot be played."""
         cells: list[tuple[Cell, Playable | None]] = []
         for entrant, varied in zip(self.entrants, _varied(self.entrants), strict=True):
-            names: dict[str, Any] = {
-                "label": entrant.label,
-                "family": entrant.family,
-                "settings": varied,
-            }
-            for playable in entrant.playables:
-                placed = playable.placed(self._device(playable, gpus) or "cpu")
-                cells.append((replace(placed.cell, **names), placed))
-            if not entrant.playables:
-                cell = self._cell(entrant.point, entrant.variant, entrant.search, entrant.source)
-                cells.append((replace(cell, **names, error=entrant.error), None))
+            placed = [each.placed(self._device(each, gpus) or "cpu") for each in entrant.playables]
+            blank = self._cell(entrant.point, entrant.variant, entrant.search, entrant.source)
+            for cell, playable in [(each.cell, each) for each in placed] or [(blank, None)]:
+                named = replace(cell, label=entrant.label, family=entrant.family, settings=varied)
+                cells.append((replace(named, error=entrant.error), playable))
         return cells
+
+    def table(self, gpus: int, schedule: str) -> Table:
+        """The dry run's."""
+        rows = []
+        missing: dict[str | int, int] = {}
+        for number, (cell, playable) in enumerate(self.cells(gpus), 1):
+            left = cell.games - self._stored(cell) if playable else cell.games
+            missing[cell.key or number] = max(left, missing.get(cell.key or number, 0))
+            game = " ".join([cell.game, *as_overrides(cell.rules)])
+            model = (cell.model or "") + ("" if playable else " (to train)")
+            rows.append([str(number), game, cell.label, model, f"{cell.games:,}", f"{left:,}"])
+        games = counted(sum(missing.values()), "game")
+        note = f"{counted(len(rows), 'cell')}, and {games} to play. {schedule}"
+        if any(each.source.curve and not each.playables for each in self.entrants):
+            note += " Each of their snapshots will be a cell."
+        return Table.plain(["cell", "game", "label", "model", "games", "to play"], rows, note)
 
     def unmeasured(self, gpus: int) -> list[Playable]:
         """One of each workload whose device is still open."""
@@ -204,14 +217,13 @@ class SweepPlan:
         """Stored games decide before any timing does, so that a resume never plays them again."""
         if playable.workload is None:
             return "cpu"
-        games = playable.cell.games
-        on_cpu, on_gpu = (
-            games - sum(map(len, self._folder.store(playable.placed(each).cell).missing(games)))
-            for each in ("cpu", "cuda")
-        )
-        if on_gpu > on_cpu and (gpus or on_gpu == games):
+        on_cpu, on_gpu = (self._stored(playable.placed(each).cell) for each in ("cpu", "cuda"))
+        if on_gpu > on_cpu and (gpus or on_gpu == playable.cell.games):
             return "cuda"
         return "cpu" if on_cpu or not gpus else self.faster.get(playable.workload)
+
+    def _stored(self, cell: Cell) -> int:
+        return cell.games - sum(map(len, self.folder.store(cell).missing(cell.games)))
 
     def _existing(self, point: Point, source: Source) -> Entrant:
         game = point.cell.game or _game_of(source.models[-1])
@@ -226,26 +238,19 @@ class SweepPlan:
         return entrant
 
     def _to_train(self, point: Point) -> Entrant:
-        training = self.trainings.add(point)
+        training = self.trainings[point]
         config, asked = training.config, point.cell.game
         if asked and engine_game(asked).name != config.game:
             raise UsageError(f"game is {asked}, but train.game is {config.game}. Leave one out.")
-        rules = [
-            each.removeprefix("rules.") for each in point.settings if each.startswith("rules.")
-        ]
+        rules = [f"{k.removeprefix('rules.')}={text}" for k, text in point.given("rules.").items()]
         trained = as_overrides(config.rules.changes())
         variant = Variant(config.game, parse_options(Rules, [*trained, *rules], "rules"))
         options = [each for each in point.settings if "." not in each.partition("=")[0]]
         search = make_search(point.search, options)
-        algorithm = make_algorithm(config.algorithm)
-        search.check(engine_game(variant), algorithm.traits(config))
-        if any(
-            each.partition(".")[0] in set(algorithm.unused_sections) - {"net"}
-            for each in point.settings
-        ):
+        if point.given("ntuple.") and "ntuple" in unused_sections(config.algorithm.name):
             raise UsageError(
-                f"ntuple.downgrade_from is for an n-tuple table, and {point.recipe} trains a net. "
-                "Leave it out."
+                f"ntuple.downgrade_from is for an n-tuple table, and {training.source} trains a "
+                "net. Leave it out."
             )
         if point.cell.regret:
             ExactModel(variant)  # refuses a game that has no solution
@@ -253,7 +258,9 @@ class SweepPlan:
             named = as_overrides({"net.name": config.net.name})
             point = replace(point, settings=(*named, *point.settings))
         source = Source(str(training.folder), (training.folder,), point.cell.snapshots)
-        return Entrant(point, source, variant, search, [], training, training.name, config.seed)
+        return Entrant(
+            point, source, variant, search, [], training, training.request.name, config.seed
+        )
 
     def _playables(self, point: Point, game: str, source: Source) -> list[Playable]:
         playables = []
@@ -266,6 +273,7 @@ class SweepPlan:
                 self._cell(point, variant, agent.search, source),
                 model=source.name if model is None else str(model),
                 model_digest=agent.model.digest(),
+                code=self._code_digests((variant.name, point.search, *point.settings)),
                 training={**({"seed": config.get("seed")} if config else {}), **totals},
             )
             perfect = agent.model.traits.perfect
@@ -291,7 +299,7 @@ class SweepPlan:
             agent=search.name,
             options=search.option_values(),
             model=source.name,
-            seed=self._seed,
+            seed=self.settings.seed,
             games=point.cell.games,
             run=source.name,
             curve=source.curve,
@@ -310,7 +318,7 @@ def _blaming(point: Point) -> Iterator[None]:
 
 
 def _sources(point: Point) -> list[Source]:
-    if point.recipe:
+    if point.training:
         if point.cell.model is not None:
             raise UsageError(
                 "`model` and `train` both say what plays. Leave one out, or set it to null here."
@@ -367,8 +375,8 @@ def _named(entrants: list[Entrant], run_labels: dict[Path, str]) -> list[Entrant
     """Gives the entrants of one row one label, and every row of a contest another."""
 
     def agent(each: Entrant) -> tuple[object, ...]:
-        ntuple = [part for part in each.agent if part.startswith("ntuple.")]
-        return (each.contest, each.search, *ntuple, each.point.cell.label, each.source.curve)
+        search = each.search.name, repr(each.search.option_values()), *each.table_settings
+        return (each.contest, search, each.point.cell.label, each.source.curve)
 
     # Of entries that name the same cell, the one with the most games stands.
     same = labels.grouped(entrants, lambda each: (*agent(each), each.source.models))
