@@ -221,7 +221,7 @@ def test_a_dry_run_lists_the_cells_and_writes_nothing(capsys):
         (f"game: 2048\nagent: uct\nsims: {[*range(1, 70)]}\nhorizon: {[*range(1, 70)]}", "2,000"),
         (f"{TRAIN}  learner.rate: 1", "unknown key 'train.learner.rate'"),
         (f"{TRAIN}  stop.minutes: null", "would never stop"),
-        (f"{TRAIN}  learner.learning_rate: [[1], [2]]", "no effect with algorithm.name=ntuple"),
+        (f"{TRAIN}  learner.batch: [32, 64]", "no effect with algorithm.name=ntuple"),
         (f"{TRAIN}model: a", "`model` and `train` both"),
         (TRAIN.replace("greedy", "policy"), "has no policy"),
         ("agent: greedy\ntrain.seed: 1", "names no config"),
