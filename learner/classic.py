@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
     from chancezero.nets.base import Net
-    from chancezero.nets.conv import Conv  # the config allows no other net
+    from chancezero.nets.conv.module import Conv  # the config allows no other net
 
 
 class Classic(Algorithm):

@@ -32,7 +32,8 @@ from chancezero.errors import UsageError
 from chancezero.learner.algorithm import Algorithm
 from chancezero.learner.losses import quantile_loss, value_loss
 from chancezero.learner.teachers_values import teachers_values
-from chancezero.nets.config import ILLEGAL_LOGIT, move_gap
+from chancezero.nets.architecture import move_gap
+from chancezero.nets.config import ILLEGAL_LOGIT
 
 if TYPE_CHECKING:
     from torch import Tensor

@@ -16,7 +16,8 @@ from chancezero.configs.schema import Config
 from chancezero.games import engine_game
 from chancezero.launch.hosting.assembly import make_evaluators, make_learner
 from chancezero.learner.algorithm import make_algorithm
-from chancezero.nets.config import CLAIMS, NetConfig
+from chancezero.nets.config import NetConfig
+from chancezero.nets.lines import CLAIMS
 from chancezero.parts import users_code
 from chancezero.pending import Deadline
 from chancezero.schedules import scheduled

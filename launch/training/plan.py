@@ -23,7 +23,6 @@ from chancezero.launch.training.costs import Workload, measure_workload
 from chancezero.learner.algorithm import make_algorithm
 from chancezero.learner.ntuple import table_sizes
 from chancezero.nets.config import weight_bytes
-from chancezero.nets.encoders import has_device_encoder
 from chancezero.ntuple.layout import WEIGHT_BYTES
 from chancezero.wording import counted, spell_bytes
 
@@ -167,7 +166,7 @@ def _demand(config: Config, workload: Workload) -> Demand:
     samples = (config.replay.samples_per_insert or 1) * (1 + config.learner.repeats)
     learning, moves = _SAMPLE_PASSES * samples, workload.moves_per_position
     positions_per_second = _GPU_MOVES_PER_SECOND / moves
-    on_host = not has_device_encoder(engine_game(config.variant))
+    on_host = not has_folder(config.game)
     return Demand(
         learner_share=learning / (learning + moves),
         search_cores=positions_per_second * workload.search_seconds,

@@ -12,7 +12,7 @@ from chancezero import _engine
 from chancezero.arrays import Evaluator, States, Values, move_table, softmax
 from chancezero.errors import UsageError
 from chancezero.games import Afterstate
-from chancezero.nets.config import move_gap
+from chancezero.nets.architecture import move_gap
 
 
 class Afterstates(Sequence[Afterstate]):

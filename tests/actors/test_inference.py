@@ -10,8 +10,7 @@ from support.roles import SMALL_NET, random_weights, some_states
 from chancezero.actors.inference import Answer, Inference, InferenceClient
 from chancezero.arrays import States, Values, Weights
 from chancezero.games import engine_game
-from chancezero.nets.evaluators import NativeEvaluator
-from chancezero.nets.native import native_model
+from chancezero.nets.evaluators import NativeEvaluator, native_model
 
 GAME = "2048"
 WEIGHTS = {version: random_weights(GAME, seed=version) for version in (1, 2)}

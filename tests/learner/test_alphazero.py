@@ -14,7 +14,7 @@ from chancezero.configs.schema import AlgorithmConfig
 from chancezero.games import engine_game
 from chancezero.learner.alphazero import AlphaZero
 from chancezero.learner.losses import PADDED, VALUE_FLOOR
-from chancezero.nets.mlp import Mlp
+from chancezero.nets.mlp.module import Mlp
 from chancezero.nets.modules import load_weights, make_net
 
 GAME = engine_game("2048")

@@ -11,11 +11,11 @@ from support.roles import needs_gpu
 
 from chancezero import _engine
 from chancezero.games import engine_game, game_descriptions
+from chancezero.games.folders import has_folder
 from chancezero.loaded import LoadedModel
 from chancezero.models import open_model
 from chancezero.nets.config import NetConfig
-from chancezero.nets.encoders import has_device_encoder
-from chancezero.nets.encoders.base import all_digits
+from chancezero.nets.encoder import all_digits
 from chancezero.nets.modules import make_net
 from chancezero.rules import Rules, Variant
 
@@ -155,7 +155,7 @@ def test_padding_gives_inputs_in_range_and_a_finite_gradient(name, kind):
 def test_an_encoder_adds_nothing_to_the_stored_weights(name):
     game, config = engine_game(name), NetConfig("mlp", [16])
     net = make_net(game, config)
-    assert has_device_encoder(game) == (net.encoder is not None) == (name != "dice")
+    assert has_folder(game.name) == (net.encoder is not None) == (name != "dice")
     assert net.state_dict().keys() == dict(net.named_parameters()).keys()
     assert not net.uses_encoder
 

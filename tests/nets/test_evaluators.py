@@ -26,9 +26,9 @@ from chancezero.nets.evaluators import (
     NetEvaluator,
     fastest_cpu_backend,
     make_evaluator,
+    native_model,
 )
 from chancezero.nets.modules import load_weights, make_net, weights_of
-from chancezero.nets.native import native_model
 from chancezero.nets.torch_evaluators import TorchEvaluator
 
 GAME = engine_game("2048")

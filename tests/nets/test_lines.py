@@ -8,9 +8,8 @@ from chancezero.evaluation.play import play
 from chancezero.games import engine_game
 from chancezero.models import NetModel
 from chancezero.nets.config import NetConfig, check_weights
-from chancezero.nets.evaluators import make_evaluator
+from chancezero.nets.evaluators import make_evaluator, native_model
 from chancezero.nets.modules import weights_of
-from chancezero.nets.native import native_model
 from chancezero.searches.runner import Greedy
 
 GAME = engine_game("take-it-easy")

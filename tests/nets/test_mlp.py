@@ -4,7 +4,7 @@ from support.roles import noisy_net, some_states
 
 from chancezero.games import game_descriptions
 from chancezero.nets.config import NetConfig
-from chancezero.nets.mlp import sparse_trunk
+from chancezero.nets.mlp.module import sparse_trunk
 
 
 @pytest.mark.parametrize("kind", ["mlp", "relations"])

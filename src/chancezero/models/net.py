@@ -11,8 +11,7 @@ from chancezero.errors import UsageError
 from chancezero.games import engine_game
 from chancezero.models.base import TrainedModel
 from chancezero.nets.config import NetConfig, check_weights
-from chancezero.nets.evaluators import NativeEvaluator, NetEvaluator
-from chancezero.nets.native import native_model
+from chancezero.nets.evaluators import NativeEvaluator, NetEvaluator, native_model
 from chancezero.rules import Rules, Variant
 from chancezero.tensor_files import Tensors
 from chancezero.traits import Traits

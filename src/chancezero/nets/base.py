@@ -11,11 +11,10 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from chancezero import _engine
 from chancezero.arrays import Actions, Arrays, Flags, Moves, States, one_hot
-from chancezero.nets.config import NetConfig, prior_sharpness
-from chancezero.nets.encoders import device_encoder
-from chancezero.nets.encoders.base import Encoder
+from chancezero.games.folders import game_module
+from chancezero.nets.architecture import Architecture
+from chancezero.nets.encoder import Encoder
 
 
 class Distribution(NamedTuple):
@@ -31,13 +30,16 @@ class Net(nn.Module, ABC):
 
     encode_on_cpu = False  # for tests: uses the device encoder there too
 
-    def __init__(self, game: _engine.Game, config: NetConfig) -> None:
+    def __init__(self, architecture: Architecture) -> None:
         super().__init__()
-        self.game = game
-        self.config = config
-        self.sharpness = prior_sharpness(game, config)
-        self.threads = 1  # for the engine's kernels
-        self.encoder: Encoder | None = device_encoder(game, config)
+        self.architecture = architecture
+        self.game = game = architecture.game
+        self.config = config = architecture.config
+        self.sharpness = architecture.sharpness
+        self.kernels = True  # whether the engine's may run on a CPU
+        self.threads = 1  # for those
+        encoders = game_module(game.name, "encoder") if config.input == "features" else None
+        self.encoder: Encoder | None = encoders.make_encoder(game, config) if encoders else None
         self._bfloat16 = False
 
     @property
@@ -51,7 +53,7 @@ class Net(nn.Module, ABC):
 
     def encode(self, states: States, wanted: Flags | None = None) -> Moves:
         """The input for each legal move that is wanted, its reward and its place."""
-        return self.game.encode_moves(states, wanted)
+        return self.architecture.encode(states, wanted)
 
     def pack_moves(self, states: States, actions: Actions) -> Arrays:
         """What the host sends the device of one legal move a state: columns with a row a move."""
@@ -69,7 +71,21 @@ class Net(nn.Module, ABC):
 
     @abstractmethod
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        """Values in points, and logits. Each is [moves]."""
+        """Values, and the policy's logits. Each is [moves]. A value is in points, or with a
+        `horizon` it is the logit of the chance of surviving."""
+
+    def q(self, values: Tensor, rewards: Tensor) -> Tensor:
+        """What moves are ranked by."""
+        return values.sigmoid() if self.config.horizon else rewards + values
+
+    def move_table(self, states: Tensor) -> Tensor:
+        """q [states, actions] of packed states, through the encoder. That of an illegal move means
+        nothing."""
+        assert self.encoder is not None
+        legal = self.encoder.legal(states)
+        actions = torch.arange(legal.shape[1], device=states.device).expand_as(legal)
+        inputs, rewards = self.encoder(states.repeat_interleave(legal.shape[1], 0), actions.ravel())
+        return self.q(self(inputs)[0], rewards).view_as(legal)
 
     @abstractmethod
     def distribution(self, inputs: Tensor) -> Distribution:
@@ -95,9 +111,8 @@ class Net(nn.Module, ABC):
         # Cached casts of the weights would outlive new weights inside a CUDA graph.
         return torch.autocast("cuda", torch.float16, not self.config.imported, cache_enabled=False)
 
-
-def uses_kernels(inputs: Tensor) -> bool:
-    return inputs.is_cpu and not torch.is_autocast_enabled("cpu")
+    def uses_kernels(self, inputs: Tensor) -> bool:
+        return self.kernels and inputs.is_cpu and not torch.is_autocast_enabled("cpu")
 
 
 def new_layer(inputs: int, outputs: int, gain: float = 1) -> nn.Parameter:

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import time
-from typing import Literal, Protocol, TypeAlias
+from typing import Literal, Protocol, TypeAlias, cast
 
 import numpy as np
 
 from chancezero import _engine
 from chancezero.arrays import Actions, Floats, MoveEvaluator, States, Values, Weights, one_hot
-from chancezero.nets.config import NetConfig, weight_shapes
-from chancezero.nets.native import native_model
-from chancezero.nets.native_quantiles import NativeQuantiles
+from chancezero.nets.architecture import NativeArchitecture
+from chancezero.nets.config import NetConfig
 
 Backend: TypeAlias = Literal["native", "float32", "bfloat16", "cuda"]
 
 # Below this, most of the work is the first layer, of which the kernels skip over nine tenths.
 _DENSE_WIDTH = 128
+_MOVES_PER_PASS = 256  # of quantiles, so that a pass stays in cache
 
 
 class NetEvaluator(MoveEvaluator, Protocol):
@@ -27,23 +27,37 @@ class NetEvaluator(MoveEvaluator, Protocol):
 
 
 class NativeEvaluator:
+    """Only for a net that is `native`."""
+
     def __init__(self, game: _engine.Game, net: NetConfig) -> None:
         self._game = game
-        self._net = net
+        self._architecture = cast("NativeArchitecture", net.architecture(game))
 
     def load(self, weights: Weights) -> None:
-        self._model = native_model(self._game, self._net, weights)
-        self._quantiles = NativeQuantiles(self._game, self._net, weights)
+        self._weights = weights
+        self.model = self._architecture.engine_model(weights)
 
     def __call__(self, states: States) -> Values:
-        return self._model(states)
+        return self.model(states)
 
     def move_values(self, states: States, actions: Actions) -> Floats:
-        q, _ = self._model(states, one_hot(actions, len(self._game.action_names)))
+        q, _ = self.model(states, one_hot(actions, len(self._game.action_names)))
         return q[np.arange(len(actions)), actions]
 
     def move_distributions(self, states: States, actions: Actions) -> tuple[Floats, Floats]:
-        return self._quantiles(states, actions)
+        architecture, wanted = self._architecture, one_hot(actions, len(self._game.action_names))
+        inputs, rewards, _ = architecture.encode(states, wanted)
+        parts = np.split(inputs, range(_MOVES_PER_PASS, len(inputs), _MOVES_PER_PASS))
+        found = [architecture.distribution(self._weights, part) for part in parts]
+        values, offsets, guesses = map(np.concatenate, zip(*found, strict=True))
+        centred = np.sort(offsets - offsets.mean(1, keepdims=True))
+        return centred + (values + rewards)[:, None], guesses
+
+
+def native_model(game: _engine.Game, net: NetConfig, weights: Weights) -> _engine.Model:
+    evaluator = NativeEvaluator(game, net)
+    evaluator.load(weights)
+    return evaluator.model
 
 
 def make_evaluator(game: _engine.Game, net: NetConfig, backend: Backend) -> NetEvaluator:
@@ -69,7 +83,7 @@ def fastest_cpu_backend(game: _engine.Game, net: NetConfig) -> Backend:
     states, normal = runner.ask(), np.random.default_rng(0).standard_normal
     weights = {
         name: normal(shape, np.float32) / np.float32(shape[0] ** 0.5)
-        for name, shape in weight_shapes(game, net).items()
+        for name, shape in net.architecture(game).shapes().items()
     }
 
     def seconds(backend: Backend) -> float:

@@ -10,16 +10,10 @@ from chancezero.arrays import Weights
 from chancezero.errors import UsageError
 from chancezero.nets.base import Net
 from chancezero.nets.config import NetConfig
-from chancezero.nets.conv import Conv
-from chancezero.nets.dense import Dense
-from chancezero.nets.lines import Lines
-from chancezero.nets.mlp import Mlp
-
-_NETS: dict[str, type[Net]] = {"mlp": Mlp, "relations": Mlp, "lines": Lines, "conv": Conv}
 
 
 def make_net(game: _engine.Game, config: NetConfig) -> Net:
-    return _NETS.get(config.name, Dense)(game, config)
+    return config.architecture(game).make()
 
 
 def weights_of(net: nn.Module) -> Weights:

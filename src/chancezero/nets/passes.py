@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from chancezero.nets.base import Net
-from chancezero.nets.conv import Conv
+from chancezero.nets.conv.module import Conv
 
 Columns: TypeAlias = dict[str, Tensor]
 Pass: TypeAlias = Callable[..., Tensor]
@@ -58,5 +58,5 @@ def value_states(net: Conv, columns: Columns) -> Tensor:
 def _q_and_logits(net: Net, inputs: Tensor, rewards: Tensor) -> Tensor:
     with net.half_precision():
         values, logits = net(inputs)
-    q = rewards + values
+    q = net.q(values, rewards)
     return torch.stack([q, logits + net.sharpness * q], 1)

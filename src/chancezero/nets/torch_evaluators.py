@@ -24,7 +24,7 @@ from chancezero.arrays import (
 )
 from chancezero.nets import passes
 from chancezero.nets.config import NetConfig
-from chancezero.nets.conv import Conv
+from chancezero.nets.conv.module import Conv
 from chancezero.nets.modules import load_weights, make_net
 
 _MOVES_PER_PASS = 16384  # bounds its memory

@@ -1,11 +1,4 @@
-"""The `lines` net, for a game whose points come from parts of the board that each pay or do not.
-
-Each such part that can still pay is a token: a sum of embeddings. In each block a token hears from
-those that it competes with, and from the whole board. The value is the sum over the tokens' claims
-of the points times a predicted chance. All tokens share their weights.
-
-The embeddings are linear and the blocks leaky, since most plain ReLUs here die early in training.
-"""
+"""The `lines` net in PyTorch."""
 
 from __future__ import annotations
 
@@ -16,7 +9,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from chancezero import _engine
-from chancezero.arrays import Flags, Moves, States
 from chancezero.nets.base import (
     Distribution,
     Net,
@@ -25,11 +17,17 @@ from chancezero.nets.base import (
     embedding_sums,
     full_precision,
     new_layer,
-    uses_kernels,
 )
-from chancezero.nets.config import CLAIMS, SPREAD_WIDTH, NetConfig
-from chancezero.nets.native import BOARD_SHARE, EMBEDDING_GAIN, LINK_SHARE
-from chancezero.nets.native_quantiles import GUESS_GAIN, LINE_UNIT
+from chancezero.nets.lines import (
+    BOARD_SHARE,
+    CLAIMS,
+    EMBEDDING_GAIN,
+    GUESS_GAIN,
+    LINE_UNIT,
+    LINK_SHARE,
+    SPREAD_WIDTH,
+    LinesArchitecture,
+)
 
 _BLANK_COPIES = 256
 
@@ -37,8 +35,9 @@ _BLANK_COPIES = 256
 class Lines(Net):
     """cpp_engine/nets/lines_model.hpp is the same `forward` without PyTorch."""
 
-    def __init__(self, game: _engine.Game, config: NetConfig) -> None:
-        super().__init__(game, config)
+    def __init__(self, architecture: LinesArchitecture) -> None:
+        super().__init__(architecture)
+        game, config = self.game, self.config
         width, blocks = config.widths[0], range(len(config.widths) - 1)
         self.embedding = nn.Parameter(torch.randn(game.token_rows, width) * 0.01)
         self.token_layers = nn.ParameterList(new_layer(2 * width, width, 0.5) for _ in blocks)
@@ -53,9 +52,6 @@ class Lines(Net):
 
     def hidden_matrices(self) -> list[nn.Parameter]:
         return [*self.token_layers, *self.board_layers]
-
-    def encode(self, states: States, wanted: Flags | None = None) -> Moves:
-        return self.game.encode_tokens(states, wanted)
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         hidden, points, live = self._tokens(inputs)
@@ -87,13 +83,13 @@ class Lines(Net):
         """Each is [moves, tokens, n]: the last block's output, the claims' points, and 1 for a
         live token. The others take no part in a live one's output."""
         count = self.game.tokens
-        tokens = inputs.view(len(inputs), count, -1)
+        tokens = inputs.view(inputs.shape[0], count, -1)
         features, points, links = tokens.tensor_split([-CLAIMS - 1, -1], 2)
         live = points.any(2, keepdim=True).float()
         linked = (links >> torch.arange(count, dtype=links.dtype, device=links.device)) & 1
         to_token, to_board = linked * LINK_SHARE, live.mT * BOARD_SHARE
 
-        hidden = self._embedded(features.flatten(0, 1)).view(len(inputs), count, -1)
+        hidden = self._embedded(features.flatten(0, 1)).view(inputs.shape[0], count, -1)
         for token_layer, board_layer in zip(self.token_layers, self.board_layers, strict=True):
             own = self._per_token(torch.cat([hidden, to_token @ hidden], 2), token_layer)
             update = own + self._per_token(to_board @ hidden, board_layer)
@@ -101,9 +97,9 @@ class Lines(Net):
         return hidden.float(), points.float(), live
 
     def _embedded(self, features: Tensor) -> Tensor:
-        if uses_kernels(features):
+        if self.uses_kernels(features):
             sums: Tensor = _Embed.apply(self.embedding, features)  # type: ignore[no-untyped-call]
-        elif self.embedding.requires_grad:
+        elif self.training and self.embedding.requires_grad:
             sums = embedding_sums(*_spread_blanks(features, self.embedding))
         else:
             sums = embedding_sums(features, self.embedding)

@@ -17,7 +17,7 @@ from torch import Tensor, nn
 from chancezero import _engine
 from chancezero.arrays import Flags, Floats, States
 from chancezero.nets.config import NetConfig
-from chancezero.nets.encoders.base import Encoder, all_digits, constant, place_values
+from chancezero.nets.encoder import Encoder, all_digits, constant, place_values
 
 _STRIDE = 4  # a smaller board is the top left corner of the 4x4 one
 _CELLS = _STRIDE**2
@@ -27,14 +27,15 @@ _PAIR_KINDS = 27
 _BAND_STOCKS = 16
 _SIZES = 4  # of tiles, that the relations tell apart
 _PARTNERS = 27  # whereabouts of an equal tile, its double and its half
+_FIRST_RELATIVE, _TOP, _MOST_DOUBLINGS = 7, 15, 4  # exponents: see relative_view
 
 
 def make_encoder(game: _engine.Game, net: NetConfig) -> Encoder:
-    return Twenty48(game, relations=net.name == "relations")
+    return Twenty48(game, net.name)
 
 
 class Twenty48(Encoder):
-    def __init__(self, game: _engine.Game, *, relations: bool) -> None:
+    def __init__(self, game: _engine.Game, net: str) -> None:
         super().__init__()
         self._cell_kinds = game.cell_kinds
         self._actions = len(game.action_names)
@@ -54,7 +55,9 @@ class Twenty48(Encoder):
         self._win_exponent = 1 + int(legal[1:].any(1).sum())
 
         self.canonical = _Canonical(game.side)
-        self.features = _Features(game.side, relations=relations)
+        self.features = _Features(
+            game.side, relations=net in game.feature_sets, relative=net == "relative"
+        )
 
     def most_moves(self, states: States) -> NDArray[np.int64]:
         """So few moves are illegal that counting them would not pay."""
@@ -125,10 +128,12 @@ class _Canonical(nn.Module):
 
 
 class _Features(nn.Module):
-    """The cells, each row and column in turn, the bands of tiles, and the count of empty cells."""
+    """The cells, each row and column in turn, the bands of tiles, the count of empty cells, and
+    if `relative`, each tile relative to the largest."""
 
-    def __init__(self, side: int, *, relations: bool) -> None:
+    def __init__(self, side: int, *, relations: bool, relative: bool) -> None:
         super().__init__()
+        self._relative = relative
         grid = np.arange(side**2).reshape(side, side)
         self.lines = constant(np.stack([grid, grid.T], 1).reshape(-1, side))
         self.places = constant(place_values(_TILE_KINDS, side))
@@ -145,11 +150,12 @@ class _Features(nn.Module):
 
         sizes = [2 + _SIZES * _PARTNERS if relations else _TILE_KINDS] * grid.size
         sizes += [*[_PAIR_KINDS] * (side - 1), shapes] * 2 * side + [_BAND_STOCKS] * self._bands
-        self.first_rows = constant(np.cumsum([0, *sizes], dtype=np.int16))
+        sizes += [grid.size + 1] + [_TILE_KINDS] * grid.size * relative
+        self.first_rows = constant(np.cumsum([0, *sizes[:-1]], dtype=np.int16))
 
     def forward(self, boards: Tensor) -> Tensor:
         # For each exponent and one more, a bit for each cell that holds it.
-        holders = boards.new_zeros(len(boards), _TILE_KINDS + 1)
+        holders = boards.new_zeros(boards.shape[0], _TILE_KINDS + 1)
         holders.scatter_add_(1, boards, self.bits.expand_as(boards))
         counts = self.counts[holders]
         bands = counts[:, 4 : 4 + 2 * self._bands]  # from the tile 16
@@ -159,6 +165,9 @@ class _Features(nn.Module):
             self.stocks[bands[:, ::2], bands[:, 1::2]],
             counts[:, :1].short(),
         ]
+        if self._relative:
+            doublings = (_TOP - boards.amax(1, keepdim=True)).clamp(0, _MOST_DOUBLINGS)
+            parts.append((boards + doublings * (boards >= _FIRST_RELATIVE)).short())
         return torch.cat(parts, 1) + self.first_rows
 
 

@@ -1,6 +1,8 @@
-"""The `conv` net of the classic recipe: convolutions over a state's cells, a value and a policy."""
+"""The `conv` net in PyTorch."""
 
 from __future__ import annotations
+
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -9,8 +11,9 @@ from torch.nn import functional
 
 from chancezero import _engine
 from chancezero.arrays import Arrays, States
+from chancezero.nets.architecture import Architecture
 from chancezero.nets.base import Distribution, Net, full_precision
-from chancezero.nets.config import ILLEGAL_LOGIT, NetConfig, conv_layers
+from chancezero.nets.config import ILLEGAL_LOGIT
 
 _FIRST_VALUE = 0.5  # about 400 points
 _LARGEST_VALUE = 2.0  # 26 billion points: an untrained net's exponential must stay finite
@@ -27,11 +30,13 @@ class Conv(Net):
     """Values states, so its inputs and outputs have a row a state where other nets have one a move.
     It keeps no batch statistics, and rows of padding change no other row."""
 
-    def __init__(self, game: _engine.Game, config: NetConfig) -> None:
-        super().__init__(game, config)
-        *trunk, head = conv_layers(game, config)
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__(architecture)
+        *channels, hidden = self.game.cell_kinds, *self.config.widths
+        kernels = [(outputs, 3, 3, inputs) for inputs, outputs in pairwise(channels)]
+        trunk = [*kernels, (hidden, channels[-1] * self.game.side**2)]
         self.trunk = nn.ModuleList(_Layer(shape, gain=2**0.5) for shape in trunk)
-        self.head = _Layer(head, gain=0.1)
+        self.head = _Layer((1 + len(self.game.action_names), hidden), gain=0.1)
         with torch.no_grad():
             self.head.bias[0] = _FIRST_VALUE
 
@@ -77,6 +82,9 @@ class Conv(Net):
         points = (values.clamp(0, _LARGEST_VALUE) * _engine.LOG_SCALE).expm1()
         both = torch.stack([points[:, None].expand_as(logits), logits.softmax(1)], 1)
         return both * self._legal(inputs)[:, None]
+
+    def move_table(self, states: Tensor) -> Tensor:
+        return self.answers(self.unpack_states({"states": states}))[:, 0]
 
     def distribution(self, inputs: Tensor) -> Distribution:
         raise TypeError("a conv net has no quantiles")

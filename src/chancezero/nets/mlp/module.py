@@ -1,4 +1,4 @@
-"""The `mlp` and `relations` nets: a sum of feature embeddings, ReLU layers and linear heads."""
+"""The nets of `MlpArchitecture` in PyTorch."""
 
 from __future__ import annotations
 
@@ -13,7 +13,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from chancezero import _engine
-from chancezero.arrays import Flags, Moves, States
 from chancezero.nets.base import (
     Distribution,
     Net,
@@ -22,21 +21,19 @@ from chancezero.nets.base import (
     embedding_sums,
     full_precision,
     new_layer,
-    uses_kernels,
 )
-from chancezero.nets.config import NetConfig, features_of
-from chancezero.nets.native_quantiles import SPREAD_FLOOR
+from chancezero.nets.mlp import SPREAD_FLOOR, MlpArchitecture
 from chancezero.nets.threads import map_in_threads
 
 
 class Mlp(Net):
     """cpp_engine/nets/mlp_model.hpp is the same `forward` without PyTorch."""
 
-    def __init__(self, game: _engine.Game, config: NetConfig) -> None:
-        super().__init__(game, config)
+    def __init__(self, architecture: MlpArchitecture) -> None:
+        super().__init__(architecture)
+        config, (features, active) = self.config, architecture.features
         widths = config.widths
-        self._features = features = features_of(game, config)
-        embedding = torch.randn(features.size, widths[0]) * 0.5 / features.active**0.5
+        embedding = torch.randn(features, widths[0]) * 0.5 / active**0.5
         layers = [new_layer(inputs, outputs) for inputs, outputs in pairwise(widths)]
         self.trunk = nn.ParameterList([embedding, *layers])
         self.value_head = new_layer(widths[-1], 1, gain=0.1)
@@ -48,10 +45,7 @@ class Mlp(Net):
 
     def hidden_matrices(self) -> list[nn.Parameter]:
         """The checkpoints of an `mlp` hold Adam's moments for these."""
-        return list(self.trunk)[1:] if self.config.name == "relations" else []
-
-    def encode(self, states: States, wanted: Flags | None = None) -> Moves:
-        return self._features.encode(states, wanted)
+        return list(self.trunk)[1:] if self.config.name != "mlp" else []
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         hidden = self._hidden(inputs)
@@ -75,13 +69,13 @@ class Mlp(Net):
         return hidden
 
     def _hidden(self, features: Tensor) -> Tensor:
-        if uses_kernels(features):
+        if self.uses_kernels(features):
             return sparse_trunk(features, self.threads, *self.trunk)
         return self.torch_trunk(features).float()
 
     def _values(self, hidden: Tensor) -> Tensor:
         y = affine(hidden, self.value_head).squeeze(1)
-        return self.game.value_scale * y * y.abs()
+        return y if self.config.horizon else self.game.value_scale * y * y.abs()
 
 
 def sparse_trunk(features: Tensor, threads: int, *weights: Tensor) -> Tensor:

@@ -18,8 +18,9 @@ from torch.nn import functional
 
 from chancezero import _engine
 from chancezero.arrays import States
-from chancezero.nets.config import CLAIMS, NetConfig
-from chancezero.nets.encoders.base import Encoder, all_digits, constant, place_values
+from chancezero.nets.config import NetConfig
+from chancezero.nets.encoder import Encoder, all_digits, constant, place_values
+from chancezero.nets.lines import CLAIMS
 
 _SPACES, _LINES, _LONGEST_LINE = 19, 15, 5
 _DIRECTIONS = _RANKS = 3
