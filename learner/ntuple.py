@@ -92,7 +92,7 @@ class TableLearner:
             threads=threads,
             seed=int(seed.generate_state(1, np.uint64)[0]),
         )
-        self._restart_share = config.restart_share
+        self._config = config
         self._rate = 0.0
         self._error = 0.0
         self._updates = 0
@@ -100,8 +100,10 @@ class TableLearner:
     def train(self, seconds: float, rate: float, games: int | None = None) -> tuple[int, Results]:
         """For this long, or until that many games have ended. Gives the moves and those games."""
         limit = _NO_LIMIT if games is None else games
+        config, sums = self._config, self._arrays.get("coherence")
+        hazard = 1 / config.horizon if config.horizon else 0
         positions, results, error, updates = self._trainer.train(
-            seconds, limit, rate, self._arrays.get("coherence"), self._restart_share
+            seconds, limit, rate, sums, config.restart_share, config.lives, hazard
         )
         if not math.isfinite(error):
             raise diverged(*_DIVERGED)

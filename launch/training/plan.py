@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from chancezero.configs.schema import Config
 from chancezero.errors import UsageError
 from chancezero.games import engine_game
+from chancezero.games.folders import has_folder
 from chancezero.hardware import Resources, free_memory, usable_memory
 from chancezero.launch.clusters.connection import Node
 from chancezero.launch.hosting.assembly import push_size

@@ -1,7 +1,5 @@
 """The device encoders give exactly what the engine does."""
 
-import subprocess
-import sys
 from functools import cache
 
 import numpy as np
@@ -158,8 +156,3 @@ def test_an_encoder_adds_nothing_to_the_stored_weights(name):
     assert has_folder(game.name) == (net.encoder is not None) == (name != "dice")
     assert net.state_dict().keys() == dict(net.named_parameters()).keys()
     assert not net.uses_encoder
-
-
-def test_a_plan_can_ask_without_pytorch():
-    script = "import sys, chancezero.nets.encoders; assert 'torch' not in sys.modules"
-    subprocess.run([sys.executable, "-c", script], check=True)

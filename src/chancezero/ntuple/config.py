@@ -48,9 +48,18 @@ class NtupleConfig(TablePlay):
         at_least=0,
         at_most=0.99,
     )
+    lives: int = setting(
+        0, "Times that a lost game goes on from 10 to 200 moves back.", at_least=0, at_most=1000
+    )
+    horizon: int | None = setting(
+        None,
+        "Learns the chance of surviving about this many more moves; null learns the points.",
+        at_least=2,
+        at_most=100_000,
+    )
     initial_value: float = setting(
         0.0,
-        "Every board's value before training; a high one is optimistic.",
+        "Every board's value before training, as a logit with `horizon`; a high one is optimistic.",
         at_least=0,
         at_most=1e7,
     )
@@ -83,7 +92,7 @@ class NtupleConfig(TablePlay):
         with blaming("ntuple.patterns"):
             text = default_patterns(side) if self.patterns is None else self.patterns
             patterns = parse_patterns(text, side)
-        layout = Layout(patterns, self.stages, self.initial_value, self.relative_from)
+        layout = Layout(patterns, self.stages, self.initial_value, self.relative_from, self.horizon)
         layout.check()
         return layout
 

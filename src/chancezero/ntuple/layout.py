@@ -18,6 +18,7 @@ class Layout:
     stages: list[int]  # the sum of tiles at which each begins, after the first
     initial_value: float
     relative_from: int | None = None
+    horizon: int | None = None  # of survival, whose logit the weights then sum to
 
     def check(self) -> None:
         """The engine's limits, in the words of the config."""
@@ -42,8 +43,10 @@ class Layout:
             )
 
     def shape(self, game: str) -> TableShape:
-        tile = self.relative_from or 0
-        return TableShape(side_of(game), self.patterns, self.stages, self.initial_value, tile)
+        tile, survival = self.relative_from or 0, bool(self.horizon)
+        return TableShape(
+            side_of(game), self.patterns, self.stages, self.initial_value, tile, survival
+        )
 
 
 def side_of(game: str) -> int:

@@ -51,10 +51,8 @@ class TableModel(TrainedModel):
         return {"weights": self.weights}
 
     def description(self) -> dict[str, Any]:
-        table = {**asdict(self.layout), "downgrade_from": self.downgrade_from}
-        if self.layout.relative_from is None:
-            del table["relative_from"]  # stored sweeps know a table by a digest of this
-        return {"kind": "ntuple", "table": table}
+        layout = {key: value for key, value in asdict(self.layout).items() if value is not None}
+        return {"kind": "ntuple", "table": {**layout, "downgrade_from": self.downgrade_from}}
 
     @classmethod
     def from_file(cls, metadata: dict[str, Any], tensors: Tensors) -> Self:
