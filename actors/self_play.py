@@ -18,6 +18,7 @@ from chancezero.games import engine_game
 from chancezero.schedules import scheduled
 
 _STAGGER = 200  # calls over which the first games begin: about the moves of an untrained 2048 game
+_SURVIVAL_POINTS = 100_000  # what a temperature takes sure survival to be worth
 
 
 class Played(NamedTuple):
@@ -32,17 +33,22 @@ def no_results() -> Results:
     return engine_game("dice").runner(_engine.SearchOptions(), seed=0, slots=1).take_played()[0]
 
 
-def search_options(search: SearchConfig, progress: float) -> _engine.SearchOptions:
+def search_options(
+    search: SearchConfig, progress: float, horizon: int | None = None
+) -> _engine.SearchOptions:
+    """`horizon` is the net's."""
     return _engine.SearchOptions(
         simulations=round(scheduled(search.sims, progress)),
         full_share=scheduled(search.full_share, progress),
         cheap_simulations=search.cheap_sims,
         exploration=search.exploration,
-        temperature=scheduled(search.temperature, progress),
+        temperature=scheduled(search.temperature, progress) / (_SURVIVAL_POINTS if horizon else 1),
         noise_share=search.noise_share,
         noise_alpha=search.noise_alpha,
         classic=search.tree == "classic",
         leaves=search.leaves,
+        all_draws=search.all_draws if search.tree == "default" else 0,
+        hazard=1 / horizon if horizon else 0,
     )
 
 
@@ -62,22 +68,24 @@ class SelfPlay:
         push_size: int,
         share: float = 1,
         whole_games: bool = False,
+        horizon: int | None = None,
     ) -> None:
         """Replay gets a random `share` of the trajectories, in pushes of about `push_size` rows.
         With `whole_games`, `make_rows` gets games once they are over, in place of chunks."""
         assert config.games is not None  # the plan has sized it
-        self._search, self._progress = search, 0.0
+        self._search, self._horizon, self._progress = search, horizon, 0.0
         self._net, self._make_rows, self._insert = net, make_rows, insert
         self._share = share
         self._rng = np.random.default_rng(seed)
         self._lock = threading.Lock()
         self._runner = game.runner(
-            search_options(search, 0),
+            search_options(search, 0, horizon),
             seed=int(seed.generate_state(1, np.uint64)[0]),
             slots=config.games,
             chunk=config.chunk,
             whole_games=whole_games,
             restart_share=config.restart_share,
+            lives=config.lives,
             stagger=game.length or _STAGGER,
         )
         self._push_interval = self._next_push = push_size / share  # in positions
@@ -89,7 +97,7 @@ class SelfPlay:
         positions played and the games that ended."""
         with self._lock:
             if progress != self._progress:
-                self._runner.set_options(search_options(self._search, progress))
+                self._runner.set_options(search_options(self._search, progress, self._horizon))
                 self._progress = progress
             leaves = self._runner.ask()
         q, prior = self._net(leaves)

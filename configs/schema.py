@@ -108,6 +108,12 @@ class SearchConfig:
     cheap_sims: int = setting(
         1, "Simulations of every other move.", at_least=1, at_most=_engine.MAX_SIMULATIONS
     )
+    all_draws: int = setting(
+        0,
+        "A draw with at most this many outcomes is valued whole, so its target has no luck.",
+        at_least=0,
+        at_most=8,
+    )
     leaves: int = setting(
         16, "The most leaves that one game sends the net at once.", at_least=1, at_most=64
     )
@@ -162,6 +168,9 @@ class SelfPlayConfig:
         "Share of the games that begin at a random position of an earlier one.",
         at_least=0,
         at_most=0.99,
+    )
+    lives: int = setting(
+        0, "Times that a lost game goes on from 10 to 200 moves back.", at_least=0, at_most=1000
     )
 
 
@@ -375,7 +384,7 @@ class Config:
     wandb: WandbConfig = field(default_factory=WandbConfig)
 
     def __post_init__(self) -> None:
-        engine_game(self.variant)
+        self.net = self.net.chosen_for(engine_game(self.variant))
         if not self.algorithm.imported:  # reading a config imports no user's code; `train` does
             ALGORITHMS.find(self.algorithm.name)(self.algorithm).check(self)
 

@@ -44,6 +44,7 @@ class Algorithm:
     largest_push: ClassVar[int] = 16384  # rows; a call to replay costs as much as playing 500
     standalone: ClassVar[bool] = False  # it plays and learns in one process, with no GPU or replay
     unused_sections: ClassVar[tuple[str, ...]] = ("ntuple",)  # of the config
+    horizon: int | None = None  # the net's, if its values are chances of surviving
 
     def __init_subclass__(cls) -> None:
         cls.capturable = vars(cls).get("capturable", False)
@@ -119,7 +120,7 @@ class Algorithm:
         return shape, with_prefix("learner", learner)
 
 
-def make_algorithm(config: AlgorithmConfig) -> Algorithm:
+def make_algorithm(config: AlgorithmConfig, horizon: int | None = None) -> Algorithm:
     kind, part = ALGORITHMS.find(config.name), f"algorithm {config.name}"
     if not (isinstance(kind, type) and issubclass(kind, Algorithm)):
         raise UsageError(f"{part} is not a subclass of chancezero.Algorithm. Make it one.")
@@ -127,4 +128,5 @@ def make_algorithm(config: AlgorithmConfig) -> Algorithm:
     with users_code(part, f"call {kind.__name__}({call}) with algorithm.args"):
         algorithm = kind(config, **config.args)
     algorithm.config = config  # should its constructor not pass it on
+    algorithm.horizon = horizon
     return algorithm

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from chancezero.arrays import (
     Arrays,
@@ -18,7 +19,7 @@ from chancezero.arrays import (
 from chancezero.configs.schema import Config
 from chancezero.errors import UsageError
 from chancezero.learner.algorithm import Algorithm
-from chancezero.learner.losses import PADDED, value_loss
+from chancezero.learner.losses import PADDED, survival_loss, value_loss
 from chancezero.learner.teachers_values import teachers_values
 from chancezero.nets.config import ILLEGAL_LOGIT
 
@@ -29,16 +30,23 @@ if TYPE_CHECKING:
 
 
 def lambda_returns(
-    values: Floats, rewards: Floats, last: np.typing.NDArray[np.bool_], td_lambda: float
+    values: Floats,
+    rewards: Floats,
+    last: NDArray[np.bool_],
+    td_lambda: float,
+    discount: float = 1,
+    exact: NDArray[np.bool_] | None = None,
 ) -> Floats:
     """The target for the q of each move played. All are [trajectories, chunk + 1], and the result
-    is one shorter: the extra position only lends its value."""
-    returns = np.empty_like(values[:, 1:])
-    following = values[:, -1]
-    for step in reversed(range(returns.shape[1])):
-        returns[:, step] = rewards[:, step] + following * ~last[:, step]
-        following = values[:, step] + td_lambda * (returns[:, step] - values[:, step])
-    return returns
+    is one shorter: the extra position only lends its value. Where `exact`, the value is already the
+    mean over the move's whole draw, and stands in place of the one draw that came."""
+    kept = np.float32(discount) * ~last
+    errors = rewards[:, :-1] + kept[:, :-1] * values[:, 1:] - values[:, :-1]
+    if exact is not None:
+        errors *= ~exact[:, :-1]
+    for step in reversed(range(errors.shape[1] - 1)):
+        errors[:, step] += td_lambda * kept[:, step] * errors[:, step + 1]
+    return np.asarray(values[:, :-1] + errors)
 
 
 class AlphaZero(Algorithm):
@@ -65,8 +73,11 @@ class AlphaZero(Algorithm):
         count, length = trajectories.shape
         q, actions = trajectories["q"], trajectories["action"]
         played = q[np.arange(count)[:, None], np.arange(length), actions]
+        rewards, last, discount = trajectories["reward"], trajectories["last"], 1.0
+        if self.horizon:
+            rewards, discount = ~last / np.float32(self.horizon), 1 - 1 / self.horizon
         returns = lambda_returns(
-            played, trajectories["reward"], trajectories["last"], self.config.td_lambda
+            played, rewards, last, self.config.td_lambda, discount, trajectories["all_draws"]
         )
 
         positions = trajectories[:, :-1]
@@ -85,7 +96,7 @@ class AlphaZero(Algorithm):
         played = one_hot(games["action"], games["q"].shape[1])
         return {
             "state": games["state"],
-            "q": teachers_values(games),
+            "q": teachers_values(games, self.horizon),
             "policy": played.astype(np.float32),
         }
 
@@ -110,13 +121,17 @@ class AlphaZero(Algorithm):
         moves, policy = under_prefix(PADDED, batch), batch["policy"]
         inputs, rewards = net.unpack_moves(moves)
         values, logits = net(inputs)
-        errors = value_loss(values, moves["q"] - rewards, net.game.value_scale)
+        if net.config.horizon:
+            errors, means = survival_loss(values, moves["q"]), {"survival": values.sigmoid()}
+        else:
+            errors = value_loss(values, moves["q"] - rewards, net.game.value_scale)
+            means = {"value": values}
         report = {"value_loss": errors.dot(moves["shares"])}
+        report |= {name: each.detach().dot(moves["shares"]) for name, each in means.items()}
 
         if net.sharpness:
             logits = logits + net.sharpness * (rewards + values.detach())
         table = logits.new_full((1 + policy.numel(),), ILLEGAL_LOGIT)
         table = table.index_copy(0, moves["places"], logits)[1:].view_as(policy)
         report["policy_loss"] = -table.log_softmax(1).ravel().dot(policy.ravel())
-        mean = values.detach().dot(moves["shares"])
-        return report["value_loss"] + report["policy_loss"], {**report, "value": mean}
+        return report["value_loss"] + report["policy_loss"], report

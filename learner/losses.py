@@ -18,6 +18,15 @@ def value_loss(values: Tensor, targets: Tensor, scale: float) -> Tensor:
     return (values - targets).square() / (scale * (values.detach().abs() + VALUE_FLOOR * scale))
 
 
+def survival_loss(logits: Tensor, chances: Tensor) -> Tensor:
+    """For each value: the cross-entropy less the target's own, so that a right one costs 0."""
+    from torch.nn.functional import binary_cross_entropy_with_logits
+
+    chances = chances.clamp(0, 1)
+    own = chances.xlogy(chances) + (1 - chances).xlogy(1 - chances)
+    return binary_cross_entropy_with_logits(logits, chances, reduction="none") + own
+
+
 def quantile_loss(quantiles: Tensor, samples: Tensor, huber: float) -> Tensor:
     """The quantile Huber loss in points, as a mean over [rows, quantiles] and [rows, samples].
     Within `huber` of a sample it is a square, which pulls towards expectiles."""

@@ -47,7 +47,8 @@ def make_self_play(
     net: InferenceClient,
     insert: Callable[[Rows], None],
 ) -> SelfPlay:
-    game, algorithm = engine_game(config.variant), make_algorithm(config.algorithm)
+    game, horizon = engine_game(config.variant), config.net.horizon
+    algorithm = make_algorithm(config.algorithm, horizon)
     rng = np.random.default_rng(seed.spawn(1)[0])
     return SelfPlay(
         game,
@@ -60,13 +61,14 @@ def make_self_play(
         push_size=push_size(config),
         share=config.replay.share or 1,
         whole_games=algorithm.whole_games,
+        horizon=horizon,
     )
 
 
 def make_learner(config: Config, gpu: bool, threads: int) -> Learner:
     from chancezero.learner.learner import Learner  # the only role that must have PyTorch
 
-    algorithm = make_algorithm(config.algorithm)
+    algorithm = make_algorithm(config.algorithm, config.net.horizon)
     return Learner(
         config.variant, config.net, algorithm, config.learner, config.seed, gpu=gpu, threads=threads
     )

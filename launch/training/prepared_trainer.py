@@ -161,7 +161,7 @@ class PreparedTrainer(SelfPlayTrainer):
         config, request = self._config, self._request
         dataset = TeacherDataset(
             sorted(teacher.files, key=lambda each: each.path),
-            make_algorithm(config.algorithm).teacher_rows,
+            make_algorithm(config.algorithm, config.net.horizon).teacher_rows,
             config.seed,
         )
         wanted = ceil(config.teacher.epochs * dataset.size)

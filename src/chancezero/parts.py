@@ -54,7 +54,9 @@ def users_code(part: str, step: str) -> Iterator[None]:
     """Reports an error in the block as a mistake in the user's part."""
     try:
         yield
-    except (UsageError, MemoryError):
+    except UsageError:
         raise
     except Exception as error:
+        if type(error).__name__ in ("MemoryError", "OutOfMemoryError", "AcceleratorError"):
+            raise  # the machine's fault. The last two are PyTorch's, which may not be loaded.
         raise UsageError(f"{part}: cannot {step}: {type(error).__name__}: {error}") from error

@@ -391,7 +391,9 @@ def test_a_wrong_base_is_refused(file: Path, base: str, expected: str) -> None:
 
 
 def test_free_keys_merge_and_are_stored(tmp_path: Path) -> None:
-    (tmp_path / "a.yaml").write_text("base: 2048-alphazero\nnet:\n  args: {heads: 2, act: gelu}\n")
+    (tmp_path / "a.yaml").write_text(
+        "base: 2048-alphazero\nnet:\n  name: my:Net\n  args: {heads: 2, act: gelu}\n"
+    )
     (tmp_path / "b.yaml").write_text("base: a.yaml\nnet.args.rate: 1e-7\n")
     config = load_config(tmp_path / "b.yaml", ["net.args.heads=4", "--net.args={'sizes': [1]}"])
     assert config.net.args == {"heads": 4, "act": "gelu", "rate": 1e-7, "sizes": [1]}

@@ -77,7 +77,7 @@ class FixedNet(Mlp):
     """Gives every afterstate one value, and the n-th the logit log(n)."""
 
     def __init__(self, value: float) -> None:
-        super().__init__(GAME, SMALL_NET)
+        super().__init__(SMALL_NET.architecture(GAME))
         self.value = nn.Parameter(torch.tensor(value))
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:

@@ -20,7 +20,7 @@ from chancezero.nets import evaluators
 from chancezero.nets.config import NetConfig
 from chancezero.nets.cuda_evaluator import CudaEvaluator
 from chancezero.nets.cuda_graphs import padded_count
-from chancezero.nets.dense import LeakyLayers
+from chancezero.nets.dense.module import LeakyLayers
 from chancezero.nets.evaluators import (
     Backend,
     NetEvaluator,
@@ -199,4 +199,4 @@ def test_a_fault_of_the_machine_is_not_blamed_on_a_users_net(monkeypatch, fault)
     monkeypatch.setattr(LeakyLayers, "forward", Mock(side_effect=fault("CUDA error")))
     monkeypatch.setattr(sys, "path", list(sys.path))
     with pytest.raises(fault):
-        make_net(GAME, NetConfig("chancezero.nets.dense:LeakyLayers", [16]))
+        make_net(GAME, NetConfig("chancezero.nets.dense.module:LeakyLayers", [16]))

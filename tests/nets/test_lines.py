@@ -79,7 +79,7 @@ def test_a_token_by_hand():
 def test_the_embedding_kernel_has_the_gradient_of_pytorchs_own(monkeypatch):
     net, inputs = noisy_net(GAME.name, NET), torch.from_numpy(GAME.encode_tokens(STATES)[0])
     (through_kernels,) = torch.autograd.grad(net(inputs)[0].mean(), net.embedding)
-    monkeypatch.setattr("chancezero.nets.lines.uses_kernels", lambda _: False)
+    monkeypatch.setattr(net, "kernels", False)
     (plain,) = torch.autograd.grad(net(inputs)[0].mean(), net.embedding)
     assert plain.any()
     torch.testing.assert_close(through_kernels, plain, atol=1e-4, rtol=1e-3)
