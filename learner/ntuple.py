@@ -46,7 +46,7 @@ class Ntuple(Algorithm):
             )
 
     def traits(self, config: Config) -> Traits:
-        return TableModel.traits
+        return config.ntuple.layout(config.game).traits
 
     def shape(self, config: Config) -> Shape:
         return _shape(config.ntuple.layout(config.game))

@@ -9,8 +9,11 @@ import numpy as np
 
 from chancezero import _engine
 from chancezero.arrays import Evaluator, Flags, Floats, MoveEvaluator, States
+from chancezero.calibration import Calibration, cached_fit
+from chancezero.games import engine_game
 from chancezero.models import Model
 from chancezero.quantiles import Numbers
+from chancezero.rules import Variant
 
 # States a call, to keep each kind of model busy.
 _NATIVE_BATCH = 32
@@ -36,7 +39,7 @@ class LoadedModel:
         """Gives the q that searches rank moves by."""
         if self.native:
             return self.model.load(self.game)
-        return self.game.python_model(self._evaluator)
+        return self.game.python_model(self._evaluator, self.model.traits.survival)
 
     def warm_up(self) -> None:
         """Loads now what would be loaded on first use."""
@@ -47,7 +50,7 @@ class LoadedModel:
     def to_show(self, states: States, values: Numbers) -> Numbers:
         """[states, actions], and 0 where illegal. Every value of the model's or of a search's
         passes through here on its way to a user."""
-        shown = self.model.to_show(self.game, states, values)
+        shown = self._calibration.points(self.game, states, values) if self._calibration else values
         return np.where(self.game.legal_moves(states), shown, 0)
 
     def values(self, states: States) -> Numbers:
@@ -64,6 +67,17 @@ class LoadedModel:
         quantiles = np.zeros((*legal.shape, found.shape[1]), np.float32)
         quantiles[rows, actions] = found
         return quantiles
+
+    @cached_property
+    def _calibration(self) -> Calibration | None:
+        model = self.model
+        if not model.traits.survival:
+            return None
+        if stored := model.training.get("calibration"):
+            return Calibration(**stored)
+        own = LoadedModel(engine_game(Variant(self.game.name, model.rules)), model, gpu=self._gpu)
+        key = model.digest(), self.game.name, model.rules
+        return cached_fit(own.game, own.engine, key, survival=model.traits.survival)
 
     @cached_property
     def _evaluator(self) -> Evaluator:

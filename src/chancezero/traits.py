@@ -9,6 +9,7 @@ from chancezero.errors import UsageError
 class Traits:
     name: str  # for messages
     points: bool = True  # its q counts points, and does not just rank
+    survival: bool = False  # it ranks moves by the chance of surviving, and is shown as points
     policy: bool = False
     quantiles: bool = False
     myopic: bool = False  # its q is the points of the move alone

@@ -18,7 +18,7 @@ from chancezero.nets.modules import make_net
 from chancezero.rules import Rules, Variant
 
 BOARDS = ["2048", "2048-3x3", "2048-2x2"]
-NETS = [(name, kind) for name in BOARDS for kind in ("mlp", "relations")]
+NETS = [(name, kind) for name in BOARDS for kind in ("mlp", "relative")]
 NETS += [("take-it-easy", "lines"), ("take-it-easy", "dense")]
 DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
 PLAYED = 100_000
@@ -84,7 +84,7 @@ def test_on_the_states_of_real_games(name, kind, device):
 
 
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("kind", ["mlp", "relations"])
+@pytest.mark.parametrize("kind", ["mlp", "relations", "relative"])
 @pytest.mark.parametrize("name", BOARDS)
 def test_on_boards_whose_centre_of_mass_leaves_a_choice(name, kind, device):
     # With idle moves, a board that cannot slide is its own afterstate.
@@ -97,7 +97,7 @@ def test_on_boards_whose_centre_of_mass_leaves_a_choice(name, kind, device):
     assert_like_engine(game, kind, states, device)
 
 
-@pytest.mark.parametrize("kind", ["mlp", "relations"])
+@pytest.mark.parametrize("kind", ["mlp", "relations", "relative"])
 @pytest.mark.parametrize("name", BOARDS)
 def test_on_the_largest_tiles(name, kind):
     game = engine_game(name)

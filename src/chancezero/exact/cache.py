@@ -6,7 +6,6 @@ import fcntl
 import hashlib
 import json
 import os
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -16,20 +15,13 @@ import numpy as np
 from chancezero.arrays import Floats
 from chancezero.errors import RunError, UsageError
 from chancezero.exact.solving import Solution
-from chancezero.files import user_path
+from chancezero.files import cache_folder
 from chancezero.large_arrays import PIECE, LargeArray
 from chancezero.rules import Variant
 from chancezero.tensor_files import TensorFormat
 from chancezero.wording import warn
 
 _FORMAT = TensorFormat("solution", version=1)
-
-
-def cache_folder() -> Path:
-    root = Path(os.environ.get("XDG_CACHE_HOME", ""))
-    if not root.is_absolute():
-        root = user_path("~/Library/Caches" if sys.platform == "darwin" else "~/.cache")
-    return root / "chancezero"
 
 
 def cache_path(variant: Variant) -> Path:

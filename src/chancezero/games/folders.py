@@ -1,6 +1,7 @@
 """The folder of each built-in game, which holds all that only it has. Internal."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from types import ModuleType
 
 _FOLDERS = {
@@ -16,5 +17,6 @@ def has_folder(game: str) -> bool:
 
 
 def game_module(game: str, name: str) -> ModuleType | None:
-    """That module of the game's folder, if it has a folder. Every folder has the same ones."""
-    return import_module(f"{__package__}.{_FOLDERS[game]}.{name}") if has_folder(game) else None
+    """That module of the game's folder, if it has both."""
+    path = f"{__package__}.{_FOLDERS.get(game)}.{name}"
+    return import_module(path) if has_folder(game) and find_spec(path) else None

@@ -11,10 +11,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from chancezero import _engine
-from chancezero.arrays import Evaluator, States
+from chancezero.arrays import Evaluator
 from chancezero.errors import UsageError
 from chancezero.large_arrays import LargeArray
-from chancezero.quantiles import Numbers
 from chancezero.rules import Rules, Variant
 from chancezero.tensor_files import Tensors
 from chancezero.traits import Traits
@@ -49,11 +48,6 @@ class Model(ABC):
     def evaluator(self, game: _engine.Game, *, gpu: bool) -> Evaluator:
         """If its traits have quantiles, this is a `MoveEvaluator` too."""
         raise NotImplementedError
-
-    def to_show(self, game: _engine.Game, states: States, values: Numbers) -> Numbers:
-        """[states, actions]: its own q, or a search's, as users get them. A model that ranks moves
-        by something else turns them into points here."""
-        return values
 
     def under(self, variant: Variant) -> Model:
         """Itself, unless other rules call for another."""

@@ -35,7 +35,7 @@ _KINDS = Registry(
         "ntuple": "chancezero.ntuple.model:TableModel",
     },
 )
-_FORMAT = TensorFormat("model", version=1)
+_FORMAT = TensorFormat("model", version=2)
 
 ModelSource: TypeAlias = str | os.PathLike[str] | ValueFunction | Model
 

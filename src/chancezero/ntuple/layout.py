@@ -6,6 +6,7 @@ from itertools import pairwise
 from chancezero._engine import TableShape
 from chancezero.errors import UsageError
 from chancezero.ntuple.patterns import Pattern
+from chancezero.traits import Traits
 from chancezero.wording import spell_bytes
 
 WEIGHT_BYTES = 4
@@ -41,6 +42,10 @@ class Layout:
                 f"ntuple.stages must be at most {TableShape.max_stages - 1} sums of tiles, each "
                 "larger than the one before, as in 16384,24576."
             )
+
+    @property
+    def traits(self) -> Traits:
+        return Traits("an n-tuple table", survival=bool(self.horizon))
 
     def shape(self, game: str) -> TableShape:
         tile, survival = self.relative_from or 0, bool(self.horizon)

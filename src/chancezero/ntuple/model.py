@@ -29,7 +29,10 @@ class TableModel(TrainedModel):
     downgrade_from: int | None = None
     training: dict[str, Any] = field(default_factory=dict)
     rules: Rules = field(default_factory=Rules)
-    traits = Traits("an n-tuple table")
+
+    @property
+    def traits(self) -> Traits:
+        return self.layout.traits
 
     def load(self, game: _engine.Game) -> _engine.Model:
         """Copies nothing: the engine reads the weights in their file, or in Ray's object store."""

@@ -176,15 +176,15 @@ class _Tokens(nn.Module):
         state, open_spaces, links = facts[..., 0], facts[..., 1], facts[..., -1]
         points, first_rows, crossings = torch.split(facts[..., 2:-1], [_RANKS, 6, _LONGEST_LINE], 2)
 
-        left = self.suits.new_ones(len(boards), len(self.suits)).scatter_(1, boards, 0)
+        left = self.suits.new_ones(boards.shape[0], len(self.suits)).scatter_(1, boards, 0)
         suited = left @ self.suits  # counts this small are exact in every float format
         supplies = suited[:, self.alone].long()[:, self.directions]  # [boards, lines, ranks]
         supply = (supplies * points.sign()).amax(2)
         live = (open_spaces > 0) & (supply >= open_spaces)
         state = state.where(live, _DEAD)
 
-        by_direction = (len(boards), _DIRECTIONS, -1)
-        demands = boards.new_zeros(len(boards), _DIRECTIONS, _STATES)
+        by_direction = (boards.shape[0], _DIRECTIONS, -1)
+        demands = boards.new_zeros(boards.shape[0], _DIRECTIONS, _STATES)
         demands.scatter_add_(2, state.view(by_direction), open_spaces.reshape(by_direction))
         markets = demands[:, self.directions, :_RANKS].clamp(max=_COUNTS - 1) + _COUNTS * supplies
 

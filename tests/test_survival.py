@@ -1,0 +1,167 @@
+"""Values that are chances of surviving: their targets, their searches, and the points shown."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+from support.loop import learn
+from support.roles import noisy_net, some_states
+
+from chancezero import _engine, calibration
+from chancezero.agents import Agent
+from chancezero.arrays import points_to_come
+from chancezero.configs.loading import load_config
+from chancezero.configs.schema import AlgorithmConfig
+from chancezero.errors import UsageError
+from chancezero.evaluation.play import play
+from chancezero.games import engine_game
+from chancezero.learner.algorithm import make_algorithm
+from chancezero.learner.ntuple import TableLearner, table_model
+from chancezero.loaded import LoadedModel
+from chancezero.models import NetModel
+from chancezero.nets.config import NetConfig
+from chancezero.nets.evaluators import make_evaluator
+from chancezero.nets.modules import weights_of
+from chancezero.searches.depth import Expectimax
+from chancezero.searches.runner import Greedy, Mcts
+
+TINY, HORIZON = engine_game("2048-2x2"), 10
+
+
+@cache
+def chance(state):
+    """Exactly, of each legal move."""
+
+    def lasting(after):
+        moves = chance(after).values()
+        return 1 / HORIZON + (1 - 1 / HORIZON) * max(moves) if moves else 0
+
+    actions = [action for action in range(4) if TINY.legal(state) >> action & 1]
+    draws = {action: TINY.outcomes(TINY.apply(state, action)[0]) for action in actions}
+    return {action: sum(p * lasting(each) for each, p in draws[action]) for action in actions}
+
+
+def chances(states):
+    return np.array([[chance(each.tobytes()).get(a, 0) for a in range(4)] for each in states], "f4")
+
+
+def trajectories(**options):
+    """Of play by the exact chances."""
+    options = _engine.SearchOptions(hazard=1 / HORIZON, **options)
+    runner = TINY.runner(options, seed=0, slots=200, chunk=20, lives=2)
+    while runner.counters.positions < 200 * 42:
+        states = runner.ask()
+        runner.tell(chances(states), np.float32(TINY.legal_moves(states) / 4))
+    return runner.take_trajectories()
+
+
+def target_errors(played):
+    rows = make_algorithm(AlgorithmConfig(), HORIZON).rows(played)
+    return (rows["q"] - chances(rows["state"]))[~np.isnan(rows["q"])]
+
+
+def test_the_exact_chances_are_their_own_targets_on_average():
+    errors = target_errors(trajectories())
+    assert errors.std() > 0.02
+    assert abs(errors.mean()) < 0.005
+
+
+@pytest.mark.parametrize("leaves", [1, 16])
+def test_whole_draws_take_all_the_luck_out_of_the_targets(leaves):
+    played = trajectories(all_draws=8, leaves=leaves)
+    rows = make_algorithm(AlgorithmConfig(td_lambda=0), HORIZON).rows(played)
+    errors = np.nanmax(abs(rows["q"] - chances(rows["state"])), 1)
+    whole = played["all_draws"][:, :-1].ravel()
+    assert whole.mean() > 0.7  # of two moves that tie, the other may be played
+    assert errors[whole].max() < 1e-5 < errors[~whole].max()
+
+
+def test_a_search_keeps_the_exact_chances():
+    played = trajectories(simulations=30).ravel()
+    legal = TINY.legal_moves(states := np.ascontiguousarray(played["state"]))
+    np.testing.assert_allclose(played["q"][legal], chances(states)[legal], atol=1e-5)
+
+
+def test_a_teachers_moves_are_worth_how_long_it_lasted():
+    last = np.array([False, False, True])
+    games = {"state": np.zeros((3, 16)), "q": np.ones((3, 4)), "action": np.zeros(3, int)}
+    rows = make_algorithm(AlgorithmConfig(), 10).teacher_rows(
+        games | {"last": last, "future": last}
+    )
+    np.testing.assert_allclose(rows["q"][:, 0], [0.19, 0.1, 0], atol=1e-6)
+
+
+def test_a_net_learns_the_exact_chances():
+    overrides = ["game=2048-2x2", "net.widths=64,32", f"net.horizon={HORIZON}", "self_play.lives=2"]
+    overrides += ["self_play.games=256", "learner.batch=256", "learner.steps_per_publish=4"]
+    model = learn(load_config("2048-alphazero", [*overrides, "learner.learning_rate=0.01"]), 150)
+    states = some_states("2048-2x2", 200, moves=6)
+    found = LoadedModel(TINY, model).engine(states)[0]
+    assert abs(found.max(1) - chances(states).max(1)).mean() < 0.02
+
+
+def test_the_engine_and_pytorch_agree_on_a_chance():
+    game, net = engine_game("2048"), NetConfig("relative", [32, 16], horizon=100)
+    weights, states, found = weights_of(noisy_net("2048", net)), some_states("2048", 50), []
+    for backend in ("native", "float32"):
+        (evaluator := make_evaluator(game, net, backend)).load(weights)
+        found.append(evaluator(states)[0])
+    np.testing.assert_allclose(*found, atol=1e-5)
+    assert 0.1 < found[0].max() < 1
+
+
+@pytest.fixture(scope="module")
+def table():
+    overrides = ["game=2048-3x3", "ntuple.patterns=0 1 2 3 4/0 1 3 4", "ntuple.horizon=100"]
+    config = load_config("2048-ntuple", [*overrides, "ntuple.lives=2"])
+    learner = TableLearner(config.variant, config.ntuple, 0.5, 1, np.random.SeedSequence(0))
+    for rate in (1, 0.3):
+        learner.train(600, rate, games=2000)
+    return table_model(config, learner._arrays["weights"])
+
+
+def test_every_search_improves_on_a_tables_chances(table):
+    def mean(search):
+        return play("2048-3x3", Agent(search, table), 0, range(300)).results["score"].mean()
+
+    greedy = mean(Greedy())
+    assert greedy > 2000  # random play makes 180
+    for search in (Expectimax(depth=2), Mcts(sims=32)):
+        assert mean(search) > 1.05 * greedy
+
+
+def test_the_points_shown_are_those_that_follow(table):
+    game = engine_game("2048-3x3")
+    model = LoadedModel(game, table)
+    runner = game.runner(_engine.SearchOptions(), seed=1, slots=50, games=1000, whole_games=True)
+    runner.run(model.engine, 10**9)
+    moves = runner.take_trajectories()[0]
+    values = model.values(np.ascontiguousarray(moves["state"]))
+    shown = values[np.arange(len(moves)), moves["action"]]
+    assert (shown == np.nanmax(values, 1)).all()
+    assert (shown >= moves["reward"]).all()
+    followed = points_to_come(moves["reward"], moves["last"])
+    for fifth in np.array_split(shown.argsort(), 5):
+        assert shown[fifth].mean() == pytest.approx(followed[fifth].mean(), rel=0.15)
+
+
+def test_a_calibration_is_fitted_once(table, monkeypatch):
+    game, states = engine_game("2048-3x3"), some_states("2048-3x3", 3)
+    first = LoadedModel(game, table).values(states)
+    monkeypatch.delattr(calibration, "fit")
+    np.testing.assert_equal(LoadedModel(game, table).values(states), first)
+
+
+def test_a_move_is_worth_its_reward_on_a_board_that_no_game_reached():
+    game, net = engine_game("2048"), NetConfig("relative", [16], horizon=100)
+    model = LoadedModel(game, NetModel("2048", net, weights_of(noisy_net("2048", net))))
+    state = game.parse("65536 65536 8 4/2 4 16 2/4 8 2 4/2 4 8 2")
+    assert np.nanmin(model.values(np.frombuffer(state, np.uint8)[None])) >= 131072
+
+
+@pytest.mark.parametrize(
+    "recipe", ["2048-quantile", "take-it-easy-alphazero", "2048-alphazero-classic"]
+)
+def test_survival_is_refused_where_it_means_nothing(recipe):
+    with pytest.raises(UsageError, match=r"Add net\.horizon=null"):
+        load_config(recipe, ["net.horizon=100"])
