@@ -8,7 +8,7 @@ from chancezero.errors import UsageError
 @dataclass(frozen=True)
 class Traits:
     name: str  # for messages
-    points: bool = True  # its q counts points, and does not just rank
+    points: bool = True  # its values are shown as points, and do not just rank
     survival: bool = False  # it ranks moves by the chance of surviving, and is shown as points
     policy: bool = False
     quantiles: bool = False
@@ -16,6 +16,11 @@ class Traits:
     perfect: bool = False  # its q is exact, so no search improves on it
     parts: tuple[str, ...] = ()  # of a value that is several numbers, in the order that they count
     of_states: bool = False  # its q repeats the state's value for every move
+
+    @property
+    def adds_rewards(self) -> bool:
+        """Whether a search adds the rewards on its way to the model's q."""
+        return self.points and not self.survival
 
     def require_move_values(self, search: str) -> None:
         """For a search that chooses by the model's own q."""

@@ -144,7 +144,7 @@ class Nodes:
         rewards = np.array([reward for _, reward in made], np.float32)
         children = Nodes(work, states, self.root[rows], self.depth[rows] + 1)
         np.add.at(work.nodes, children.root, 1)
-        return children, rewards[rows] * work.model.model.traits.points, rows, probabilities
+        return children, rewards[rows] * work.model.model.traits.adds_rewards, rows, probabilities
 
 
 class Decision(NamedTuple):
