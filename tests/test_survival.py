@@ -72,7 +72,7 @@ def test_whole_draws_take_all_the_luck_out_of_the_targets(leaves):
     rows = make_algorithm(AlgorithmConfig(td_lambda=0), HORIZON).rows(played)
     errors = np.nanmax(abs(rows["q"] - chances(rows["state"])), 1)
     whole = played["all_draws"][:, :-1].ravel()
-    assert whole.mean() > 0.7  # of two moves that tie, the other may be played
+    assert whole.mean() > 0.5  # on this board most moves tie with their mirror image
     assert errors[whole].max() < 1e-5 < errors[~whole].max()
 
 
