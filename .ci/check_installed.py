@@ -25,7 +25,8 @@ assert top_level == {"chancezero", f"chancezero-{metadata.version('chancezero')}
 )
 
 for link in filter(Path.is_symlink, SOURCE.iterdir()):
-    assert Path("chancezero", link.name, "__init__.py") in map(Path, files), link.name
+    inside = "games/defaults.hpp" if link.name == "cpp_engine" else "__init__.py"
+    assert Path("chancezero", link.name, inside) in map(Path, files), link.name
 
 page = [path.relative_to(SOURCE.parent) for path in (SOURCE / "viewer/web/static").rglob("*.*")]
 assert page, "the checkout has no page"

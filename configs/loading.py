@@ -14,6 +14,7 @@ from chancezero.configs.schema import Config
 from chancezero.configs.values import Keys, keys_of
 from chancezero.configs.yaml_files import NULLS, compose, read_with_bases, shorten, unquoted
 from chancezero.errors import UsageError, blaming
+from chancezero.games import Game, as_variant
 
 T = TypeVar("T")
 Values: TypeAlias = dict[str, object]  # by dotted key
@@ -145,6 +146,8 @@ def _plain(key: str, value: object) -> object:
     """`value` in Python's own types, which are all that YAML can write."""
     if isinstance(value, type | FunctionType):  # a part, which each process imports for itself
         return f"{value.__module__}:{value.__qualname__}"
+    if isinstance(value, Game) and not (variant := as_variant(value)).rules.changes():
+        return variant.name
     if hasattr(value, "tolist"):  # NumPy scalars and arrays.
         value = value.tolist()
     if isinstance(value, os.PathLike):

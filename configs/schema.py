@@ -360,7 +360,9 @@ class WandbConfig:
 
 @dataclass
 class Config:
-    game: str = setting("2048", "The game to learn.")
+    game: str = setting(
+        "2048", "The game to learn: a built-in one, or your own as `module:Class` or `game.hpp`."
+    )
     rules: Rules = field(default_factory=Rules)
     seed: int = setting(0, "Seeds the net, the games and the sampling.", at_least=0)
     start_from: str | None = setting(
@@ -391,3 +393,9 @@ class Config:
     @property
     def variant(self) -> Variant:
         return Variant(self.game, self.rules)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "variant": self.variant}  # which brings a user's game along
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({key: value for key, value in state.items() if key != "variant"})

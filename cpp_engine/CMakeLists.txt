@@ -1,6 +1,9 @@
 add_library(engine STATIC nets/kernels.cpp nets/mlp.cpp ntuple/kernels.cpp ntuple/learner.cpp
             ntuple/shape.cpp)
 target_include_directories(engine PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+# The module of a user's header finds the nets' kernels in the extension.
+set_target_properties(engine PROPERTIES CXX_VISIBILITY_PRESET default)
+target_compile_options(engine PRIVATE $<$<PLATFORM_ID:Linux>:-fno-semantic-interposition>)
 find_package(Threads REQUIRED)
 target_link_libraries(engine PUBLIC Threads::Threads)
 # g++ 13 would leave a lone chain of multiply-adds unfused, so that the last row of a batch would
@@ -23,7 +26,9 @@ if(CHANCEZERO_PYTHON)
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(pybind11 CONFIG REQUIRED)
   pybind11_add_module(_engine NO_EXTRAS bindings/module.cpp bindings/mlp.cpp bindings/ntuple.cpp
-                      bindings/search_options.cpp bindings/exact.cpp)
+                      bindings/search_options.cpp bindings/exact.cpp bindings/python_games.cpp)
+  # Their time goes to Python, so more optimising would only slow the build.
+  set_property(SOURCE bindings/python_games.cpp PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
   instantiate_games(_engine bindings/game.cpp.in)
   target_link_libraries(_engine PRIVATE engine)
   if(EXISTS "${PROJECT_SOURCE_DIR}/.git")

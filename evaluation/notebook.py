@@ -18,7 +18,8 @@ from chancezero.configs.loading import as_overrides
 from chancezero.configs.schema import MOST_GAMES
 from chancezero.errors import UsageError
 from chancezero.evaluation.teacher_games import replayed
-from chancezero.games import Game, State, engine_game
+from chancezero.games import Game, as_variant, engine_game, pack_position, public_game
+from chancezero.games.own import same_game
 from chancezero.loaded import LoadedModel
 from chancezero.rules import Variant
 from chancezero.searches.analysis import batch_of
@@ -33,7 +34,7 @@ class Model:
     """A model of one game, as `load_model` gives it."""
 
     def __init__(self, variant: Variant, model: models.Model, name: str | None) -> None:
-        self.game, self.name = Game(variant), name
+        self.game, self.name = public_game(variant), name
         self._variant = variant
         self._loaded = LoadedModel(engine_game(variant), model)
 
@@ -53,7 +54,7 @@ class Model:
             raise UsageError(f"expected a list of states, not {states!r}. Put one in brackets.")
         if not (isinstance(states, np.ndarray) and states.dtype == np.uint8):
             rows = [
-                each.tobytes() if isinstance(each, np.ndarray) else self.game._packed(each, State)
+                each.tobytes() if isinstance(each, np.ndarray) else pack_position(rules, each)
                 for each in states
             ]
             if len(set(map(len, rows))) > 1:
@@ -131,11 +132,11 @@ class Request(NamedTuple):
         if not isinstance(rules, Mapping | None):
             raise UsageError(f'rules is {rules!r}. Give a dictionary, as in {{"win_tile": 2048}}.')
         settings = as_overrides({**options, "rules": rules or {}, "net": {"name": net}})
-        given = game._variant if isinstance(game, Game) else game
+        given = game if game is None or isinstance(game, str) else as_variant(game)
         if not isinstance(model, Model):
             return cls(_game_of(model) if given is None else given, search, settings, model)
         own = model._variant
-        if given is not None and (name := engine_game(given).name) != own.name:
+        if given is not None and not same_game(name := engine_game(given).name, own.name):
             raise UsageError(f"the model is of {own.name}, not of {name}. Load it for that game.")
         variant = given if isinstance(given, Variant) else own
         return cls(variant, search, settings, model._loaded.model)

@@ -13,6 +13,7 @@ from chancezero.arrays import Results, Rows, points_to_come, under_prefix, with_
 from chancezero.errors import UsageError
 from chancezero.evaluation.play import Scores, play
 from chancezero.games import engine_game
+from chancezero.games.own import known_game
 from chancezero.loaded import LoadedModel
 from chancezero.rules import Rules, Variant
 from chancezero.tensor_files import TensorFormat
@@ -70,7 +71,7 @@ class GamesFile:
         try:
             if not set(metadata["rules"]) <= set(asdict(Rules())):
                 raise UsageError(f"{path} has rules that are unknown. Upgrade chancezero.")
-            variant = Variant(metadata["game"], Rules(**metadata["rules"]))
+            variant = Variant(known_game(metadata["game"]), Rules(**metadata["rules"]))
             origin = Origin(variant, metadata["seed"], metadata["agent"], metadata["model"])
             results = np.empty(len(arrays["games/index"]), _RESULTS)
             for name in _RESULTS.names or ():

@@ -13,7 +13,9 @@
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <type_traits>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "games/game.hpp"
@@ -86,21 +88,82 @@ inline void require_size(const py::array& array, const std::string& name, std::s
   }
 }
 
-// States or afterstates as [count, bytes].
-template <Packed T>
-Array<std::uint8_t> pack(std::span<const T> items) {
-  auto array = new_matrix<std::uint8_t>(items.size(), sizeof(T));
-  std::ranges::copy(std::as_bytes(items), std::as_writable_bytes(values_of(array)).begin());
+// Such a game uses only the first of its actions, and of its positions' bytes. Arrays are cut to
+// those on their way out of the engine, and padded on their way in.
+template <class G>
+concept InPython = requires(const G game) { game.python(); };
+
+template <Game G>
+int action_count([[maybe_unused]] const G& game) {
+  if constexpr (InPython<G>) return game.python().actions;
+  return G::kActions;
+}
+
+template <Packed T, Game G>
+std::size_t bytes_of([[maybe_unused]] const G& game) {
+  if constexpr (InPython<G>) return game.python().state_bytes;
+  return sizeof(T);
+}
+
+// Lets Python's other threads run, unless every move would have to take the GIL back from them.
+template <Game G>
+using Unlocked = std::conditional_t<InPython<G>, std::monostate, py::gil_scoped_release>;
+
+// Copies rows of `from` values each into rows of `to`.
+template <class T>
+void copy_rows(std::span<const T> rows, std::size_t from, T* target, std::size_t to) {
+  if (from == to) {
+    std::ranges::copy(rows, target);
+    return;
+  }
+  for (std::size_t row = 0; row < rows.size() / from; ++row) {
+    std::copy_n(&rows[row * from], std::min(from, to), target + (row * to));
+  }
+}
+
+// A finite value for each action, as [rows, kActions].
+template <Game G>
+auto action_values(const G& game, const Array<float>& array, const std::string& name,
+                   py::ssize_t rows) {
+  const auto values = finite_values(array, name, rows, action_count(game));
+  if constexpr (InPython<G>) {
+    std::vector<float> padded(rows * G::kActions);
+    copy_rows(values, action_count(game), padded.data(), G::kActions);
+    return padded;
+  } else {
+    return values;
+  }
+}
+
+// The other way.
+template <Game G>
+Array<float> action_matrix(const G& game, std::span<const float> values) {
+  auto array = new_matrix<float>(values.size() / G::kActions, action_count(game));
+  copy_rows(values, G::kActions, array.mutable_data(), action_count(game));
   return array;
+}
+
+// As [count, bytes].
+template <Packed T>
+Array<std::uint8_t> pack(std::span<const T> items, std::size_t bytes = sizeof(T)) {
+  auto array = new_matrix<std::uint8_t>(items.size(), bytes);
+  copy_rows(std::as_bytes(items), sizeof(T), std::as_writable_bytes(values_of(array)).data(),
+            bytes);
+  return array;
+}
+
+template <Game G>
+Array<std::uint8_t> pack_states(const G& game, std::span<const typename G::State> states) {
+  return pack(states, bytes_of<typename G::State>(game));
 }
 
 // A copy, so that another thread cannot change what was checked.
 template <Packed T, Game G>
 std::vector<T> unpack(const G& game, const Array<std::uint8_t>& array) {
-  const auto bytes = matrix(array, "states", kAnySize, sizeof(T));
+  const auto bytes = matrix(array, "states", kAnySize, bytes_of<T>(game));
   std::vector<T> items(bytes.rows);
   for (int row = 0; row < bytes.rows; ++row) {
-    std::memcpy(&items[row], bytes.row(row), sizeof(T));
+    std::memcpy(static_cast<void*>(&items[row]), bytes.row(row), bytes_of<T>(game));
     if (!game.valid(items[row])) {
       throw std::invalid_argument("row " + std::to_string(row) + " is not a position of " +
                                   G::name());
@@ -110,20 +173,34 @@ std::vector<T> unpack(const G& game, const Array<std::uint8_t>& array) {
 }
 
 // One state or afterstate as bytes.
-template <Packed T>
-py::bytes pack_one(const T& item) {
-  return {reinterpret_cast<const char*>(&item), sizeof item};
+template <Packed T, Game G>
+py::bytes pack_one(const G& game, const T& item) {
+  return {reinterpret_cast<const char*>(&item), bytes_of<T>(game)};
 }
 
 template <Packed T, Game G>
 T unpack_one(const G& game, const py::bytes& packed) {
   const std::string_view bytes = packed;
   T item{};
-  if (bytes.size() == sizeof item) std::memcpy(&item, bytes.data(), sizeof item);
-  if (bytes.size() != sizeof item || !game.valid(item)) {
+  bytes.copy(reinterpret_cast<char*>(&item), sizeof item);
+  if (bytes.size() != bytes_of<T>(game) || !game.valid(item)) {
     throw std::invalid_argument("the bytes are not a position of " + G::name());
   }
   return item;
+}
+
+// The format of a record's field of several values.
+inline std::string several_of(std::size_t count, const std::string& format) {
+  return "(" + std::to_string(count) + ",)" + format;
+}
+
+// Records without the room that their game does not use.
+template <Game G>
+py::array compact(py::array records) {
+  if constexpr (InPython<G>) {
+    return py::module_::import("numpy.lib.recfunctions").attr("repack_fields")(records, true);
+  }
+  return records;
 }
 
 // Describes a struct to NumPy, for an array of records.

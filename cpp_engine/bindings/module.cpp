@@ -83,6 +83,7 @@ PYBIND11_MODULE(_engine, module) {
   bind_mlp(module);
   pybind11::dict games;
   for (const GameBinder bind : game_binders()) bind(module, games);
+  bind_python_games(module);
   bind_ntuple(module);
   bind_exact(module);
   module.attr("games") = games;

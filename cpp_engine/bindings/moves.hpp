@@ -22,26 +22,26 @@ namespace chancezero::bindings {
 using Wanted = std::optional<Array<bool>>;  // [states, actions]; none means every move
 
 template <Game G>
-std::vector<ActionMask> masks_of(const Wanted& wanted, std::size_t states) {
-  if (!wanted) return {std::vector(states, kAllActions)};
+std::vector<Mask<G>> masks_of(const G& game, const Wanted& wanted, std::size_t states) {
+  if (!wanted) return {std::vector(states, all_actions<G>())};
   // Read as bytes, since NumPy lets a bool hold any of them.
-  const auto* flags =
-      reinterpret_cast<const std::uint8_t*>(matrix(*wanted, "wanted", states, G::kActions).data);
-  std::vector<ActionMask> masks(states);
-  for (ActionMask& mask : masks) {
-    for (Action action = 0; action < G::kActions; ++action) {
-      mask |= static_cast<ActionMask>(*flags++ != 0) << action;
+  const auto* flags = reinterpret_cast<const std::uint8_t*>(
+      matrix(*wanted, "wanted", states, action_count(game)).data);
+  std::vector<Mask<G>> masks(states);
+  for (Mask<G>& mask : masks) {
+    for (Action action = 0; action < action_count(game); ++action) {
+      add_bit(mask, action, *flags++ != 0);
     }
   }
   return masks;
 }
 
 template <Game G>
-Array<bool> flags_of(const std::vector<ActionMask>& masks) {
-  auto array = new_matrix<bool>(masks.size(), G::kActions);
+Array<bool> flags_of(const G& game, const std::vector<Mask<G>>& masks) {
+  auto array = new_matrix<bool>(masks.size(), action_count(game));
   bool* flags = array.mutable_data();
-  for (const ActionMask mask : masks) {
-    for (Action action = 0; action < G::kActions; ++action) *flags++ = has_bit(mask, action);
+  for (const Mask<G>& mask : masks) {
+    for (Action action = 0; action < action_count(game); ++action) *flags++ = has_bit(mask, action);
   }
   return array;
 }
@@ -57,37 +57,37 @@ void require_legal(const G& game, const typename G::State& state, Action action)
 
 template <Game G>
 Array<bool> legal_moves(const G& game, const Array<std::uint8_t>& packed) {
-  std::vector<ActionMask> masks;
+  std::vector<Mask<G>> masks;
   for (const auto& state : unpack<typename G::State>(game, packed)) {
     masks.push_back(game.legal(state));
   }
-  return flags_of<G>(masks);
+  return flags_of(game, masks);
 }
 
-// For each legal move that is wanted: a Row of T that describe(afterstate, row) fills, the reward,
-// and the move's place in [states * actions].
-template <class T, class Row, Game G>
+// For each legal move that is wanted: `width` of T that describe(afterstate, row) fills, the
+// reward, and the move's place in [states * actions].
+template <class T, Game G>
 py::tuple describe_moves(const G& game, const Array<std::uint8_t>& packed, const Wanted& wanted,
-                         auto describe) {
+                         std::size_t width, auto describe) {
   const auto states = unpack<typename G::State>(game, packed);
-  auto masks = masks_of<G>(wanted, states.size());
+  auto masks = masks_of(game, wanted, states.size());
   py::ssize_t count = 0;
   for (std::size_t row = 0; row < states.size(); ++row) {
     count += count_bits(masks[row] &= game.legal(states[row]));
   }
-  auto descriptions = new_matrix<T>(count, sizeof(Row) / sizeof(T));
+  auto descriptions = new_matrix<T>(count, width);
   Array<float> rewards(count);
   Array<std::int64_t> places(count);
-  auto* description = reinterpret_cast<Row*>(descriptions.mutable_data());
+  T* description = descriptions.mutable_data();
   float* reward = rewards.mutable_data();
   std::int64_t* place = places.mutable_data();
   {
-    const py::gil_scoped_release unlocked;
+    [[maybe_unused]] const Unlocked<G> unlocked;
     for (std::size_t row = 0; row < states.size(); ++row) {
       for_each_move(game, states[row], masks[row], [&](Action action, const auto& move) {
-        describe(move.afterstate, *description++);
+        describe(move.afterstate, std::exchange(description, description + width));
         *reward++ = move.reward;
-        *place++ = static_cast<std::int64_t>((row * G::kActions) + action);
+        *place++ = static_cast<std::int64_t>((row * action_count(game)) + action);
       });
     }
   }
@@ -96,16 +96,24 @@ py::tuple describe_moves(const G& game, const Array<std::uint8_t>& packed, const
 
 template <Game G, class Features = PlainFeatures<G>>
 py::tuple encode_moves(const G& game, const Array<std::uint8_t>& packed, const Wanted& wanted) {
-  return describe_moves<Feature, std::array<Feature, Features::kActive>>(
-      game, packed, wanted,
-      [&](const auto& after, auto& row) { Features::encode(game, after, row); });
+  if constexpr (InPython<G>) {
+    return describe_moves<float>(game, packed, wanted, game.python().features,
+                                 [&](const auto& after, float* row) { game.encode(after, row); });
+  } else {
+    using Row = std::span<Feature, Features::kActive>;
+    return describe_moves<Feature>(game, packed, wanted, Row::extent,
+                                   [&](const auto& after, Feature* row) {
+                                     Features::encode(game, after, Row(row, Row::extent));
+                                   });
+  }
 }
 
 template <Game G>
 py::tuple afterstates(const G& game, const Array<std::uint8_t>& packed) {
-  return describe_moves<std::uint8_t, std::array<std::uint8_t, sizeof(typename G::Afterstate)>>(
-      game, packed, {},
-      [](const auto& after, auto& row) { std::memcpy(row.data(), &after, sizeof after); });
+  const std::size_t bytes = bytes_of<typename G::Afterstate>(game);
+  return describe_moves<std::uint8_t>(
+      game, packed, {}, bytes,
+      [&](const auto& after, std::uint8_t* row) { std::memcpy(row, &after, bytes); });
 }
 
 // What can follow each state's action: every outcome, or `draws` samples of equal weight.
@@ -122,14 +130,19 @@ py::tuple successors(const G& game, const Array<std::uint8_t>& packed,
     const Action action = actions.data()[row];
     require_legal(game, states[row], action);
     const auto afterstate = game.apply(states[row], action).afterstate;
-    const auto outcomes = game.outcomes(afterstate);
-    for (int index = 0; index < (draws > 0 ? draws : outcomes.size()); ++index) {
-      next.push_back(draws > 0 ? game.draw(afterstate, rng) : outcomes.state(index));
-      parents.push_back(static_cast<std::int64_t>(row));
-      probabilities.push_back(draws > 0 ? 1.0 / draws : outcomes.probability(index));
+    if (draws > 0) {
+      for (int index = 0; index < draws; ++index) next.push_back(game.draw(afterstate, rng));
+      probabilities.resize(next.size(), 1.0 / draws);
+    } else {
+      const auto outcomes = outcomes_of(game, afterstate, sample_seed<G>(rng));
+      for (int index = 0; index < outcomes.size(); ++index) {
+        next.push_back(outcomes.state(index));
+        probabilities.push_back(outcomes.probability(index));
+      }
     }
+    parents.resize(next.size(), static_cast<std::int64_t>(row));
   }
-  return py::make_tuple(pack<typename G::State>(next), array_of(parents), array_of(probabilities));
+  return py::make_tuple(pack_states(game, next), array_of(parents), array_of(probabilities));
 }
 
 // The states of game `index`, from the first to the one after the last action, and the rewards.
@@ -144,13 +157,16 @@ py::tuple replay(const G& game, std::uint64_t seed, std::uint64_t index,
     rewards.push_back(episode.play(game, action));
     states.push_back(episode.state());
   }
-  return py::make_tuple(pack<typename G::State>(states), array_of(rewards));
+  return py::make_tuple(pack_states(game, states), array_of(rewards));
 }
 
 template <TokenGame G>
 py::tuple encode_tokens(const G& game, const Array<std::uint8_t>& packed, const Wanted& wanted) {
-  return describe_moves<Feature, std::array<Token<G::kTokenFeatures>, G::kTokens>>(
-      game, packed, wanted, [&](const auto& after, auto& row) { game.encode_tokens(after, row); });
+  using Row = std::array<Token<G::kTokenFeatures>, G::kTokens>;
+  return describe_moves<Feature>(game, packed, wanted, sizeof(Row) / sizeof(Feature),
+                                 [&](const auto& after, Feature* row) {
+                                   game.encode_tokens(after, *reinterpret_cast<Row*>(row));
+                                 });
 }
 
 template <TokenGame G>
@@ -173,11 +189,11 @@ Array<bool> shortlist(const G& game, const Array<std::uint8_t>& packed,
   const auto states = unpack<typename G::State>(game, packed);
   require_size(parents, "parents", states.size());
   const auto table = matrix(scores, "scores", kAnySize, G::kTokens * kClaims);
-  std::vector<ActionMask> masks(states.size());
+  std::vector<Mask<G>> masks(states.size());
   for (std::size_t row = 0; row < states.size(); ++row) {
     const std::int64_t parent = parents.data()[row];
     if (parent < 0 || parent >= table.rows) throw std::invalid_argument("a parent has no scores");
-    ActionMask rest = game.legal(states[row]);
+    Mask<G> rest = game.legal(states[row]);
     std::array<float, G::kActions> totals{};
     for_each_action(rest, [&](Action action) {
       for (const int claim : game.claims(states[row], action)) {
@@ -191,10 +207,10 @@ Array<bool> shortlist(const G& game, const Array<std::uint8_t>& packed,
                       [&](Action action) { best = totals[action] > totals[best] ? action : best; });
       if (totals[best] < lowest) break;
       lowest = std::max(lowest, totals[best] - margin);
-      masks[row] |= 1U << best;
+      add_bit(masks[row], best);
     }
   }
-  return flags_of<G>(masks);
+  return flags_of(game, masks);
 }
 
 template <HasGrid G>

@@ -61,16 +61,16 @@ py::object make_runner(const G& game, const SearchOptions& options, std::uint64_
 }
 
 template <Game G>
-std::string state_format() {
-  return "(" + std::to_string(sizeof(typename G::State)) + ",)u1";
+std::string state_format(const G& game) {
+  return several_of(bytes_of<typename G::State>(game), "u1");
 }
 
 template <Game G>
-py::dtype position_type() {
+py::dtype position_type(const G& game) {
   using Record = Position<G>;
-  const std::string per_action = "(" + std::to_string(G::kActions) + ",)f4";
+  const std::string per_action = several_of(action_count(game), "f4");
   return RecordType()
-      .field("state", offsetof(Record, state), state_format<G>())
+      .field("state", offsetof(Record, state), state_format(game))
       .field("q", offsetof(Record, q), per_action)
       .field("visits", offsetof(Record, visits), per_action)
       .field("reward", offsetof(Record, reward), "f4")
@@ -85,13 +85,15 @@ template <Game G, class SearchTree>
 py::array take_trajectories(GuardedRunner<G, SearchTree>& guarded) {
   // NumPy takes as long to read the type as the runner does to play a few hundred moves.
   static py::gil_safe_call_once_and_store<py::dtype> stored;
-  const py::dtype& type = stored.call_once_and_store_result(position_type<G>).get_stored();
   const auto runner = guarded.use();
+  const auto describe = [&] { return position_type(runner->game()); };
+  const py::dtype type =
+      InPython<G> ? describe() : stored.call_once_and_store_result(describe).get_stored();
   const auto positions = runner->take_trajectories();
   const bool in_one = runner->workload().whole_games && !positions.empty();
   const py::ssize_t length =
       in_one ? std::ssize(positions) : py::ssize_t{runner->workload().chunk} + 1;
-  return {type, std::vector{std::ssize(positions) / length, length}, positions.data()};
+  return compact<G>({type, std::vector{std::ssize(positions) / length, length}, positions.data()});
 }
 
 // The results as records, and the actions.
@@ -109,13 +111,15 @@ inline py::tuple played_arrays(const Played& played) {
 template <Game G, class SearchTree>
 py::array unfinished_games(GuardedRunner<G, SearchTree>& guarded) {
   using Record = UnfinishedGame<G>;
-  return RecordType()
-      .field("state", offsetof(Record, state), state_format<G>())
-      .field("index", offsetof(Record, index), "u8")
-      .field("score", offsetof(Record, score), "f8")
-      .field("moves", offsetof(Record, moves), "u4")
-      .field("restarted", offsetof(Record, restarted), "?")
-      .array_of(guarded.use()->unfinished_games());
+  const auto runner = guarded.use();
+  const G& game = runner->game();
+  return compact<G>(RecordType()
+                        .field("state", offsetof(Record, state), state_format(game))
+                        .field("index", offsetof(Record, index), "u8")
+                        .field("score", offsetof(Record, score), "f8")
+                        .field("moves", offsetof(Record, moves), "u4")
+                        .field("restarted", offsetof(Record, restarted), "?")
+                        .array_of(runner->unfinished_games()));
 }
 
 template <Game G, class SearchTree>
@@ -144,18 +148,21 @@ void bind_runner_type(py::module_& scope, const char* name) {
   type.def("set_options", [](Guarded& guarded, const SearchOptions& options) {
     guarded.use()->set_options(options);
   });
-  type.def("ask", [](Guarded& guarded) { return pack(guarded.use()->ask()); });
+  type.def("ask", [](Guarded& guarded) {
+    const auto runner = guarded.use();
+    return pack_states(runner->game(), runner->ask());
+  });
   type.def("tell", [](Guarded& guarded, const Array<float>& q, const Array<float>& prior) {
     const auto runner = guarded.use();
     const auto leaves = std::ssize(runner->ask());
-    const auto q_values = finite_values(q, "q", leaves, G::kActions);
-    const auto prior_values = finite_values(prior, "prior", leaves, G::kActions);
-    const py::gil_scoped_release unlocked;
+    const auto q_values = action_values(runner->game(), q, "q", leaves);
+    const auto prior_values = action_values(runner->game(), prior, "prior", leaves);
+    [[maybe_unused]] const Unlocked<G> unlocked;
     runner->tell(q_values, prior_values);
   });
   type.def("run", [](Guarded& guarded, const NativeModel<G>& native, std::uint64_t rounds) {
     const auto runner = guarded.use();
-    const py::gil_scoped_release unlocked;
+    [[maybe_unused]] const Unlocked<G> unlocked;
     runner->run(*native.model, rounds);
   });
   type.def("take_trajectories", take_trajectories<G, SearchTree>);

@@ -71,7 +71,7 @@ struct AnalysisRecord {
   std::uint64_t nodes;
   std::uint64_t leaves;
   double lot;
-  ActionMask best;
+  std::array<bool, G::kActions> best;
   std::int32_t depth;
   std::int32_t rollouts;
   bool cut_short;
@@ -108,26 +108,27 @@ py::tuple analyse(const G& game, const std::variant<SearchOptions, ClassicalOpti
                          .nodes = found.nodes,
                          .leaves = found.leaves,
                          .lot = rng_of(states[row], seed).fork(0).uniform(),
-                         .best = found.best(),
+                         .best = {},
                          .depth = found.depth,
                          .rollouts = static_cast<std::int32_t>(found.samples.size() / G::kActions),
                          .cut_short = found.cut_short});
+      for_each_action(found.best(), [&](Action action) { records.back().best[action] = true; });
       samples.insert(samples.end(), found.samples.begin(), found.samples.end());
     }
   }
   const std::string values_format =
-      "(" + std::to_string(G::kActions) + "," + std::to_string(Parts().size()) + ")f8";
+      "(" + std::to_string(action_count(game)) + "," + std::to_string(Parts().size()) + ")f8";
   const auto array = RecordType()
                          .field("values", offsetof(Record, values), values_format)
                          .field("nodes", offsetof(Record, nodes), "u8")
                          .field("leaves", offsetof(Record, leaves), "u8")
                          .field("lot", offsetof(Record, lot), "f8")
-                         .field("best", offsetof(Record, best), "u4")
+                         .field("best", offsetof(Record, best), several_of(action_count(game), "?"))
                          .field("depth", offsetof(Record, depth), "i4")
                          .field("rollouts", offsetof(Record, rollouts), "i4")
                          .field("cut_short", offsetof(Record, cut_short), "?")
                          .array_of(records);
-  return py::make_tuple(array, array_of(samples));
+  return py::make_tuple(array, action_matrix(game, samples).attr("ravel")());
 }
 
 template <class Builtin, Game G>

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <bit>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -13,14 +12,12 @@
 #include <type_traits>
 #include <vector>
 
+#include "games/actions.hpp"
 #include "games/rng.hpp"
 
 namespace chancezero {
 
-using Action = int;
-using ActionMask = std::uint32_t;  // bit a is set when action a is legal
-using Feature = std::int16_t;      // a row of a net's embedding table
-constexpr ActionMask kAllActions = ~ActionMask{0};
+using Feature = std::int16_t;  // a row of a net's embedding table
 
 // Rule options by name. A game that has some is constructible from these.
 using RuleValues = std::map<std::string, std::vector<double>>;
@@ -47,12 +44,12 @@ concept OutcomesOf = requires(const T outcomes, int index) {
 template <class G>
 concept Game =
     Packed<typename G::State> && Packed<typename G::Afterstate> &&
-    !std::same_as<typename G::State, typename G::Afterstate> && G::kActions <= 32 &&
+    !std::same_as<typename G::State, typename G::Afterstate> && G::kActions <= kMaxActions &&
     requires(const G game, G::State state, G::Afterstate afterstate, Action action, Rng rng,
-             std::string_view text, std::span<Feature, G::kActiveFeatures> features) {
+             std::string_view text) {
       // Rules. No action is legal once the game is over, and `apply` takes only legal ones.
       { game.start(rng) } -> std::same_as<typename G::State>;
-      { game.legal(state) } -> std::same_as<ActionMask>;
+      { game.legal(state) } -> std::same_as<Mask<G>>;
       { game.apply(state, action) } -> std::same_as<Move<typename G::Afterstate>>;
       { game.outcomes(afterstate) } -> OutcomesOf<typename G::State>;
       { game.draw(afterstate, rng) } -> std::same_as<typename G::State>;
@@ -69,10 +66,7 @@ concept Game =
       { game.format(state) } -> std::same_as<std::string>;
       { game.format(afterstate) } -> std::same_as<std::string>;
 
-      // A net's input: kActiveFeatures numbers, each below kFeatures.
-      { G::kFeatures } -> std::convertible_to<int>;
-      game.encode(afterstate, features);
-      // The order of magnitude of a value, in points: the unit of a net's output.
+      // The order of magnitude of a value, in points: the unit of a net's output. 0 if unsaid.
       { G::kValueScale } -> std::convertible_to<float>;
 
       // What a finished game achieved, a bit a milestone. Results report the rate of each.
@@ -82,6 +76,38 @@ concept Game =
     };
 
 // What a game may offer besides. games/tokens.hpp has one more.
+
+// A net's input: kActiveFeatures numbers, each below kFeatures. Every game in C++ has these.
+template <class G>
+concept HasFeatures = requires(const G game, G::Afterstate afterstate,
+                               std::span<Feature, G::kActiveFeatures> features) {
+  { G::kFeatures } -> std::convertible_to<int>;
+  game.encode(afterstate, features);
+};
+
+// Its draws may be too many to list. Its outcomes are then kSamples of them, drawn from the seed,
+// and each search takes new ones.
+template <class G>
+concept MaySample = requires(const G game, G::Afterstate afterstate, std::uint64_t seed) {
+  game.outcomes(afterstate, seed);
+};
+constexpr int kSamples = 16;
+
+template <Game G>
+auto outcomes_of(const G& game, const typename G::Afterstate& afterstate,
+                 [[maybe_unused]] std::uint64_t seed) {
+  if constexpr (MaySample<G>) {
+    return game.outcomes(afterstate, seed);
+  } else {
+    return game.outcomes(afterstate);
+  }
+}
+
+// The seed for that. A game that lists its outcomes takes no random number.
+template <Game G>
+std::uint64_t sample_seed(Rng& rng) {
+  return MaySample<G> ? rng() : 0;
+}
 
 // No game has more than moves_left(state) moves to go. A search can then solve its end.
 template <class G>
@@ -122,37 +148,11 @@ concept HasGrid = requires(const G game, G::State state) {
   { game.cells(state) } -> std::same_as<std::array<std::uint8_t, std::size_t{G::kSide} * G::kSide>>;
 };
 
-// A portable x86 build has no instruction for this, and std::popcount becomes a library call.
-constexpr int count_bits(std::uint32_t mask) {
-  mask -= (mask >> 1) & 0x55555555;
-  mask = (mask & 0x33333333) + ((mask >> 2) & 0x33333333);
-  return static_cast<int>((((mask + (mask >> 4)) & 0x0f0f0f0f) * 0x01010101) >> 24);
-}
-
-constexpr int lowest_bit(std::uint32_t mask) { return std::countr_zero(mask); }
-
-constexpr int nth_bit(std::uint32_t mask, int n) {
-  for (; n > 0; --n) mask &= mask - 1;
-  return lowest_bit(mask);
-}
-
-constexpr bool has_bit(std::uint32_t mask, int bit) { return ((mask >> bit) & 1U) != 0; }
-
-inline Action any_action(ActionMask actions, Rng& rng) {
-  return nth_bit(actions, rng.below(count_bits(actions)));
-}
-
-// Calls visit(action) for each action of the mask, in order.
-template <class Visit>
-constexpr void for_each_action(ActionMask mask, Visit visit) {
-  for (; mask != 0; mask &= mask - 1) visit(lowest_bit(mask));
-}
-
 // Calls visit(action, move) for each legal action that is wanted. A game that makes all its moves
 // at once more cheaply than one by one may offer `moves(state)`, with members `legal` and
 // `operator[]`.
 template <Game G, class Visit>
-void for_each_move(const G& game, const typename G::State& state, ActionMask wanted, Visit visit) {
+void for_each_move(const G& game, const typename G::State& state, Mask<G> wanted, Visit visit) {
   if constexpr (requires { game.moves(state); }) {
     const auto moves = game.moves(state);
     for_each_action(moves.legal & wanted, [&](Action action) { visit(action, moves[action]); });
@@ -164,7 +164,7 @@ void for_each_move(const G& game, const typename G::State& state, ActionMask wan
 
 template <Game G, class Visit>
 void for_each_move(const G& game, const typename G::State& state, Visit visit) {
-  for_each_move(game, state, kAllActions, visit);
+  for_each_move(game, state, all_actions<G>(), visit);
 }
 
 }  // namespace chancezero

@@ -37,7 +37,7 @@ class LinesModel final : public NetModel<G> {
   LinesModel(const LinesModel&) = delete;
   LinesModel& operator=(const LinesModel&) = delete;
 
-  void evaluate_some(Base::States states, std::span<const ActionMask> wanted, std::span<float> q,
+  void evaluate_some(Base::States states, std::span<const Mask<G>> wanted, std::span<float> q,
                      std::span<float> prior) const override {
     // Kept, since clearing them would cost a small batch more than its arithmetic.
     thread_local Scratch scratch;

@@ -19,7 +19,7 @@ class MlpModel final : public NetModel<G> {
 
  public:
   // The last weight is the heads. Its output 0 is y, and the afterstate's value is
-  // kValueScale * y * |y|, or for survival the sigmoid of y. Its output 1 is the policy's logit.
+  // value_scale * y * |y|, or for survival the sigmoid of y. Its output 1 is the policy's logit.
   // The weights are copied.
   MlpModel(const G& game, std::span<const Input> weights, Readout readout = {})
       : Base(game, readout),
@@ -33,7 +33,7 @@ class MlpModel final : public NetModel<G> {
   MlpModel(const MlpModel&) = delete;
   MlpModel& operator=(const MlpModel&) = delete;
 
-  void evaluate_some(Base::States states, std::span<const ActionMask> wanted, std::span<float> q,
+  void evaluate_some(Base::States states, std::span<const Mask<G>> wanted, std::span<float> q,
                      std::span<float> prior) const override {
     std::vector<Buffer> buffers;
     const int rows = std::min<std::size_t>(states.size() * G::kActions, Base::kBlockMoves);
@@ -41,6 +41,7 @@ class MlpModel final : public NetModel<G> {
     const std::vector<Output> activations = views_of<Output>(buffers);
     std::array<std::array<Feature, Features::kActive>, Base::kBlockMoves> features;
 
+    const float scale = this->value_scale();
     const bool survival = this->traits().ranks;
     const auto encode = [&](const auto& afterstate, int row) {
       Features::encode(this->game(), afterstate, features[row]);
@@ -50,7 +51,7 @@ class MlpModel final : public NetModel<G> {
       for (int move = 0; move < moves; ++move) {
         const float* outputs = activations.back().row(move);
         const float y = outputs[0];
-        heads.values[move] = survival ? sigmoid(y) : G::kValueScale * y * std::abs(y);
+        heads.values[move] = survival ? sigmoid(y) : scale * y * std::abs(y);
         heads.logits[move] = outputs[1];
       }
     };

@@ -5,6 +5,7 @@
 #include <array>
 #include <cmath>
 #include <cstddef>
+#include <optional>
 #include <span>
 
 #include "games/game.hpp"
@@ -17,6 +18,7 @@ namespace chancezero::nets {
 struct Readout {
   float sharpness = 0;    // the prior is the softmax of logit + sharpness * q
   bool survival = false;  // a value is the chance of surviving, and q is that alone
+  std::optional<float> value_scale = std::nullopt;  // in place of the game's own
 };
 
 template <Game G>
@@ -29,14 +31,14 @@ class NetModel : public Model<G> {
   }
 
   // As if only the `wanted` moves of each state were legal. No masks at all means every move.
-  virtual void evaluate_some(States states, std::span<const ActionMask> wanted, std::span<float> q,
+  virtual void evaluate_some(States states, std::span<const Mask<G>> wanted, std::span<float> q,
                              std::span<float> prior) const = 0;
 
   [[nodiscard]] ModelTraits traits() const final { return {.ranks = readout_.survival}; }
 
  protected:
   // Few enough that a block's activations stay in cache from one layer to the next.
-  static constexpr int kBlockMoves = 64;
+  static constexpr int kBlockMoves = std::max(64, 2 * G::kActions);
 
   struct Heads {
     std::array<float, kBlockMoves> values;
@@ -46,9 +48,10 @@ class NetModel : public Model<G> {
   NetModel(const G& game, Readout readout) : game_(game), readout_(readout) {}
 
   [[nodiscard]] const G& game() const { return game_; }
+  [[nodiscard]] float value_scale() const { return readout_.value_scale.value_or(G::kValueScale); }
 
   // For each block: encode(afterstate, row) for its moves, then forward(rows, heads).
-  void run_blocks(States states, std::span<const ActionMask> wanted, std::span<float> q,
+  void run_blocks(States states, std::span<const Mask<G>> wanted, std::span<float> q,
                   std::span<float> prior, auto encode, auto forward) const {
     std::ranges::fill(q, 0.0F);
     std::ranges::fill(prior, 0.0F);
@@ -60,7 +63,7 @@ class NetModel : public Model<G> {
       int filled = 0;
       for (; row < states.size() && moves + G::kActions <= kBlockMoves; ++row) {
         const int before = moves;
-        const ActionMask mask = wanted.empty() ? kAllActions : wanted[row];
+        const Mask<G> mask = wanted.empty() ? all_actions<G>() : wanted[row];
         for_each_move(game_, states[row], mask, [&](Action action, const auto& move) {
           encode(move.afterstate, moves);
           places[moves] = (row * G::kActions) + action;

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -34,6 +33,7 @@ class AlphaBeta final : public Search<G> {
       : game_(game), model_(model), traits_(model.traits()), most_depth_(options.depth) {
     check_option("depth", most_depth_, 1, kMaxDepth);
     tables_.resize(most_depth_);
+    options_.resize(most_depth_);
   }
 
   Analysis<G> analyse(const State& state, Purpose purpose, Rng& /*rng*/, Pulse& pulse) override {
@@ -66,8 +66,7 @@ class AlphaBeta final : public Search<G> {
     remembered_ = 0;
 
     double best = -kInfinity;
-    const Options moves = options_of(state);
-    for (const Option& option : moves.list()) {
+    for (const Option& option : options_of(state, 0)) {
       // Just below the best so far, so that a move that ties with it gets its exact value.
       const double alpha =
           purpose == Purpose::kPlay ? just_below(best - option.reward) : -kInfinity;
@@ -104,26 +103,21 @@ class AlphaBeta final : public Search<G> {
     float points;  // of the move, even if the model ignores them
   };
 
-  struct Options {
-    std::array<Option, G::kActions> items;
-    std::size_t size = 0;
-    [[nodiscard]] std::span<const Option> list() const { return {items.data(), size}; }
-  };
-
   static double just_below(double value) { return value - (1e-9 * std::abs(value)) - 1e-300; }
 
   // The legal moves, those that score most first: they are the likeliest to prune the rest.
-  [[nodiscard]] Options options_of(const State& state) const {
-    Options options;
+  std::span<const Option> options_of(const State& state, int played) {
+    std::vector<Option>& options = options_[played];
+    options.resize(G::kActions);
+    std::size_t size = 0;
     for_each_move(game_, state, [&](Action action, const auto& move) {
-      std::size_t place = options.size++;
-      for (; place > 0 && options.items[place - 1].points < move.reward; --place) {
-        options.items[place] = options.items[place - 1];
+      std::size_t place = size++;
+      for (; place > 0 && options[place - 1].points < move.reward; --place) {
+        options[place] = options[place - 1];
       }
-      options.items[place] = {move.afterstate, traits_.ranks ? 0 : move.reward, action,
-                              move.reward};
+      options[place] = {move.afterstate, traits_.ranks ? 0 : move.reward, action, move.reward};
     });
-    return options;
+    return {options.data(), size};
   }
 
   // These three give the exact value if it lies between alpha and beta, and otherwise a bound that
@@ -131,10 +125,10 @@ class AlphaBeta final : public Search<G> {
   // NOLINTBEGIN(misc-no-recursion)
   double best_move(const State& state, int played, double alpha, double beta) {
     if (++analysis_.nodes % 64 == 0) keep_time();
-    const Options options = options_of(state);
-    if (options.size == 0) return model_.final_value(state);
+    const std::span options = options_of(state, played);
+    if (options.empty()) return model_.final_value(state);
     double best = -kInfinity;
-    for (const Option& option : options.list()) {
+    for (const Option& option : options) {
       const double reward = option.reward;
       best = std::max(best, reward + worst_draw(option.afterstate, played + 1,
                                                 std::max(alpha, best) - reward, beta - reward));
@@ -205,6 +199,7 @@ class AlphaBeta final : public Search<G> {
   int most_depth_;
   int depth_ = 0;  // of the search under way
   std::vector<Table> tables_;
+  std::vector<std::vector<Option>> options_;  // by depth: a large game's would overflow the stack
   std::size_t remembered_ = 0;
   std::vector<State> leaves_;
   std::vector<float> leaf_values_;

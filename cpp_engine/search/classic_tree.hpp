@@ -33,7 +33,7 @@ class ClassicTree {
   static constexpr float kExploration = 1.5F;
 
   struct Decision {
-    Decision(const State& position, ActionMask moves) : state(position), legal(moves) {}
+    Decision(const State& position, Mask<G> moves) : state(position), legal(moves) {}
 
     // In points, and for reports and ties only: the model's, until a move of the root has a visit.
     std::array<float, G::kActions> q{};
@@ -43,7 +43,7 @@ class ClassicTree {
     std::array<float, G::kActions> mean{};    // 0 until the first of those, as in AlphaZero
     std::array<Index, G::kActions> first_child{};
     State state;
-    ActionMask legal;
+    Mask<G> legal;
     float simulations = 0;  // those that reached this node, the first and the virtual included
     Index parent = 0;
     Action action = 0;  // of the parent, that leads here
@@ -51,7 +51,7 @@ class ClassicTree {
     Index sibling = 0;  // another draw after the same action
   };
 
-  void reset(const State& root, ActionMask legal) {
+  void reset(const State& root, Mask<G> legal) {
     assert(legal != 0);
     nodes_.clear();
     nodes_[nodes_.add(root, legal)].simulations = 1;
@@ -73,8 +73,8 @@ class ClassicTree {
 
   // The most visited. Ties go to the value and then to the prior, which is all that a net of states
   // has to choose by before any visit.
-  [[nodiscard]] ActionMask best_moves() const {
-    ActionMask best = root().legal;
+  [[nodiscard]] Mask<G> best_moves() const {
+    Mask<G> best = root().legal;
     for (const Values measure : {Values(root().visits), Values(root().q), Values(root().prior)}) {
       std::array<float, G::kActions> among;
       among.fill(kIllegal);

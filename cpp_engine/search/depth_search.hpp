@@ -83,11 +83,11 @@ class DepthSearch final : public Search<G> {
     if (options_.seconds) options.deadline = Pulse::after(start, *options_.seconds);
 
     Analysis<G> analysis = greedy_analysis(game_, model_, state);
-    const ActionMask legal = analysis.legal;
+    const Mask<G> legal = analysis.legal;
     double last_cost = count_bits(legal);
     Pulse::Clock::time_point begun = start;
     for (int depth = 2; depth <= options_.depth; ++depth) {
-      const ActionMask actions =
+      const Mask<G> actions =
           purpose == Purpose::kPlay && depth > 3 ? contenders(analysis, legal) : legal;
       if (purpose == Purpose::kPlay && !several(actions)) break;
       const std::uint64_t leaves_before = analysis.leaves;
@@ -112,14 +112,13 @@ class DepthSearch final : public Search<G> {
 
   // The moves that are close enough to the best to be searched again. One that was left out comes
   // back if the best one's value falls. A mistake costs most at the root, so its margin is doubled.
-  [[nodiscard]] ActionMask contenders(const Analysis<G>& analysis, ActionMask legal) const {
+  [[nodiscard]] Mask<G> contenders(const Analysis<G>& analysis, Mask<G> legal) const {
     const double share = model_.traits().hopeless;
     if (share == 0) return legal;
     const double least = share * share * analysis.values[lowest_bit(analysis.best())][0];
-    ActionMask found = 0;
-    for_each_action(legal, [&](Action action) {
-      if (analysis.values[action][0] >= least) found |= 1U << action;
-    });
+    Mask<G> found = 0;
+    for_each_action(
+        legal, [&](Action action) { add_bit(found, action, analysis.values[action][0] >= least); });
     return found;
   }
 

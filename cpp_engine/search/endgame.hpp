@@ -9,21 +9,23 @@
 
 namespace chancezero {
 
+// NOLINTBEGIN(misc-no-recursion)
 template <Game G>
-double exact_q(const G& game, const Move<typename G::Afterstate>& move) {  // NOLINT(*-recursion)
+double exact_q(const G& game, const Move<typename G::Afterstate>& move) {
   const auto outcomes = game.outcomes(move.afterstate);
   double total = move.reward;
   for (int index = 0; index < outcomes.size(); ++index) {
     const auto state = outcomes.state(index);
-    ActionMask rest = game.legal(state);
-    double best = rest != 0 ? kIllegal : 0;
-    for (; rest != 0; rest &= rest - 1) {
-      best = std::max(best, exact_q(game, game.apply(state, lowest_bit(rest))));
-    }
+    const Mask<G> legal = game.legal(state);
+    double best = legal != 0 ? kIllegal : 0;
+    for_each_action(legal, [&](Action action) {
+      best = std::max(best, exact_q(game, game.apply(state, action)));
+    });
     total += outcomes.probability(index) * best;
   }
   return total;
 }
+// NOLINTEND(misc-no-recursion)
 
 // kIllegal for an illegal action.
 template <Game G>

@@ -32,7 +32,7 @@ class Episode {
         result_{.index = index, .score = 0, .moves = 0, .milestones = 0} {}
 
   [[nodiscard]] const State& state() const { return state_; }
-  [[nodiscard]] ActionMask legal() const { return legal_; }  // none once the game is over
+  [[nodiscard]] Mask<G> legal() const { return legal_; }  // none once the game is over
   [[nodiscard]] const GameResult& result() const { return result_; }
   [[nodiscard]] const std::vector<std::uint8_t>& actions() const { return actions_; }
   Rng& search_rng() { return search_rng_; }
@@ -62,7 +62,7 @@ class Episode {
   Rng draw_rng_;
   Rng search_rng_;
   State state_{};
-  ActionMask legal_ = 0;
+  Mask<G> legal_ = 0;
   bool keep_actions_ = false;
   GameResult result_{};
   std::vector<std::uint8_t> actions_;

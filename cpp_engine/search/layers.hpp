@@ -44,8 +44,8 @@ class Layers {
 
   // Enters the values of `actions` in `analysis`, and adds to its counts. `depth` is 2 or more.
   // If it gives up it enters no values, and returns false.
-  bool search(const State& state, ActionMask actions, int depth, const LayerOptions& options,
-              Rng& rng, Pulse& pulse, Analysis<G>& analysis) {
+  bool search(const State& state, Mask<G> actions, int depth, const LayerOptions& options, Rng& rng,
+              Pulse& pulse, Analysis<G>& analysis) {
     if (std::ssize(layers_) < depth) layers_.resize(depth);
     job_ = {.depth = depth, .rng = &rng, .pulse = &pulse};
     options_ = options;
@@ -166,7 +166,7 @@ class Layers {
 
   template <class Visit>
   void for_each_draw(const Afterstate& afterstate, double reach, Visit visit) {
-    const auto outcomes = game_.outcomes(afterstate);
+    const auto outcomes = outcomes_of(game_, afterstate, sample_seed<G>(*job_.rng));
     const int width = options_.width.value_or(outcomes.size());
     if (outcomes.size() <= width) {
       int count = outcomes.size();
@@ -204,7 +204,7 @@ class Layers {
     }
     for (std::size_t row = 0; row < inner_.states.size(); ++row) {
       Draw draw = inner_.draws[row];
-      const ActionMask hopeful = selective ? hopeful_moves(row) : kAllActions;
+      const Mask<G> hopeful = selective ? hopeful_moves(row) : all_actions<G>();
       const auto reach = static_cast<float>(layer.reach[draw.afterstate] * draw.probability);
       const std::size_t before = layer.edges.size();
       for_each_move(game_, inner_.states[row], hopeful, [&](Action /*action*/, const auto& move) {
@@ -220,12 +220,12 @@ class Layers {
     finish(inner_);
   }
 
-  [[nodiscard]] ActionMask hopeful_moves(std::size_t row) const {
+  [[nodiscard]] Mask<G> hopeful_moves(std::size_t row) const {
     const std::span q = std::span(scratch_).subspan(row * G::kActions, G::kActions);
     const float least = options_.hopeless * std::ranges::max(q);
-    ActionMask hopeful = 0;
+    Mask<G> hopeful = 0;
     for (Action action = 0; action < G::kActions; ++action) {
-      hopeful |= static_cast<ActionMask>(q[action] >= least) << action;
+      add_bit(hopeful, action, q[action] >= least);
     }
     return hopeful;
   }

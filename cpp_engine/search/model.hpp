@@ -57,7 +57,7 @@ class Model {
     const std::span q = std::span(both).first(both.size() / 2);
     evaluate(states, q, std::span(both).last(q.size()));
     for (std::size_t row = 0; row < states.size(); ++row) {
-      const ActionMask legal = game.legal(states[row]);
+      const Mask<G> legal = game.legal(states[row]);
       const std::span<const float, G::kActions> moves(&q[row * G::kActions], G::kActions);
       values[row] = legal != 0 ? best_of(masked(moves, legal)) : final_value(states[row]);
     }
@@ -70,11 +70,11 @@ void evaluate_moves(const G& game, std::span<const typename G::State> states, st
                     std::span<float> prior, Value value) {
   std::ranges::fill(q, 0.0F);
   for (std::size_t row = 0; row < states.size(); ++row) {
-    ActionMask legal = 0;
+    Mask<G> legal = 0;
     float moves = 0;
     for_each_move(game, states[row], [&](Action action, const auto& move) {
       q[(row * G::kActions) + action] = value(move);
-      legal |= 1U << action;
+      add_bit(legal, action);
       moves += 1;
     });
     const float share = 1 / std::max(moves, 1.0F);

@@ -38,7 +38,7 @@ Rollout<G> roll_out(const G& game, const typename G::State& start, int moves, Rn
       if (all.legal == 0) break;
       play(all[any_action(all.legal, rng)]);
     } else {
-      const ActionMask legal = game.legal(rollout.state);
+      const Mask<G> legal = game.legal(rollout.state);
       if (legal == 0) break;
       play(game.apply(rollout.state, any_action(legal, rng)));
     }

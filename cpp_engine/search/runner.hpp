@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -150,6 +149,8 @@ class Runner {
     if (q.size() != leaves_.size() * G::kActions || prior.size() != q.size()) {
       throw std::invalid_argument("q and prior need one row for each leaf asked");
     }
+    // A user's game can throw in the middle of a round.
+    if (std::exchange(in_round_, true)) throw std::runtime_error("an error has ended this runner");
     counters_.leaves += leaves_.size();
     leaves_.clear();
     std::size_t playing = 0;
@@ -168,6 +169,7 @@ class Runner {
       ++playing;
     }
     slots_.resize(playing);
+    in_round_ = false;
     if (leaves_.empty() && playing > 0) {
       slots_.front().delay = 0;
       list_leaves();
@@ -289,7 +291,7 @@ class Runner {
     slot.bookmark.offer(workload_.restarts, {episode.state(), so_far.score, so_far.moves},
                         episode.search_rng());
     slot.whole = -1;
-    const bool settled = std::has_single_bit(episode.legal()) || in_endgame(episode.state());
+    const bool settled = !several(episode.legal()) || in_endgame(episode.state());
     slot.full = !settled && episode.search_rng().uniform() < options_.full_share;
     slot.simulations = slot.full ? options_.simulations : options_.cheap_simulations;
     if (settled) slot.simulations = 1;
@@ -352,14 +354,14 @@ class Runner {
 
   Action choose(const SearchTree& tree, Rng& rng) const {
     const auto& root = tree.root();
-    ActionMask candidates = root.legal;
+    Mask<G> candidates = root.legal;
     if (options_.choice == Choice::kBestPrior) {
       candidates = leaders(masked(std::span(root.prior), root.legal), root.legal);
     } else if (options_.choice == Choice::kBestValue) {
       candidates =
           options_.temperature > 0 ? leaders(perturbed(root, rng), root.legal) : tree.best_moves();
     }
-    if (std::has_single_bit(candidates)) return lowest_bit(candidates);
+    if (!several(candidates)) return lowest_bit(candidates);
     return any_action(candidates, rng);
   }
 
@@ -384,6 +386,7 @@ class Runner {
   SearchOptions options_;
   Workload workload_;
   std::uint64_t started_ = 0;
+  bool in_round_ = false;
   std::vector<Slot> slots_;
   std::vector<State> leaves_;
   std::vector<Position<G>> trajectories_;

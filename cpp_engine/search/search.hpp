@@ -40,9 +40,9 @@ inline bool beats(const Parts& first, const Parts& second) {
 // What a search found out about one state.
 template <Game G>
 struct Analysis {
-  ActionMask legal = 0;  // less those that the search ruled out, if its purpose was to play
+  Mask<G> legal = 0;  // less those that the search ruled out, if its purpose was to play
   std::array<Parts, G::kActions> values{};
-  ActionMask chosen = 0;       // set by a search that does not choose by `values`
+  Mask<G> chosen = 0;          // set by a search that does not choose by `values`
   int depth = 0;               // that it reached, in the player's moves
   std::uint64_t nodes = 0;     // states visited, the root and the leaves included
   std::uint64_t leaves = 0;    // states that the model or a rollout valued
@@ -50,15 +50,12 @@ struct Analysis {
   bool cut_short = false;      // by the pulse's deadline
 
   // The legal actions that none beats.
-  [[nodiscard]] ActionMask best() const {
+  [[nodiscard]] Mask<G> best() const {
     if (chosen != 0) return chosen;
-    ActionMask found = 0;
+    Mask<G> found = 0;
     for_each_action(legal, [&](Action action) {
-      if (found == 0 || beats(values[action], values[lowest_bit(found)])) {
-        found = 1U << action;
-      } else if (!beats(values[lowest_bit(found)], values[action])) {
-        found |= 1U << action;
-      }
+      if (found != 0 && beats(values[action], values[lowest_bit(found)])) found = 0;
+      add_bit(found, action, found == 0 || !beats(values[lowest_bit(found)], values[action]));
     });
     return found;
   }
@@ -77,8 +74,6 @@ Analysis<G> greedy_analysis(const G& game, const Model<G>& model, const typename
                   [&](Action action) { analysis.values[action] = model.split(q[action]); });
   return analysis;
 }
-
-constexpr bool several(ActionMask actions) { return (actions & (actions - 1)) != 0; }
 
 // A search beats this every so often. It gives the caller a chance to stop the work, by throwing
 // from `poll`, and it keeps the time. Past its deadline a search answers as soon as it has a value
@@ -183,7 +178,7 @@ Played play_games(const G& game, const Model<G>& model, Search<G>& search, std::
     const std::vector<Analysis<G>> analyses = search.analyse_group(queries, Purpose::kPlay, pulse);
     auto analysis = analyses.begin();
     for (Episode<G>& episode : episodes) {
-      ActionMask actions = episode.legal();
+      Mask<G> actions = episode.legal();
       if (several(actions)) {
         actions = analysis->best();
         episode.count_evaluations(analysis->leaves);

@@ -42,8 +42,8 @@ struct TreePolicy {
 
 // Makes Dirichlet(alpha) noise that share of the prior.
 template <std::size_t Actions>
-void mix_in_noise(std::array<float, Actions>& prior, ActionMask legal, float alpha, float share,
-                  Rng& rng) {
+void mix_in_noise(std::array<float, Actions>& prior, MaskOf<Actions> legal, float alpha,
+                  float share, Rng& rng) {
   std::gamma_distribution<double> gamma(alpha);
   std::array<double, Actions> noise{};
   double total = 0;
@@ -67,14 +67,14 @@ class Tree {
   static constexpr bool kClassic = false;
 
   struct Decision {
-    Decision(const State& position, ActionMask moves) : state(position), legal(moves) {}
+    Decision(const State& position, Mask<G> moves) : state(position), legal(moves) {}
 
     std::array<float, G::kActions> q{};  // kIllegal for an illegal action
     std::array<float, G::kActions> prior{};
     std::array<float, G::kActions> visits{};
     std::array<Index, G::kActions> chance{};  // set once an action has a visit
     State state;
-    ActionMask legal;
+    Mask<G> legal;
     float value = 0;
     float simulations = 0;  // those that reached this node, the first and the virtual included
     float probability = 0;  // of the draw that leads here
@@ -83,7 +83,7 @@ class Tree {
   };
 
   // Forgets the last search and keeps its memory. The root becomes the leaf.
-  void reset(const State& root, ActionMask legal) {
+  void reset(const State& root, Mask<G> legal) {
     assert(legal != 0);
     decisions_.clear();
     chances_.clear();
@@ -96,7 +96,7 @@ class Tree {
   void list_leaves(std::vector<State>& states) const { decisions_.list_leaves(states); }
   [[nodiscard]] int simulations() const { return static_cast<int>(root().simulations); }
   [[nodiscard]] std::size_t size() const { return decisions_.size(); }
-  [[nodiscard]] ActionMask best_moves() const { return leaders(root().q, root().legal); }
+  [[nodiscard]] Mask<G> best_moves() const { return leaders(root().q, root().legal); }
 
   // Of the longest line, in the player's moves: 1 for a root alone.
   [[nodiscard]] int depth() const {
@@ -119,6 +119,7 @@ class Tree {
   // Starts a simulation, once the root is expanded.
   Descent descend(const G& game, const TreePolicy& policy, Rng& rng) {
     const Index new_node = decisions_.size();
+    if (MaySample<G> && chances_.empty()) seed_ = rng();
     Index index = kRoot;
     do {
       if (decisions_.waits(index)) return Descent::kCollision;
@@ -214,13 +215,13 @@ class Tree {
     chance.parent = parent;
     chance.action = action;
     chance.first_child = kNone;
-    const int outcomes = game.outcomes(move.afterstate).size();
+    const int outcomes = outcomes_of(game, move.afterstate, seed_ + node.chance[action]).size();
     chance.needed = WholeDraws<G> || outcomes <= policy.few_outcomes ? outcomes : 0;
   }
 
   Index add_outcome(const G& game, Index chance_index, Rng& rng) {
     Chance& chance = chances_[chance_index];
-    const auto outcomes = game.outcomes(chance.afterstate);
+    const auto outcomes = outcomes_of(game, chance.afterstate, seed_ + chance_index);
     if (chance.seen == 0) start_run(chance, outcomes, rng);
 
     const State state = outcomes.state(chance.next);
@@ -296,6 +297,7 @@ class Tree {
   Nodes<Decision> decisions_;
   std::vector<Chance> chances_;
   Index unfinished_ = kNone;  // the chance node whose outcomes are being seen to the end
+  std::uint64_t seed_ = 0;    // of this search's sampled outcomes
 };
 
 }  // namespace chancezero

@@ -43,10 +43,10 @@ class alignas(128) UctTree {
 
   struct Node {
     State state;
-    ActionMask legal;
+    Mask<G> legal;
     std::int32_t sibling;  // another draw after the same move
     float total_visits = 0;
-    ActionMask untried = 0;
+    Mask<G> untried = 0;
     std::array<float, G::kActions> visits{};
     std::array<float, G::kActions> mean{};
     std::array<std::int32_t, G::kActions> child{};
@@ -160,7 +160,7 @@ class alignas(128) UctTree {
   Action select(Node& node, float scale) {
     if (node.untried != 0) {
       const Action action = any_action(node.untried, rng_);
-      node.untried &= ~(1U << action);
+      node.untried ^= Mask<G>{1} << action;
       return action;
     }
     const float weight = scale * std::sqrt(std::log(node.total_visits));
@@ -169,7 +169,7 @@ class alignas(128) UctTree {
       bounds[action] = node.mean[action] + (weight / std::sqrt(node.visits[action] + 1e-6F));
     }
     const auto legal_bounds = masked(std::span<const float, G::kActions>(bounds), node.legal);
-    const ActionMask best = leaders(legal_bounds, node.legal);
+    const Mask<G> best = leaders(legal_bounds, node.legal);
     // Equal returns so far give no spread to explore by, so ties must take turns.
     return several(best) ? any_action(best, rng_) : lowest_bit(best);
   }

@@ -19,11 +19,11 @@ inline float sigmoid(float logit) { return 1 / (1 + std::exp(-logit)); }
 
 // The finite `values`, with kIllegal for each illegal action.
 template <std::size_t Actions>
-std::array<float, Actions> masked(std::span<const float, Actions> values, ActionMask legal) {
+std::array<float, Actions> masked(std::span<const float, Actions> values, MaskOf<Actions> legal) {
   static constexpr std::array<float, 2> kPenalty{kIllegal, 0};
   std::array<float, Actions> result;
   for (std::size_t action = 0; action < Actions; ++action) {
-    result[action] = values[action] + kPenalty[(legal >> action) & 1U];
+    result[action] = values[action] + kPenalty[has_bit(legal, action) ? 1 : 0];
   }
   return result;
 }
@@ -37,11 +37,11 @@ float best_of(const std::array<float, Actions>& values) {
 
 // The legal actions that share the best of the masked `values`. Never none, even after an overflow.
 template <std::size_t Actions>
-ActionMask leaders(const std::array<float, Actions>& values, ActionMask legal) {
+MaskOf<Actions> leaders(const std::array<float, Actions>& values, MaskOf<Actions> legal) {
   const float best = best_of(values);
-  ActionMask found = 0;
+  MaskOf<Actions> found = 0;
   for (std::size_t action = 0; action < Actions; ++action) {
-    found |= static_cast<ActionMask>(values[action] == best) << action;
+    add_bit(found, action, values[action] == best);
   }
   found &= legal;
   return found != 0 ? found : legal;

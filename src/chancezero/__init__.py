@@ -7,11 +7,12 @@ import importlib
 from typing import TYPE_CHECKING
 
 from chancezero.errors import RunError, UsageError
-from chancezero.games import make_game
+from chancezero.games import Game, make_game
 
 if TYPE_CHECKING:
     from chancezero.evaluation.notebook import Agent, load_model, play
     from chancezero.functions import Afterstates
+    from chancezero.games.contract import check_game
     from chancezero.launch.api import evaluate, train
     from chancezero.learner.algorithm import Algorithm
     from chancezero.learner.alphazero import AlphaZero
@@ -25,11 +26,13 @@ __all__ = [
     "Algorithm",
     "AlphaZero",
     "Decision",
+    "Game",
     "Nodes",
     "Quantile",
     "RunError",
     "Search",
     "UsageError",
+    "check_game",
     "evaluate",
     "load_model",
     "make_game",
@@ -44,6 +47,7 @@ _MODULES = {
     "Algorithm": "learner.algorithm",
     "AlphaZero": "learner.alphazero",
     "Quantile": "learner.quantile",
+    "check_game": "games.contract",
     "Decision": "searches.nodes",
     "Nodes": "searches.nodes",
     "Search": "searches.base",

@@ -7,10 +7,12 @@ afterstate is `bytes`, and a batch is uint8 [count, bytes]. `q` and `prior` are 
 
 import enum
 from collections.abc import Callable, Mapping, Sequence
-from typing import ClassVar, TypeAlias, type_check_only
+from typing import Any, ClassVar, TypeAlias, type_check_only
 
 import numpy as np
 from numpy.typing import NDArray
+
+from chancezero.games.python import PythonRules
 
 BUILD_COMMIT: str  # empty if built outside a git checkout
 WIDTH_MULTIPLE: int
@@ -24,6 +26,8 @@ MAX_THREADS: int
 EXPLORATION: float
 LOG_SCALE: float  # the classic tree's values are log1p(points) over this
 games: dict[str, type[Game]]
+python_games: tuple[tuple[int, int, Callable[[Any], Game]], ...]  # by their most actions and bytes
+SAMPLES: int  # that stand for the outcomes of a game that does not list them
 solvable: dict[str, int]  # the games that `solve` takes, and their boards' sides
 
 class Choice(enum.Enum):
@@ -145,7 +149,11 @@ class Game:
     features: int
     blank_features: int
     active_features: int
-    value_scale: float
+    feature_shape: tuple[int, ...]  # of a Python game's `encode`; empty for sparse features
+    value_scale: float  # can be set; a native net reads it when it is made
+    says_value_scale: bool  # if not, that is a rough one from random play
+    lists_outcomes: bool  # if not, `outcomes` and `successors` give SAMPLES draws in their place
+    python: PythonRules | None  # of a game in Python
     # The count and the active count of each further set. It has `encode_NAME` and `NAME_model`.
     feature_sets: dict[str, tuple[int, int]]
     tokens: int  # 0 if the game has none, and then none of the methods for them
@@ -163,11 +171,13 @@ class Game:
         """Bit `a` is set when action `a` is legal."""
     def apply(self, state: bytes, action: int, /) -> tuple[bytes, float]: ...
     def outcomes(self, afterstate: bytes, /) -> list[tuple[bytes, float]]: ...
+    def draw(self, afterstate: bytes, seed: int, /) -> bytes: ...
     def encode_moves(
         self, states: NDArray[np.uint8], wanted: NDArray[np.bool_] | None = None
     ) -> tuple[NDArray[np.int16], NDArray[np.float32], NDArray[np.int64]]:
         """For each legal move that is wanted: the afterstate's features [moves, active_features],
-        the reward, and the move's place in a flat [states * actions] array."""
+        the reward, and the move's place in a flat [states * actions] array. With a
+        `feature_shape`, the features are float32."""
     def encode_tokens(
         self, states: NDArray[np.uint8], wanted: NDArray[np.bool_] | None = None
     ) -> tuple[NDArray[np.int16], NDArray[np.float32], NDArray[np.int64]]:
@@ -214,8 +224,8 @@ class Game:
         seconds: float | None,
         /,
     ) -> tuple[NDArray[np.void], NDArray[np.float32]]:
-        """A record a state: values [actions, 3], best (bits), lot (uniform, to break ties), depth,
-        nodes, leaves, rollouts, cut_short. Then each state's samples [rollouts, actions], flat."""
+        """A record a state: values [actions, 3], best [actions], lot (uniform, to break ties),
+        depth, nodes, leaves, rollouts, cut_short. Then the samples [rollouts, actions], flat."""
     def score_model(self) -> Model: ...
     def heuristic_model(self) -> Model: ...  # only some games have these two
     def eumr_model(self) -> Model: ...

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import overload
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,14 +11,14 @@ from numpy.typing import ArrayLike, NDArray
 from chancezero import _engine
 from chancezero.arrays import Evaluator, States, Values, move_table, softmax
 from chancezero.errors import UsageError
-from chancezero.games import Afterstate
+from chancezero.games import Afterstate, unpack_position
 from chancezero.nets.architecture import move_gap
 
 
-class Afterstates(Sequence[Afterstate]):
+class Afterstates(Sequence[Any]):
     """The batch that a value function gets: a sequence, and the same positions as one array."""
 
-    def __init__(self, game: str, cells: NDArray[np.uint8]) -> None:
+    def __init__(self, game: _engine.Game, cells: NDArray[np.uint8]) -> None:
         self._game = game
         self.cells = cells
 
@@ -26,13 +26,13 @@ class Afterstates(Sequence[Afterstate]):
         return len(self.cells)
 
     @overload
-    def __getitem__(self, index: int) -> Afterstate: ...
+    def __getitem__(self, index: int) -> Any: ...
     @overload
     def __getitem__(self, index: slice) -> Afterstates: ...
-    def __getitem__(self, index: int | slice) -> Afterstate | Afterstates:
+    def __getitem__(self, index: int | slice) -> Any:
         if isinstance(index, slice):
             return Afterstates(self._game, self.cells[index])
-        return Afterstate(self._game, self.cells[index].tobytes())
+        return unpack_position(self._game, self.cells[index].tobytes(), Afterstate)
 
 
 ValueFunction = Callable[[Afterstates], ArrayLike]
@@ -44,7 +44,7 @@ def function_evaluator(game: _engine.Game, function: ValueFunction) -> Evaluator
     def evaluate(states: States) -> Values:
         cells, rewards, places = game.afterstates(states)
         shape = (len(states), len(game.action_names))
-        q = rewards + (_checked(function, Afterstates(game.name, cells)) if len(cells) else 0)
+        q = rewards + (_checked(function, Afterstates(game, cells)) if len(cells) else 0)
         logits = move_table(shape, places, q / move_gap(game), -np.inf)
         return move_table(shape, places, q), softmax(logits)
 

@@ -17,8 +17,9 @@ from chancezero import _engine
 from chancezero.arrays import Actions
 from chancezero.errors import UsageError, blaming, unknown_name
 from chancezero.files import write_atomically
-from chancezero.games import all_actions, engine_game, legal_actions
+from chancezero.games import action_number, all_actions, engine_game, legal_actions
 from chancezero.games.draws import apply_draw, format_draw
+from chancezero.games.own import is_own, known_game
 from chancezero.games.take_it_easy.hexagons import points_on
 from chancezero.games.take_it_easy.tie_logs import is_tie_log, read_tie_log
 from chancezero.games.text import parse_position
@@ -137,17 +138,16 @@ def printable(text: str) -> str:
 
 def action_id(game: _engine.Game, state: bytes, move: object) -> int:
     """Of a legal move, in any letter case."""
-    names, name, legal = game.action_names, str(move).strip().lower(), game.legal(state)
-    if not legal:
+    if not (legal := game.legal(state)):
         raise UsageError("the game is already over.")
-    if name not in names:
-        raise unknown_name("move", str(move)[:40], names)
-    if not legal >> names.index(name) & 1:
+    action = action_number(game, move, "move")
+    if not legal >> action & 1:
+        name = game.action_names[action]
         choices = ", ".join(map(str, legal_actions(game, state)))
         raise UsageError(
             f"{name} is not legal in {game.format_state(state)}. The legal moves are {choices}."
         )
-    return names.index(name)
+    return action
 
 
 def save_record(path: Path, record: Record) -> None:
@@ -216,8 +216,9 @@ def _json_in(text: str) -> dict[str, Any]:
 
 def _replayed(keys: dict[str, Any]) -> Record:
     name = keys.get("game")
-    name = str(name) if type(name) is int else _value(keys, "game", str).strip().lower()
-    variant = Variant(name[:40], _rules(_value(keys, "rules", dict, {})))
+    name = str(name) if type(name) is int else _value(keys, "game", str).strip()
+    name = known_game(name) if is_own(name) else name.lower()[:40]
+    variant = Variant(name, _rules(_value(keys, "rules", dict, {})))
     game = engine_game(variant)
     moves, draws = _value(keys, "moves", list), _value(keys, "draws", list)
     with blaming("the start"):

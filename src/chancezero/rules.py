@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from chancezero.games import own
 from chancezero.games.twenty48 import rules as twenty48
 
 
@@ -20,3 +21,13 @@ class Rules(twenty48.Options):
 class Variant:
     name: str
     rules: Rules = field(default_factory=Rules)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A user's game goes along, so that whoever unpickles this can play it."""
+        source = own.source_of(self.name) if own.is_own(self.name) else None
+        return {**vars(self), "source": source}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if source := state.pop("source"):
+            own.remember(source)
+        vars(self).update(state)

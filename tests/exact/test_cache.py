@@ -5,8 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from chancezero.exact.cache import cache_folder, cache_path, cached
+from chancezero.exact.cache import cache_path, cached
 from chancezero.exact.solving import solve
+from chancezero.files import cache_folder
 from chancezero.rules import Rules, Variant
 
 SMALL = Variant("2048-2x2")

@@ -9,6 +9,7 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field
 
 from chancezero.configs.loading import as_overrides, parse_options
+from chancezero.games.own import known_game
 from chancezero.records import FORMAT, VERSION, Action, Record, parse_record
 from chancezero.rules import Rules, Variant
 
@@ -35,7 +36,7 @@ class _UnderRules(_Question):
 
     @property
     def variant(self) -> Variant:
-        return Variant(self.game, _rules(tuple(as_overrides(self.rules))))
+        return Variant(known_game(self.game), _rules(tuple(as_overrides(self.rules))))
 
 
 class Position(_UnderRules):

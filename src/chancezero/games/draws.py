@@ -21,6 +21,8 @@ _ONE_WORD = re.compile(r"(\S+?)\s*@\s*(\d{1,6})", re.ASCII)
 
 def format_draw(game: _engine.Game, afterstate: bytes, state: bytes) -> str:
     before, after = game.format_afterstate(afterstate), game.format_state(state)
+    if not game.lists_outcomes:  # so nothing could tell which reading of a short form is meant
+        return after
     if after == before:
         return ""
     if after.startswith(before + _HAND):
@@ -42,9 +44,9 @@ def apply_draw(game: _engine.Game, afterstate: bytes, draw: str) -> bytes | None
         if place < len(parts):
             readings.insert(0, "".join([*parts[:place], found[1], *parts[place + 1 :]]))
     possible = dict(game.outcomes(afterstate))
-    for text in readings:
+    for text in readings if game.lists_outcomes else [draw]:
         with suppress(ValueError, TypeError):  # TypeError: the text is not valid Unicode
-            if (state := game.parse(text)) in possible:
+            if (state := game.parse(text)) in possible or not game.lists_outcomes:
                 return state
     return None
 

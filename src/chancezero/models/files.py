@@ -11,6 +11,8 @@ from typing import Any, TypeAlias
 from chancezero.errors import UsageError, blaming
 from chancezero.files import user_path
 from chancezero.functions import ValueFunction
+from chancezero.games import engine_game
+from chancezero.games.own import known_game
 from chancezero.models.base import Model, TrainedModel
 from chancezero.models.builtin import FunctionModel
 from chancezero.parts import Registry, is_import_path
@@ -57,6 +59,7 @@ def open_model(source: ModelSource, game: str, net: str | None = None) -> Model:
             f"{source!r} is no model. Give a name, a path, or a function that values afterstates."
         )
     path = shipped_file(str(source), game) if names_shipped(source) else model_file(source)
+    engine_game(game)  # the user has named it, so the file may too
     model = load_model(path)
     if model.game != game:
         raise UsageError(
@@ -125,6 +128,7 @@ def load_model(path: Path) -> TrainedModel:
             known_rules = set(metadata["rules"]) <= set(asdict(Rules()))
             if metadata["kind"] not in _KINDS.builtins or not known_rules:  # a file names no code
                 raise UsageError("its kind or its rules are unknown. Upgrade chancezero.")
+            metadata["game"] = known_game(metadata["game"])
             model: TrainedModel = _KINDS.find(metadata["kind"]).from_file(metadata, tensors)
         except (KeyError, TypeError) as error:
             raise UsageError(f"its metadata is incomplete ({error}).") from None

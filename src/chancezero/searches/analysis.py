@@ -140,7 +140,7 @@ def analyse_in_engine(
         legal=game.legal_moves(states),
         values=values,
         preference=values[..., 0],
-        best=(found["best"][:, None] >> np.arange(actions) & 1).astype(bool),
+        best=found["best"].copy(),
         samples=[each.T for each in by_state],
         depth=found["depth"],
         nodes=found["nodes"],

@@ -16,7 +16,7 @@ from chancezero.rules import Variant
 from chancezero.viewer.reports import plain_board
 from chancezero.viewer.text_boards import board_lines
 
-SAMPLES = Path(__file__).parents[2] / "shared" / "reference" / "boards"
+SAMPLES = Path(__file__).parents[3] / "shared" / "reference" / "boards"
 BOARD = "0 0 2 4/0 2 8 16/4 16 64 128/8 256 1024 2048"
 SQUARES, EASY = make_game("2048"), make_game("take-it-easy")
 

@@ -3,13 +3,14 @@ import pickle
 import random
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import chancezero
 from chancezero.errors import UsageError
 from chancezero.games import game_descriptions
 
-REFERENCE = Path(__file__).resolve().parents[2] / "shared/reference/2048-moves.jsonl"
+REFERENCE = Path(__file__).resolve().parents[3] / "shared/reference/2048-moves.jsonl"
 BOARD = "2 2 0 0/0 0 0 0/0 0 0 0/0 0 0 4"
 
 
@@ -154,3 +155,23 @@ def test_a_position_of_the_wrong_kind_or_game_is_refused(game):
             game.actions(wrong)
         with pytest.raises(UsageError, match="State of 2048"):
             game.apply(wrong, "left")
+
+
+def test_step_draws_each_outcome_from_the_generator():
+    game = chancezero.make_game("2048-2x2")
+    state = game.parse("2 2/0 4")
+    steps, again = [
+        [game.step(state, "left", rng) for _ in range(300)]
+        for rng in (np.random.default_rng(0), np.random.default_rng(0))
+    ]
+    assert steps == again
+    assert set(steps) == {(each, 4) for each, _ in game.outcomes(game.apply(state, "left")[0])}
+
+
+def test_parse_takes_lists_and_arrays():
+    game, rows = chancezero.make_game("2048-2x2"), [[2, 0], [4, 2048]]
+    forms = [rows, np.array(rows), np.array(rows, float).ravel(), tuple(np.array(rows))]
+    assert {game.parse(form) for form in forms} == {game.parse("2 0/4 2048")}
+    for wrong in (None, 3, object(), [1, 2, 3]):
+        with pytest.raises(chancezero.UsageError, match="not a position of 2048-2x2"):
+            game.parse(wrong)

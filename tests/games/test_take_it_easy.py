@@ -5,7 +5,7 @@ import pytest
 
 import chancezero
 
-REFERENCE = Path(__file__).resolve().parents[2] / "shared/reference/take-it-easy"
+REFERENCE = Path(__file__).resolve().parents[3] / "shared/reference/take-it-easy"
 SCORES = {
     "ai": [178, 184, 145, 155, 165, 180, 185, 171, 164, 139],
     "player": [152, 166, 102, 141, 189, 174, 195, 227, 169, 185],
