@@ -127,24 +127,12 @@ class Adviser:
             chances={move: chances[move] for move in moves if chances},
         )
 
-    def choose(
-        self,
-        state: bytes,
-        score: float = 0,
-        seconds: float | None = None,
-        *,
-        opening: bytes | None = None,
-        seed: int = 0,
-    ) -> Action:
-        return self.analyse([state], [score], seconds=seconds, opening=opening, seed=seed)[0].action
-
-    def move_in(self, live: LiveGame, seconds: float | None = None) -> Action:
-        """Makes the game's next move, and gives it."""
+    def move_in(self, live: LiveGame) -> None:
+        """Makes the game's next move."""
         # A search that samples does so as in a review, which then finds no mistake.
         seed = live.seed + live.count if self.agent.search.at_random else 0
-        move = self.choose(live.state, live.score, seconds, opening=live.states[0], seed=seed)
-        live.move(move)
-        return move
+        analyses = self.analyse([live.state], [live.score], opening=live.states[0], seed=seed)
+        live.move(analyses[0].action)
 
 
 def _quantiles_of(chances: dict[float, float]) -> Floats:

@@ -40,7 +40,7 @@ def default_search(variant: Variant, model: Model, seconds: float) -> Search:
     speed = _NET_SPEED * min(1, _NET_WEIGHTS / model.net_size) if model.net_size else _OTHER_SPEED
     pairs = len(engine_game(variant).action_names) ** 2
     leaves = seconds * speed / pairs
-    if variant.name == "take-it-easy" and model.net_size:  # mcts solves the last moves
+    if engine_game(variant).length and model.net_size:  # mcts solves the last moves
         return Mcts(sims=1 if leaves < pairs else int(float(f"{leaves / pairs**0.5:.1g}")))
     if leaves < pairs:  # too few for a second move
         return Greedy()

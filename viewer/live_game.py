@@ -7,19 +7,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from chancezero import _engine
 from chancezero.errors import UsageError
 from chancezero.games import engine_game, legal_actions
+from chancezero.games.boards import Board, board_of
 from chancezero.games.draws import apply_draw
 from chancezero.records import Action, Record, action_id, printable
 from chancezero.rules import Variant
-
-
-def seeded_draw(game: _engine.Game, state: bytes, action: int, seed: int, moves: int) -> bytes:
-    """The state that follows a legal action, in a game that has had `moves` moves before it."""
-    stream = random.Random(f"{seed}/{moves}").getrandbits(64)
-    states = np.frombuffer(state, np.uint8)[None]
-    return game.successors(states, np.array([action], np.uint8), 1, stream)[0].tobytes()
+from chancezero.searches.analysis import batch_of
 
 
 class LiveGame:
@@ -33,8 +27,9 @@ class LiveGame:
         start: bytes | None = None,
         agent: str = "",
         deal: Sequence[str] = (),
+        earlier: int = 0,
     ) -> None:
-        """`deal` is the first draws, as a record spells them."""
+        """`deal` is the first draws, as a record spells them. `earlier` moves led to `start`."""
         self.variant = variant
         self.game = engine_game(variant)
         self.agent = printable(agent)
@@ -42,9 +37,10 @@ class LiveGame:
         self.actions: list[int] = []
         self.rewards: list[float] = []
         self.players: list[str] = []  # of each move
-        self.score = self.record().score
+        self.scores = [self.record().score]  # at each state
         self.seed = seed
         self._deal = deal
+        self._earlier = earlier
 
     @classmethod
     def on_deal_of(cls, record: Record, agent: str = "", seed: int = 0) -> LiveGame:
@@ -56,7 +52,7 @@ class LiveGame:
         """`agent` makes the moves from here on."""
         live = cls(record.variant, seed, agent=record.agent if agent is None else agent)
         live.states, live.actions = list(record.states), list(record.actions)
-        live.rewards, live.score = list(record.rewards), record.score
+        live.rewards, live.scores = list(record.rewards), list(record.scores)
         live.players = list(record.players)
         return live
 
@@ -67,6 +63,14 @@ class LiveGame:
     @property
     def position(self) -> str:
         return self.game.format_state(self.state)
+
+    @property
+    def board(self) -> Board:
+        return board_of(self.variant.name, self.position)
+
+    @property
+    def score(self) -> float:
+        return self.scores[-1]
 
     @property
     def count(self) -> int:
@@ -81,12 +85,14 @@ class LiveGame:
     def legal(self) -> list[Action]:
         return legal_actions(self.game, self.state)
 
-    def move(self, move: Action) -> float:
-        """Makes the move and the draw after it, and gives its points."""
+    def move(self, move: Action, player: str | None = None) -> None:
+        """Makes the move and the draw after it."""
         action = action_id(self.game, self.state, move)
         afterstate, reward = self.game.apply(self.state, action)
         if self.count >= len(self._deal):
-            state = seeded_draw(self.game, self.state, action, self.seed, self.count)
+            stream = random.Random(f"{self.seed}/{self._earlier + self.count}").getrandbits(64)
+            batch = batch_of([self.state]), np.array([action], np.uint8)
+            state = self.game.successors(*batch, 1, stream)[0].tobytes()
         elif dealt := apply_draw(self.game, afterstate, self._deal[self.count]):
             state = dealt
         else:
@@ -97,18 +103,15 @@ class LiveGame:
         self.states.append(state)
         self.actions.append(action)
         self.rewards.append(reward)
-        self.players.append(self.agent)
-        self.score += reward
-        return reward
+        self.players.append(self.agent if player is None else player)
+        self.scores.append(self.score + reward)
 
     def undo(self) -> bool:
         """False if there is no move to take back."""
         if not self.actions:
             return False
-        self.states.pop()
-        self.actions.pop()
-        self.players.pop()
-        self.score -= self.rewards.pop()
+        for history in (self.states, self.actions, self.rewards, self.players, self.scores):
+            history.pop()
         return True
 
     def record(self) -> Record:

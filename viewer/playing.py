@@ -10,26 +10,21 @@ from rich.text import Text
 
 from chancezero.errors import RunError, UsageError
 from chancezero.games import all_actions
-from chancezero.games.take_it_easy.hexagons import PLACES, Hexagons
+from chancezero.games.boards import ACCENT, Board, Marks, board_of
 from chancezero.records import Action, printable
 from chancezero.viewer.advice import Advice, Adviser
-from chancezero.viewer.boards import ACCENT, board_of
-from chancezero.viewer.reports import brief_hint, format_value
-from chancezero.viewer.screen import REDRAW, Screen, show
-from chancezero.viewer.squares import Squares
-from chancezero.viewer.table import Seat, Table
-from chancezero.viewer.text_boards import (
-    SIZES,
+from chancezero.viewer.layout import (
     Lines,
-    Marks,
     board_lines,
     fitted_board,
     flowed,
-    hand_of,
     key_lines,
     side_by_side,
     width_of,
 )
+from chancezero.viewer.reports import brief_hint, format_value
+from chancezero.viewer.screen import REDRAW, Screen, show
+from chancezero.viewer.table import Seat, Table
 
 _ARROWS = {"up": (0, -1), "down": (0, 1), "left": (-1, 0), "right": (1, 0)}
 _LETTERS = {"w": "up", "a": "left", "s": "down", "d": "right"}
@@ -48,15 +43,13 @@ class Play:
         self._advice: Advice | None = None
         self._cursor: Action | None = None
         self._typed = ""
-        live = table.seats[0].live
-        self._game = live.variant.name
-        self._board = type(board_of(self._game, live.position))
+        self._by_arrows = table.seats[0].live.board.by_arrows
 
     @property
     def cursor(self) -> Action | None:
         """The move that Enter would make."""
         seat = self.table.turn
-        if seat is None or seat.adviser or self._board is Squares:
+        if seat is None or seat.adviser or self._by_arrows:
             return None
         return self._cursor if self._cursor in seat.live.legal else seat.live.legal[0]
 
@@ -84,13 +77,15 @@ class Play:
             self.do(_COMMANDS.get(key, "hint"))
         elif seat is None:
             self.message = ""
-        elif self._board is Squares:
+        elif self._by_arrows:
             if key in seat.live.legal:
                 self.do(key)
             elif key in _ARROWS:
                 self.message = f"Nothing moves {key}."
         elif key in _ARROWS:
-            self._cursor = self._neighbour(seat, *_ARROWS[key])
+            self._cursor = seat.live.board.neighbour(
+                seat.live.legal, self.cursor or 0, *_ARROWS[key]
+            )
         elif key in ("enter", "space"):
             move = int(typed) if typed else self.cursor
             if move in seat.live.legal:
@@ -107,13 +102,12 @@ class Play:
     def lines(self, width: int, height: int, *, keys: bool = True) -> Lines:
         below = self._status(width, keys=keys)
         if keys:
-            moves = {"arrows/wasd": "move"}
-            if self._board is not Squares:
-                moves = {"arrows or a number": "choose", "enter": "place"}
+            choosing = {"arrows or a number": "choose", "enter": "play"}
+            moves = {"arrows/wasd": "move"} if self._by_arrows else choosing
             # A message takes the place of the keys, so that the board keeps its size.
             help_lines = key_lines(moves | _COMMANDS, width)
             room = height - len(below) - len(help_lines)
-            said = [Text(line, ACCENT) for line in textwrap.wrap(self.message, width)]
+            said = _wrapped(self.message, ACCENT, width)
             boards = self._boards(width, room)
             below += [*said, *help_lines] if len(boards) + len(said) <= room else said or help_lines
             return [*boards[: max(0, height - len(below))], *below]
@@ -125,75 +119,48 @@ class Play:
         self._cursor = self._advice.best
         self.message = brief_hint(self._advice, live.score)
 
-    def _neighbour(self, seat: Seat, right: int, down: int) -> Action | None:
-        """The nearest free space that way, or the next legal move of a game without a drawing."""
-        legal, cursor = seat.live.legal, self.cursor
-        assert cursor is not None
-        if self._board is not Hexagons:
-            return legal[(legal.index(cursor) + right + down) % len(legal)]
-
-        def distance(space: Action) -> tuple[bool, int]:
-            x, y = (a - b for a, b in zip(PLACES[int(space)], PLACES[int(cursor)], strict=True))
-            ahead, aside = 2 * x * right + y * down, abs(2 * x * down + y * right)
-            return ahead <= 0, (ahead + 4 * aside if ahead > 0 else space != cursor)
-
-        return min(legal, key=distance)
-
     def _status(self, width: int, *, keys: bool) -> Lines:
         seat, items = self.table.turn, []
         if seat is None:
-            return [
-                Text(line, f"bold {ACCENT}") for line in textwrap.wrap(self.table.result(), width)
-            ]
+            return _wrapped(self.table.result(), f"bold {ACCENT}", width)
         if len(self.table.seats) > 1:
-            items.append(
-                Text(f"{seat.name} is thinking" if seat.adviser else f"turn: {seat.name}", "bold")
-            )
+            turn = f"{seat.name} is thinking" if seat.adviser else f"turn: {seat.name}"
+            items.append(Text(turn, "bold"))
         items.append(Text(f"move {seat.live.count + 1:,}"))
-        if hand := hand_of(self._game, seat.live.position):
+        if hand := seat.live.board.hand():
             where = f" on {self._typed or self.cursor}" if keys and not seat.adviser else ""
-            items.append(Text.assemble("place ", hand, where))
-        elif self._board is not Squares:
-            moves = [
-                f"[{each}]" if keys and each == self.cursor else str(each)
-                for each in seat.live.legal
-            ]
-            items.append(Text("moves: " + " ".join(moves)))
+            items.append(Text.assemble("place ", *hand, where))
+        elif not self._by_arrows:
+            moves = [f"[{m}]" if keys and m == self.cursor else str(m) for m in seat.live.legal]
+            items += flowed(["moves:", *moves], width, gap=1)
         return flowed(items, width)
 
     def _boards(self, width: int, height: int) -> Lines:
         """All seats if they fit in some size; otherwise the one whose turn it is."""
         seats, shown = self.table.seats, self.table.turn or self.table.seats[0]
-        for size in SIZES[:-1] if len(seats) > 1 else ():
+        for large in (True, False) if len(seats) > 1 else ():
             boards = [
-                board_lines(self._game, self._position(seat), size, width, self._marks(seat))
-                for seat in seats
+                board_lines(self._board(s), self._marks(s), width, large=large) for s in seats
             ]
-            widest = max(_LEAST_TITLE, *map(width_of, boards))
-            widest = max(widest, (width + _GAP) // len(seats) - _GAP)
-            blocks = [
-                [self._title(seat, widest), *board]
-                for seat, board in zip(seats, boards, strict=True)
-            ]
-            across = max(1, (width + _GAP) // (widest + _GAP))
-            rows = [
-                side_by_side(blocks[i : i + across], _GAP) for i in range(0, len(seats), across)
-            ]
-            if sum(map(len, rows)) <= height and widest <= width:
-                return [line for row in rows for line in row]
+            widest = max(_LEAST_TITLE, *map(width_of, boards), (width + _GAP) // len(seats) - _GAP)
+            blocks = [[self._title(s, widest), *b] for s, b in zip(seats, boards, strict=True)]
+            across, lines = max(1, (width + _GAP) // (widest + _GAP)), []
+            for first in range(0, len(seats), across):
+                lines += side_by_side(blocks[first : first + across], widest + _GAP)
+            if len(lines) <= height and widest <= width:
+                return lines
         others = [self._title(seat, _LEAST_TITLE) for seat in seats if seat is not shown]
         titles = flowed([self._title(shown, width if not others else _LEAST_TITLE), *others], width)
-        room, marks = height - len(titles), self._marks(shown)
-        return [*titles, *fitted_board(self._game, self._position(shown), width, room, marks)]
+        room = height - len(titles)
+        return [*titles, *fitted_board(self._board(shown), self._marks(shown), width, room)]
 
-    def _position(self, seat: Seat) -> str:
+    def _board(self, seat: Seat) -> Board:
         """Without the next draw, while others have still to play this one."""
         live, turn = seat.live, self.table.turn
         if turn and live.count > turn.live.count:
-            return live.game.format_afterstate(
-                live.game.apply(live.states[-2], live.actions[-1])[0]
-            )
-        return live.position
+            afterstate, _ = live.game.apply(live.states[-2], live.actions[-1])
+            return board_of(live.variant.name, live.game.format_afterstate(afterstate))
+        return live.board
 
     def _title(self, seat: Seat, width: int) -> Text:
         score = f"  score {seat.live.score:,.0f}"
@@ -210,6 +177,10 @@ class Play:
         made = seat.live.score if advice.points else 0
         notes = {move: format_value(made + value) for move, value in advice.values.items()}
         return Marks(self.cursor, newest, advice.best, notes)
+
+
+def _wrapped(text: str, style: str, width: int) -> Lines:
+    return [Text(line, style) for line in textwrap.wrap(text, width)]
 
 
 def play_on(screen: Screen, play: Play) -> None:

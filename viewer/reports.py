@@ -1,19 +1,12 @@
 """A hint and a review, in words and as JSON."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from chancezero.games.take_it_easy.hexagons import ROWS
 from chancezero.quantiles import quantile_at
 from chancezero.records import Action
 from chancezero.viewer.advice import LIKELY, Advice, Adviser
-from chancezero.viewer.boards import board_of
-from chancezero.viewer.squares import Squares
-
-if TYPE_CHECKING:
-    from chancezero.viewer.review import Review
+from chancezero.viewer.review import Review
 
 _MOVES_IN_BRIEF = 4
 _LABEL_WIDTH = 10
@@ -35,19 +28,6 @@ def format_cost(cost: float, beside: float) -> str:
     """Of a mistake, and so never as 0."""
     text = format_value(cost, beside)
     return text if text.strip("0.") else f"<{text[:-1]}1"
-
-
-def plain_board(game: str, position: str) -> list[str]:
-    """In a form that is read back as the same position. An empty hexagon shows its number."""
-    board = board_of(game, position)
-    if isinstance(board, Squares):
-        return _table([row.split() for row in position.split("/")])
-    if board is None:
-        return [position]
-    cells, _, hand = position.partition(" | ")
-    names = [str(space) if cell == "." else cell for space, cell in enumerate(cells.split())]
-    rows = ["".join(names[space].center(12) for space in row).center(36)[3:] for row in ROWS]
-    return [*(row.rstrip() for row in rows), f"in hand: {hand}"]
 
 
 def hint_json(advice: Advice, adviser: Adviser, position: str, score: float) -> dict[str, Any]:
@@ -144,11 +124,8 @@ def review_text(review: Review, adviser: Adviser, count: int) -> list[str]:
         positions = ["position", *(record.position(move.number - 1) for move in listed)]
         lines += ["", *map("{}   {}".format, table, positions)]
     if not review.points:
-        lines += [
-            "",
-            _only_ranks(adviser),
-            "For skill and luck, add --model with one that counts points.",
-        ]
+        advice = "For skill and luck, add --model with one that counts points."
+        lines += ["", _only_ranks(adviser), advice]
     return lines
 
 

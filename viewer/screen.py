@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import select
-import shutil
 import signal
 import sys
 import termios
@@ -19,8 +18,7 @@ from rich.console import Console
 from rich.text import Text
 
 from chancezero.errors import end_for_signal
-from chancezero.records import Action
-from chancezero.viewer.text_boards import Lines, Marks, fitted_board, hand_of
+from chancezero.viewer.layout import Lines
 
 REDRAW = "redraw"  # in place of a key, when the window has changed
 
@@ -39,69 +37,42 @@ _SEQUENCES = {
 _CONTROLS = {b"\r": "enter", b"\n": "enter", b" ": "space", b"\x7f": "back", b"\b": "back"}
 
 
-def has_screen() -> bool:
-    streams = (sys.stdin, sys.stdout)
-    return all(each and each.isatty() for each in streams) and os.environ.get("TERM") != "dumb"
-
-
 def show(lines: Lines) -> None:
     """On standard output as it scrolls, in colour only on a terminal."""
     console = Console()
-    text = (
-        _styled(console, lines) if console.is_terminal else [each.plain.rstrip() for each in lines]
-    )
-    encoding = sys.stdout.encoding or "utf-8"
-    print("\n".join(text).encode(encoding, "replace").decode(encoding), flush=True)
-
-
-def show_position(game: str, position: str, best: Action) -> None:
-    width, height = shutil.get_terminal_size()
-    hand = hand_of(game, position)
-    board = fitted_board(game, position, width, height, Marks(cursor=best))
-    show([*board, *([Text.assemble("in hand ", hand)] if hand else []), Text()])
-
-
-class Interrupts:
-    """The first signal that ends a program raises, and any other waits for the block to end."""
-
-    def __init__(self) -> None:
-        self.number: int | None = None
-        self.held = False
-
-    def handle(self, number: int, _: FrameType | None) -> None:
-        if self.number is None:
-            self.number = number
-            if not self.held:
-                end_for_signal(number)
+    plain = [each.plain.rstrip() for each in lines]
+    print(*(_styled(console, lines) if console.is_terminal else plain), sep="\n", flush=True)
 
 
 @contextmanager
-def ending_with(farewell: Callable[[], None]) -> Iterator[Interrupts]:
-    """`farewell` runs however the block ends, and no signal cuts it short."""
-    interrupts = Interrupts()
+def session(farewell: Callable[[], None]) -> Iterator[Screen | None]:
+    """The screen, if there is a terminal. `farewell` runs however the block ends: the first signal
+    that ends a program raises inside the block, and waits if it comes after."""
+    signals: list[int] = []
+    ending = False
+
+    def interrupt(number: int, _: FrameType | None) -> None:
+        signals.append(number)
+        if len(signals) == 1 and not ending:
+            end_for_signal(number)
+
+    terminal = all(each and each.isatty() for each in (sys.stdin, sys.stdout))
+    screen = Screen() if terminal and os.environ.get("TERM") != "dumb" else None
     with ExitStack() as stack:
         for number in _ENDING:
             if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
-                stack.callback(signal.signal, number, signal.signal(number, interrupts.handle))
+                stack.callback(signal.signal, number, signal.signal(number, interrupt))
+        stack.callback(farewell)
         try:
-            yield interrupts
+            if screen:
+                stack.callback(screen.leave)
+                previous = signal.signal(signal.SIGTSTP, screen.suspend)
+                stack.callback(signal.signal, signal.SIGTSTP, previous)
+                screen.enter()
+            yield screen
         finally:
-            interrupts.held = True
-            farewell()
-    end_for_signal(interrupts.number)
-
-
-@contextmanager
-def full_screen(interrupts: Interrupts) -> Iterator[Screen]:
-    screen = Screen()
-    previous = signal.signal(signal.SIGTSTP, screen.suspend)
-    try:
-        screen.enter()
-        yield screen
-    finally:
-        interrupts.held = True
-        signal.signal(signal.SIGTSTP, previous)
-        screen.leave()
+            ending = True
+    end_for_signal(signals[0] if signals else None)
 
 
 class Screen:
@@ -148,14 +119,10 @@ class Screen:
     def draw(self, lines: Lines) -> None:
         """What does not fit is cut off."""
         self._drawn_at = width, height = self.size
-        lines = [line.copy() for line in lines[:height]]
+        lines = [line.copy() for line in [*lines, *[Text()] * height][:height]]
         for line in lines:
-            line.truncate(width)
-        # Erasing after a full line would take its last character with it.
-        erasers = ["\x1b[K" * (line.cell_len < width) for line in lines]
-        erasers += ["\x1b[K"] * (height - len(lines))
-        rows = _styled(self._console, lines) + [""] * (height - len(lines))
-        self._write("\x1b[H" + "\r\n".join(map(str.__add__, rows, erasers)))
+            line.truncate(width, pad=True)
+        self._write("\x1b[H" + "\r\n".join(_styled(self._console, lines)))
 
     def key(self, seconds: float = float("inf")) -> str | None:
         """In lower case, or by name. None if none comes in time, and "q" if the input has ended."""

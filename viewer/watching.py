@@ -6,22 +6,16 @@ import time
 
 from rich.text import Text
 
+from chancezero.games.boards import ACCENT, Board, Marks, board_of
 from chancezero.viewer.advice import Adviser
-from chancezero.viewer.boards import ACCENT, move_seconds
+from chancezero.viewer.layout import Lines, fitted_board, flowed, key_lines
 from chancezero.viewer.live_game import LiveGame
 from chancezero.viewer.screen import Screen
-from chancezero.viewer.text_boards import Lines, Marks, fitted_board, flowed, hand_of, key_lines
 
 _SPEEDS = (0.1, 0.25, 0.5, 1, 2, 5, 10, 25, 50, 100, 250, 1000)
 _PAGE = 100  # moves
 _FRAME_SECONDS = 1 / 30
-_KEYS = {
-    "space": "pause",
-    "left/right": "step",
-    "+/-": "speed",
-    "home/end": "jump",
-    "q": "quit",
-}
+_KEYS = {"space": "pause", "left/right": "step", "+/-": "speed", "home/end": "jump", "q": "quit"}
 
 
 class Playback:
@@ -35,7 +29,6 @@ class Playback:
         self.speed = speed
         self.paused = paused
         self._adviser = adviser
-        self._scores = list(live.record().scores)
 
     @property
     def at_end(self) -> bool:
@@ -43,15 +36,16 @@ class Playback:
 
     @property
     def move_seconds(self) -> float:
-        return move_seconds(self.live.variant.name) / self.speed
+        return self.board.move_seconds / self.speed
 
     @property
-    def position(self) -> str:
-        return self.live.game.format_state(self.live.states[self.shown])
+    def board(self) -> Board:
+        game = self.live.game
+        return board_of(game.name, game.format_state(self.live.states[self.shown]))
 
     @property
     def score(self) -> float:
-        return self._scores[self.shown]
+        return self.live.scores[self.shown]
 
     @property
     def last_move(self) -> str:
@@ -62,7 +56,6 @@ class Playback:
             return
         if self._adviser and self.shown == self.live.count:
             self._adviser.move_in(self.live)
-            self._scores.append(self.live.score)
         self.shown += 1
 
     def press(self, key: str) -> None:
@@ -82,23 +75,22 @@ class Playback:
             self.speed = max((each for each in _SPEEDS if each < self.speed), default=self.speed)
 
     def lines(self, width: int, height: int, *, keys: bool = True) -> Lines:
-        live, game = self.live, self.live.variant.name
+        live, board = self.live, self.board
         total = f" of {live.count:,}" if self._adviser is None or live.over else ""
         facts: list[Text | str] = [
             Text(f"score {self.score:,.0f}", "bold"),
             f"move {self.shown:,}{total}" + (f": {self.last_move}" if self.shown else ""),
         ]
-        if hand := hand_of(game, self.position):
-            facts.append(Text.assemble("next ", hand))
+        if hand := board.hand():
+            facts.append(Text.assemble("next ", *hand))
         if self.at_end:
             facts.append(Text("game over" if live.over else "end of the record", f"bold {ACCENT}"))
         elif keys:
             facts.append(f"{self.speed:g}x" + (" paused" if self.paused else ""))
-        above = [Text.assemble((game, "bold"), (f"  {live.agent}", "dim"))]
+        above = [Text.assemble((live.variant.name, "bold"), (f"  {live.agent}", "dim"))]
         below = [*flowed(facts, width), *(key_lines(_KEYS, width) if keys else [])]
         marks = Marks(newest=live.actions[self.shown - 1] if self.shown else None)
-        board = fitted_board(game, self.position, width, height - len(above) - len(below), marks)
-        return [*above, *board, *below]
+        return [*above, *fitted_board(board, marks, width, height - 1 - len(below)), *below]
 
 
 def watch_on(screen: Screen, playback: Playback) -> None:
@@ -124,8 +116,8 @@ def watch_on(screen: Screen, playback: Playback) -> None:
 def watch_as_text(playback: Playback) -> None:
     """A line for each position, without waiting: its number, move, score and text."""
     while True:
-        move = playback.last_move or "start"
-        print(f"{playback.shown:>5}  {move:<5}  {playback.score:>7.0f}  {playback.position}")
+        move, position = playback.last_move or "start", playback.board.position
+        print(f"{playback.shown:>5}  {move:<5}  {playback.score:>7.0f}  {position}")
         if playback.at_end:
             return
         playback.step()

@@ -12,9 +12,9 @@ from support.games_played import random_game
 
 from chancezero import make_game
 from chancezero.errors import UsageError
+from chancezero.games.boards import Marks, board_of
 from chancezero.rules import Variant
-from chancezero.viewer.reports import plain_board
-from chancezero.viewer.text_boards import board_lines
+from chancezero.viewer.layout import board_lines
 
 SAMPLES = Path(__file__).parents[3] / "shared" / "reference" / "boards"
 BOARD = "0 0 2 4/0 2 8 16/4 16 64 128/8 256 1024 2048"
@@ -80,6 +80,12 @@ WAYS = {
     "data frame": grid("  ", row="{1}  {0}", whole="   0  1  2  3\n{}"),
     "markdown": grid(" | ", row="| {} |", whole="| a | b | c | d |\n|:-:|:-:|:-:|:-:|\n{}"),
     "markdown, blank": grid("|", empty=" ", row="|{}|", whole="| | | | |\n|--|--|--|--|\n{}"),
+    "markdown, short rule": grid("|", empty="-", row="|{}|", whole="|a|b|c|d|\n|-|-|-|-|\n{}"),
+    "markdown, no heading": lambda board: grid("|", row="|{}|")(board).replace(
+        "\n", "\n|-|-|-|-|\n", 1
+    ),
+    "markdown, flush right": grid("|", row="|{}|", whole="|a|b|c|d|\n|-:|-:|-:|-:|\n{}"),
+    "dashes in a frame": grid("|", empty="-", row="|{}|"),
     "markdown, bold": grid("|", cell="**{}**", row="|{}|"),
     "bars, no frame": grid(" | "),
     "ascii frame": ruled("+------" * 4 + "+"),
@@ -255,7 +261,10 @@ def test_the_rows_of_a_turned_hexagon_are_not_taken_for_columns(row):
 def test_the_boards_that_are_shown_are_read_back(name):
     game, record = make_game(name), random_game(Variant(name))
     for position in map(record.position, range(len(record.actions))):
-        assert game.format(game.parse("\n".join(plain_board(name, position)))) == position
+        assert game.format(game.parse("\n".join(board_of(name, position).plain()))) == position
         if name.startswith("2048"):
-            drawn = "\n".join(line.plain for line in board_lines(name, position, 0, 80))
+            drawn = "\n".join(
+                line.plain
+                for line in board_lines(board_of(name, position), Marks(), 80, large=True)
+            )
             assert game.format(game.parse(drawn)) == position

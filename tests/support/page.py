@@ -9,8 +9,17 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from chancezero.records import load_record
+from chancezero.records import load_record, save_record
+from chancezero.rules import Variant
+from chancezero.viewer.live_game import LiveGame
 
+EASY = "take-it-easy"
+BOARD = "2 2 4 0/0 0 0 0/0 0 0 0/0 0 0 8"
+# The first three spaces make a line of nines.
+HEXAGONS = "9-2-3 9-6-4 9-7-8" + " ." * 16 + " | 1-2-3"
+HEURISTIC = "greedy with heuristic"
+DEFAULT = "mcts sims=1 with pretrained"  # of Take It Easy
+KEPT = "chancezero/1/"
 PATIENCE = 60_000  # milliseconds; only a failure waits that long
 DESKTOP = {"width": 1280, "height": 800}
 PROGRAMS = {
@@ -169,3 +178,20 @@ class User:
         if for_good:
             self.hold(None)
         self.page.evaluate("held.shift()()")
+
+
+def first_moves(folder, game, count, agent=""):
+    live = LiveGame(Variant(game), seed=4, agent=agent)
+    while not live.over and live.count < count:
+        live.move(live.legal[0])
+    save_record(folder / "game.json", live.record())
+    return live.record(), folder / "game.json"
+
+
+def number(figure):
+    return float(figure.text_content().replace(",", "").replace("\u2212", "-").rstrip("%"))
+
+
+def reviewed(user):
+    expect(user.page.locator("progress")).to_be_hidden()
+    expect(user.figure("Best moves")).to_be_visible()

@@ -6,16 +6,16 @@ from math import dist, sqrt
 import pytest
 from support.games_played import HEXAGONS, VARIANTS, random_game
 
+from chancezero.games.take_it_easy.drawing import CENTRES
 from chancezero.games.take_it_easy.hexagons import LINES, Hexagons
+from chancezero.games.twenty48.drawing import Drawing
 from chancezero.records import load_record
 from chancezero.rules import Variant
 from chancezero.viewer.commands.advisers import prepare_adviser
-from chancezero.viewer.hexagons import CENTRES
+from chancezero.viewer.layout import width_of
 from chancezero.viewer.live_game import LiveGame
 from chancezero.viewer.playing import Play
-from chancezero.viewer.squares import Squares
 from chancezero.viewer.table import Seat, Table
-from chancezero.viewer.text_boards import width_of
 from chancezero.viewer.watching import Playback
 
 EASY = Variant("take-it-easy")
@@ -65,12 +65,12 @@ def test_a_records_deal_can_be_played_with_other_moves():
 def test_tiles_slide_to_where_the_engine_puts_them(game):
     record = random_game(Variant(game))
     for index, move in enumerate(record.moves):
-        board = Squares.parse(record.position(index))
+        board = Drawing(record.position(index))
         tiles = [0] * len(board.tiles)
         for start, end in board.slides(move):
             tiles[end] += board.tiles[start]
         after, _ = record.game.apply(record.states[index], record.actions[index])
-        assert tuple(tiles) == Squares.parse(record.game.format_afterstate(after)).tiles
+        assert tuple(tiles) == Drawing(record.game.format_afterstate(after)).tiles
 
 
 def test_the_drawn_lines_are_those_that_the_engine_pays():

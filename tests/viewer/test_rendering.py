@@ -12,15 +12,15 @@ from support.games_played import HEXAGONS, SQUARES, VARIANTS, random_game
 from chancezero.agents import Agent
 from chancezero.configs.loading import load_config
 from chancezero.evaluation.play import play
+from chancezero.games.take_it_easy.drawing import NUMBER_COLOURS
+from chancezero.games.twenty48.drawing import Drawing, tile_colours
 from chancezero.models import BuiltinModel
 from chancezero.records import load_record, save_record
 from chancezero.rules import Variant
 from chancezero.searches.runner import Random
 from chancezero.viewer import best_game
 from chancezero.viewer.best_game import BestGame
-from chancezero.viewer.hexagons import NUMBER_COLOURS
-from chancezero.viewer.pictures import Painter
-from chancezero.viewer.squares import Squares, tile_colours
+from chancezero.viewer.rendering import picture
 
 
 def frames_of(path):
@@ -46,10 +46,10 @@ def test_a_speed_up_shows_every_tenth_position_and_the_last(commands):
     save_record(Path("game.json"), record := random_game(Variant("2048")))
     commands.text("render", "game.json", "--speed", "10x")
     moves = [*range(0, len(record.moves), 10), len(record.moves)]
-    frames, painter = frames_of("game.gif"), Painter(record, 320, few_shades=True)
+    frames = frames_of("game.gif")
     for (image, _), count in zip(frames, moves, strict=True):
-        assert shows(image, Squares.parse(record.position(count)))
-        assert image.tobytes() == painter.position(count).tobytes()
+        assert shows(image, Drawing(record.position(count)))
+        assert image.tobytes() == picture(record, count, 320).tobytes()
     assert {milliseconds for _, milliseconds in frames[1:-1]} == {200}
 
 
@@ -74,9 +74,9 @@ def test_every_game_is_drawn_and_the_gif_keeps_its_colours(commands, variant):
 
 def test_a_png_shows_one_position_of_a_record_or_a_typed_one(commands):
     commands.text("render", SQUARES, "--move", 9, "-o", "a.png")
-    assert shows(Image.open("a.png"), Squares.parse(load_record(SQUARES).position(9)))
+    assert shows(Image.open("a.png"), Drawing(load_record(SQUARES).position(9)))
     commands.text("render", "--game", "2048-2x2", "--board", "131072 2/. 64")
-    assert shows(Image.open("2048-2x2.png"), Squares(2, (131072, 2, 0, 64)))
+    assert shows(Image.open("2048-2x2.png"), Drawing("131072 2/0 64"))
 
     commands.text("render", HEXAGONS, "--move", 0, "-o", "b.png")
     counts = {colour: count for count, colour in Image.open("b.png").getcolors(1 << 20)}
@@ -124,4 +124,4 @@ def test_a_run_keeps_its_best_game_over_resumes_and_draws_it_seldom(tmp_path, mo
         high.best["score"],
         "random after 3,000 moves of training",
     )
-    assert shows(frames_of(gif)[-1][0], Squares.parse(record.position(-1)))
+    assert shows(frames_of(gif)[-1][0], Drawing(record.position(-1)))

@@ -1,18 +1,21 @@
 """`hint` and `review`."""
 
 import json
+import shutil
 import sys
 from argparse import Namespace
 
 from chancezero.errors import UsageError
 from chancezero.files import write_atomically
+from chancezero.games.boards import Marks, board_of
 from chancezero.games.take_it_easy.hexagons import points_on
 from chancezero.records import load_record
 from chancezero.searches.rollouts import MonteCarlo
+from chancezero.viewer import review as reviewing
 from chancezero.viewer.commands.advisers import HINT_SECONDS, prepare_adviser
 from chancezero.viewer.commands.inputs import check_output, typed_state
 from chancezero.viewer.default_agent import QUICK_SECONDS
-from chancezero.viewer.reports import hint_json, hint_text, plain_board, review_text
+from chancezero.viewer.reports import hint_json, hint_text, review_text
 
 
 def hint(options: Namespace) -> None:
@@ -30,16 +33,21 @@ def hint(options: Namespace) -> None:
     game, position = adviser.variant.name, adviser.game.format_state(state)
     score = points_on(game, position) if options.score is None else options.score
     advice = adviser.advise(state, score or 0, seed=options.seed)
+    board = board_of(game, position)
 
     if options.json:
         print(json.dumps(hint_json(advice, adviser, position, score or 0)))
     elif sys.stdout.isatty():
-        from chancezero.viewer.screen import show_position
+        from rich.text import Text
 
-        show_position(game, position, advice.best)
+        from chancezero.viewer.layout import fitted_board
+        from chancezero.viewer.screen import show
+
+        hand = [Text.assemble("in hand ", *board.hand())] * bool(board.hand())
+        show([*fitted_board(board, Marks(advice.best), *shutil.get_terminal_size()), *hand, Text()])
         print(*hint_text(advice, adviser, score), sep="\n")
     else:
-        print(*hint_text(advice, adviser, score), "", *plain_board(game, position), sep="\n")
+        print(*hint_text(advice, adviser, score), "", *board.plain(), sep="\n")
     if options.plot:
         from chancezero.viewer.plots import plot_samples
 
@@ -52,8 +60,6 @@ def hint(options: Namespace) -> None:
 def review(options: Namespace) -> None:
     from rich.console import Console
     from rich.progress import Progress
-
-    from chancezero.viewer import review as reviewing
 
     if options.top < 0:
         raise UsageError(f"--top is {options.top}. Give the number of mistakes to list.")
@@ -77,5 +83,4 @@ def review(options: Namespace) -> None:
     if options.json:
         print(json.dumps({**result.to_json(options.top), "reviewer": adviser.name}))
     else:
-        text = "\n".join(review_text(result, adviser, options.top))
-        print(text.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding))
+        print(*review_text(result, adviser, options.top), sep="\n")

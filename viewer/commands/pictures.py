@@ -8,7 +8,7 @@ from chancezero.files import write_atomically
 from chancezero.records import Record, load_record
 from chancezero.rules import Variant
 from chancezero.viewer.commands.inputs import check_output, refuse, typed_state
-from chancezero.viewer.rendering import GIF_WIDTH, PNG_WIDTH, render_gif, render_png
+from chancezero.viewer.rendering import render_gif, render_png
 
 _WIDTHS = range(120, 1601)
 
@@ -25,14 +25,14 @@ def render(options: Namespace) -> None:
         raise UsageError(f"--width is {options.width}. Give {_WIDTHS[0]} to {_WIDTHS[-1]} pixels.")
 
     if out.suffix.lower() == ".gif":
-        content = render_gif(record, options.speed, options.width or GIF_WIDTH)
+        content = render_gif(record, options.speed, options.width or 320)
     else:
         refuse(options, ["speed"], "in a PNG")
         total = len(record.actions)
         moves = total if options.move is None else options.move
         if not 0 <= moves <= total:
             raise UsageError(f"--move is {moves}, but there are {total} moves. Give 0 to {total}.")
-        content = render_png(record, moves, options.width or PNG_WIDTH)
+        content = render_png(record, moves, options.width or 640)
     write_atomically(out, content)
     print(f"Wrote {out} ({len(content) / 1000:,.0f} kB).")
 

@@ -68,7 +68,7 @@ def prepare_menu(
     menu = Menu(named)
     listed = [*chosen, *(adviser.variant.name for adviser, _ in named), *_MAIN_GAMES]
     for each in listed:
-        menu.require(each)
+        menu.advisers(each)  # refuses a game without a drawing
     return menu, list(dict.fromkeys(listed))
 
 

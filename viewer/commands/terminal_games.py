@@ -8,6 +8,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
 from rich.text import Text
 
@@ -26,7 +27,7 @@ from chancezero.viewer.deals import load_deal
 from chancezero.viewer.default_agent import QUICK_SECONDS
 from chancezero.viewer.live_game import LiveGame
 from chancezero.viewer.playing import Play, play_by_lines, play_on
-from chancezero.viewer.screen import ending_with, full_screen, has_screen, show
+from chancezero.viewer.screen import session, show
 from chancezero.viewer.table import Seat, Table
 from chancezero.viewer.watching import Playback, watch_as_text, watch_on
 
@@ -55,17 +56,13 @@ def watch(options: Namespace) -> None:
     playback = Playback(live, adviser, options.speed, paused=options.paused)
 
     def farewell() -> None:
-        if saved := options.save and live.count:
+        if saved := [options.save] if options.save and live.count else []:
             save_record(options.save, live.record())
-        with suppress(OSError):  # the terminal may be gone
-            show(playback.lines(*_room(), keys=False))
-            if saved:
-                show([Text(f"Saved {printable(str(options.save))}.")])
+        _show_end(playback, saved)
 
-    with ending_with(farewell) as interrupts:
-        if has_screen():
-            with full_screen(interrupts) as screen:
-                watch_on(screen, playback)
+    with session(farewell) as screen:
+        if screen:
+            watch_on(screen, playback)
         else:
             if not options.save:
                 end_with_output()
@@ -83,16 +80,11 @@ def play(options: Namespace) -> None:
     game = Play(table, adviser)
 
     def farewell() -> None:
-        paths = table.save() if table.file and table.unsaved else []
-        with suppress(OSError):  # the terminal may be gone
-            show(game.lines(*_room(), keys=False))
-            if paths:
-                show([Text(f"Saved {printable(str(path))}.") for path in paths])
+        _show_end(game, table.save() if table.file and table.unsaved else [])
 
-    with ending_with(farewell) as interrupts:
-        if has_screen():
-            with full_screen(interrupts) as screen:
-                play_on(screen, game)
+    with session(farewell) as screen:
+        if screen:
+            play_on(screen, game)
         else:
             lines = sys.stdin.buffer if sys.stdin else ()
             play_by_lines(game, (line.decode(errors="replace") for line in lines))
@@ -191,6 +183,8 @@ def _seed(options: Namespace) -> int:
     return random.getrandbits(63) if options.seed is None else int(options.seed)
 
 
-def _room() -> tuple[int, int]:
+def _show_end(view: Play | Playback, saved: list[Path]) -> None:
     columns, lines = shutil.get_terminal_size()
-    return columns, max(1, lines - 1)
+    notes = [Text(f"Saved {printable(str(path))}.") for path in saved]
+    with suppress(OSError):  # the terminal may be gone
+        show([*view.lines(columns, max(1, lines - 1), keys=False), *notes])

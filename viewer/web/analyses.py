@@ -6,11 +6,11 @@ from math import ceil, floor
 
 import numpy as np
 
+from chancezero.games.boards import Json
 from chancezero.pretrained import same_play
 from chancezero.quantiles import Numbers, chance_of_at_least, levels, quantile_at
 from chancezero.viewer.advice import LIKELY, Advice, Adviser
 from chancezero.viewer.review import Review
-from chancezero.viewer.web.frames import Json
 
 _BINS = 24
 _SAMPLE_QUANTILES = 100

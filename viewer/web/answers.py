@@ -9,22 +9,21 @@ from functools import lru_cache
 
 from chancezero.agents import Agent
 from chancezero.errors import UsageError
-from chancezero.games import engine_game
+from chancezero.games import engine_game, legal_actions
+from chancezero.games.boards import Json, board_of
 from chancezero.games.draws import has_deals
 from chancezero.games.text import parse_position
 from chancezero.models import BuiltinModel
-from chancezero.records import MAX_BYTES, Record, action_id, parse_record, printable
+from chancezero.records import MAX_BYTES, Record, parse_record, printable
 from chancezero.rules import Variant
 from chancezero.searches.runner import Greedy
 from chancezero.viewer.advice import Adviser
-from chancezero.viewer.live_game import LiveGame, seeded_draw
+from chancezero.viewer.live_game import LiveGame
 from chancezero.viewer.review import MoveReview, Review, review_moves
 from chancezero.viewer.web import questions
 from chancezero.viewer.web.analyses import advice_json, review_json
-from chancezero.viewer.web.frames import Json, frames_of, look_of
-from chancezero.viewer.web.menu import Menu, drawn_games
+from chancezero.viewer.web.menu import Menu, looks
 
-_TITLES = {"take-it-easy": "Take It Easy", "2048-3x3": "3\u00d73", "2048-2x2": "2\u00d72"}
 _RUN_SECONDS = 0.1  # after which an agent's run of moves is cut short, so that the page can pause
 _GLANCE_SECONDS = 0.015  # that a move waits for advice on the position after it
 _STRETCH_SECONDS = 0.3  # after which a review answers with the moves that it has done
@@ -38,80 +37,59 @@ class Answers:
         self._menu = menu
         self._seconds = seconds
         self._review_so_far = lru_cache(maxsize=8)(_begin_review)
+        drawn = looks()
         games = [
             {
                 "name": game,
-                "title": _TITLES.get(game, game),
                 "listed": game in listed,
-                "look": look_of(engine_game(game)),
+                "look": drawn[game],
                 "deals": has_deals(engine_game(game)),
                 "agents": [adviser.name for adviser in menu.advisers(game)],
                 "example": _example(game),
             }
-            for game in dict.fromkeys([*listed, *drawn_games()])
+            for game in dict.fromkeys([*listed, *drawn])
         ]
-        self.setup: Json = {"games": games, "most_record_bytes": MAX_BYTES}
+        self._setup = {"games": games, "most_record_bytes": MAX_BYTES}
+
+    def setup(self) -> Json:
+        return self._setup
 
     def start(self, asked: questions.Start) -> Json:
         adviser = self._menu.adviser(asked.game, asked.agent)
         typed = None if asked.position is None else parse_position(adviser.game, asked.position)
-        return self.game(LiveGame(adviser.variant, asked.seed, typed).record())
+        return self._game(LiveGame(adviser.variant, asked.seed, typed).record())
 
     def open(self, content: bytes, name: str) -> Json:
-        return self.game(parse_record(content, printable(name)))
+        return self._game(parse_record(content, printable(name)))
 
-    def game(self, record: Record) -> Json:
-        name, rules = record.variant.name, record.variant.rules
-        self._menu.require(name)
-        return {"name": name, "rules": rules.changes(), "frames": frames_of(record)}
+    def replay(self, asked: questions.History) -> Json:
+        return self._game(asked.record())
 
     def move(self, asked: questions.Move) -> Json:
-        variant = asked.variant
-        self._menu.require(variant.name)
+        variant, native = asked.variant, self._menu.adviser(asked.game, asked.agent).model.native
         game = engine_game(variant)
-        opening, states = parse_position(game, asked.start), [parse_position(game, asked.position)]
-        actions: list[int] = []
-        rewards: list[float] = []
-        players: list[str] = []
-
-        def play(move: object, player: str) -> None:
-            players.append(player)
-            state, moves = states[-1], asked.moves + len(actions)
-            actions.append(action_id(game, state, move))
-            rewards.append(game.apply(state, actions[-1])[1])
-            states.append(seeded_draw(game, state, actions[-1], asked.seed, moves))
-
+        opening, state = parse_position(game, asked.start), parse_position(game, asked.position)
+        live = LiveGame(variant, asked.seed, state, earlier=asked.moves)
+        live.scores, advice = [asked.score], None
         if asked.move is not None:
-            play(asked.move, asked.player)
+            live.move(asked.move, asked.player)
         deadline = time.monotonic() + _RUN_SECONDS
         for _ in range(asked.more):
-            if not game.legal(states[-1]) or (actions and time.monotonic() > deadline):
+            if live.over or (live.count and time.monotonic() > deadline):
                 break
             with self._menu.using(variant, asked.agent) as adviser:
-                score = asked.score + sum(rewards)
                 chosen = adviser.advise(
-                    states[-1], score, self._seconds, quantiles=False, opening=opening
+                    live.state, live.score, self._seconds, quantiles=False, opening=opening
                 )
-            play(chosen.best, chosen.by)
-        record = Record(variant, "", tuple(states), tuple(actions), tuple(rewards))
-        frames = frames_of(record.played_by(players), asked.score)
-        advice = None
-        if asked.advised and not record.finished:
-            advice = self._glance(asked, states[-1], frames[-1]["score"], opening)
-        return {"frames": frames[1:], "advice": advice}
-
-    def _glance(
-        self, asked: questions.Move, state: bytes, score: float, opening: bytes
-    ) -> Json | None:
-        """A quick agent's advice goes with the move, which saves the page a second request."""
-        if not self._menu.adviser(asked.game, asked.agent).model.native:
-            return None
-        seconds = min(self._seconds, _GLANCE_SECONDS)
-        # A refusal must not cost the move. The page will ask again, and then hear it.
-        with suppress(UsageError), self._menu.using(asked.variant, asked.agent) as adviser:
-            advice = adviser.advise(state, score, seconds, opening=opening)
-            return None if advice.cut_short else advice_json(adviser, advice, score)
-        return None
+            live.move(chosen.best, chosen.by)
+        # A quick agent's advice goes with the move, which saves the page a second request. A
+        # refusal must not cost the move: the page will ask again, and then hear it.
+        if asked.advised and native and not live.over:
+            with suppress(UsageError), self._menu.using(variant, asked.agent) as adviser:
+                seconds = min(self._seconds, _GLANCE_SECONDS)
+                glance = adviser.advise(live.state, live.score, seconds, opening=opening)
+                advice = None if glance.cut_short else advice_json(adviser, glance, live.score)
+        return {"frames": _frames(live.record(), live.scores)[1:], "advice": advice}
 
     def advice(self, asked: questions.Position) -> Json:
         with self._menu.using(asked.variant, asked.agent) as adviser:
@@ -132,6 +110,26 @@ class Answers:
                 if time.monotonic() > deadline:
                     break
         return review_json(adviser, Review(record, adviser.points, [*moves]))
+
+    def _game(self, record: Record) -> Json:
+        name, rules = record.variant.name, record.variant.rules
+        self._menu.advisers(name)  # refuses a game without a drawing
+        return {"name": name, "rules": rules.changes(), "frames": _frames(record, record.scores)}
+
+
+def _frames(record: Record, scores: Sequence[float]) -> list[Json]:
+    """One for each state. The page knows no rules, so a frame says all that they imply."""
+    game, players = record.game, record.players
+    boards = [board_of(game.name, game.format_state(state)) for state in record.states]
+    frames: list[Json] = []
+    for state, board, score in zip(record.states, boards, scores, strict=True):
+        legal = legal_actions(game, state)
+        shown = {"position": board.position, "board": board.contents(), "score": score}
+        frames.append({**shown, "legal": legal, "over": not legal})
+    for at, move in enumerate(record.moves):  # how each frame led to the next
+        slides = boards[at].slides(move)
+        frames[at + 1].update(move=move, player=players[at], draw=record.draws[at], slides=slides)
+    return frames
 
 
 def _begin_review(question: str) -> tuple[Record, list[MoveReview]]:

@@ -10,6 +10,7 @@ from itertools import chain
 from chancezero.agents import agent_name, make_agent, model_for, model_name
 from chancezero.errors import UsageError
 from chancezero.games import engine_game, game_descriptions
+from chancezero.games.boards import Json, board_of
 from chancezero.models import Model, open_model
 from chancezero.rules import Variant
 from chancezero.searches.base import Search
@@ -17,15 +18,16 @@ from chancezero.searches.depth import Expectimax
 from chancezero.searches.rollouts import MonteCarlo
 from chancezero.searches.runner import Greedy
 from chancezero.viewer.advice import Adviser
-from chancezero.viewer.boards import board_of
 from chancezero.viewer.default_agent import QUICK_SECONDS, default_model, default_search
 
 _DEEP_SECONDS = 0.3
 
 
-def drawn_games() -> list[str]:
+def looks() -> dict[str, Json]:
+    """Of each game that the page can draw."""
     games = map(engine_game, game_descriptions())
-    return [game.name for game in games if board_of(game.name, game.format_state(game.start(0)))]
+    found = {g.name: board_of(g.name, g.format_state(g.start(0))).look(g) for g in games}
+    return {name: look for name, look in found.items() if look}
 
 
 class Menu:
@@ -33,7 +35,7 @@ class Menu:
         """`named` has the agents of the command line, each with its model's name if it was given.
         They come first, and the first sets the rules of the built-in ones."""
         self._advisers: dict[str, list[Adviser]] = {}
-        for game in drawn_games():
+        for game in looks():
             own = [(adviser, model) for adviser, model in named if adviser.variant.name == game]
             offered = [each for adviser, model in own for each in _relatives(adviser, model)]
             offered += _built_in(own[0][0].variant if own else Variant(game))
@@ -47,15 +49,12 @@ class Menu:
         for adviser in chain(*self._advisers.values()):
             adviser.warm_up()
 
-    def require(self, game: str) -> None:
+    def advisers(self, game: str) -> list[Adviser]:
         if game not in self._advisers:
             raise UsageError(
-                f"the page has no drawing of the game {game[:40]!r}. "
-                f"Choose from: {', '.join(self._advisers)}."
+                f"the page has no drawing of the game {game[:40]!r}. Use `play`, `watch`, `hint` "
+                f"and `review` in a terminal, or choose from: {', '.join(self._advisers)}."
             )
-
-    def advisers(self, game: str) -> list[Adviser]:
-        self.require(game)
         return self._advisers[game]
 
     def adviser(self, game: str, name: str | None = None) -> Adviser:

@@ -35,29 +35,9 @@ def make_app(answers: Answers) -> ASGIApp:
     app = FastAPI(openapi_url=None)
 
     # FastAPI runs a plain function in a thread, so that a search does not hold up a move.
-    @app.get("/api/setup")
-    def setup() -> Response:
-        return JSONResponse(answers.setup)
-
-    @app.post("/api/start")
-    def start(asked: questions.Start) -> Response:
-        return JSONResponse(answers.start(asked))
-
-    @app.post("/api/move")
-    def move(asked: questions.Move) -> Response:
-        return JSONResponse(answers.move(asked))
-
-    @app.post("/api/advice")
-    def advice(asked: questions.Position) -> Response:
-        return JSONResponse(answers.advice(asked))
-
-    @app.post("/api/review")
-    def review(asked: questions.History) -> Response:
-        return JSONResponse(answers.review(asked))
-
-    @app.post("/api/replay")
-    def replay(asked: questions.History) -> Response:
-        return JSONResponse(answers.game(asked.record()))
+    app.get("/api/setup")(answers.setup)
+    for answer in (answers.start, answers.move, answers.advice, answers.review, answers.replay):
+        app.post(f"/api/{answer.__name__}")(answer)
 
     @app.post("/api/save")
     def save(asked: questions.History) -> Response:

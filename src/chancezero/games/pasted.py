@@ -34,7 +34,7 @@ _MENDS = [
 TOKEN = re.compile(r"[^\s,;/|\[\]]+")
 _WORD = re.compile(r"[^\W\d_]{2}")
 _LABEL = re.compile(r"^[^\w\[]*[^\W\d_].*[:=]")  # as in `board =` and `Row 1:`
-RULE = re.compile(r"(?=.*(--|==|__|\+-|:-))[\s|+:=_#-]+")
+RULE = re.compile(r"(?=.*(--|==|__|\+-|:-|-:))[\s|+:=_#-]+")
 
 
 @dataclass(frozen=True)

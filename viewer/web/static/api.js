@@ -4,18 +4,19 @@ import { clearNotice, notify, Outage, Refusal } from "./notice.js";
 
 const SLOW_MS = 5000;
 
-/** A slow answer may still come, so only the user gives up on one, to ask again. */
-async function request(route, options) {
+/** Gives the answer's text. A slow one may still come, so only the user gives up, to ask again. */
+export async function request(route, body) {
   const attempt = new AbortController();
   const warn = () => notify(attempt, "The server has not answered yet.", () => attempt.abort());
   const timer = setInterval(warn, SLOW_MS);
+  const posted = body && { method: "POST", headers: { "Content-Type": "application/json" }, body };
   let response;
   let content;
   try {
-    response = await fetch(`api/${route}`, { ...options, signal: attempt.signal });
+    response = await fetch(`api/${route}`, { ...posted, signal: attempt.signal });
     content = await response.text();
   } catch {
-    if (attempt.signal.aborted) return request(route, options);
+    if (attempt.signal.aborted) return request(route, body);
     throw new Outage("the server does not answer. Start `chancezero ui` again, and retry.");
   } finally {
     clearInterval(timer);
@@ -26,21 +27,4 @@ async function request(route, options) {
   throw new Refusal(content);
 }
 
-export async function get(route) {
-  return JSON.parse(await request(route));
-}
-
-export function postForText(route, fields) {
-  const headers = { "Content-Type": "application/json" };
-  return request(route, { method: "POST", headers, body: JSON.stringify(fields) });
-}
-
-export async function post(route, fields) {
-  return JSON.parse(await postForText(route, fields));
-}
-
-export async function upload(route, name, body) {
-  return JSON.parse(
-    await request(`${route}?${new URLSearchParams({ name })}`, { method: "POST", body }),
-  );
-}
+export const ask = (route, question) => request(route, JSON.stringify(question)).then(JSON.parse);

@@ -5,8 +5,8 @@ const places = (digits) =>
   new Intl.NumberFormat(LOCALE, {
     minimumFractionDigits: digits,
     maximumFractionDigits: digits,
-    signDisplay: "negative", // so never -0
-  });
+    signDisplay: "negative",
+  }); // so never -0
 const [WHOLE, TENTHS, FINE] = [0, 1, 4].map(places);
 const COMPACT = new Intl.NumberFormat(LOCALE, { notation: "compact", maximumSignificantDigits: 6 });
 
@@ -20,9 +20,7 @@ export function value(number, points = true, beside = number) {
   return (points || Math.abs(beside) >= 10 ? format : FINE).format(number).replace("-", "−");
 }
 
-export function isZero(text) {
-  return !/[1-9]/.test(text);
-}
+export const isZero = (text) => !/[1-9]/.test(text);
 
 export function signed(number, points = true, beside = number) {
   const size = value(Math.abs(number), points, beside);
@@ -30,14 +28,17 @@ export function signed(number, points = true, beside = number) {
   return `${number < 0 ? "−" : "+"}${size}`;
 }
 
-export function counted(count, thing) {
-  return `${whole(count)} ${thing}${count === 1 ? "" : "s"}`;
-}
+export const counted = (count, thing) => `${whole(count)} ${thing}${count === 1 ? "" : "s"}`;
+export const moveName = (move) => (typeof move === "number" ? `space ${move}` : move);
 
-export function moveName(move) {
-  return typeof move === "number" ? `space ${move}` : move;
-}
-
-export function pieceName(piece) {
-  return piece.join("-");
+/** What a board shows of a move. Its `closeness` is 1 for the best, and 0 for the worst. */
+export function rating(advice, move, played) {
+  const [found, best] = [advice?.moves.find((each) => each.move === move), move === advice?.best];
+  const classes = { ".best": best, ".played": move === played };
+  if (!found) return { classes, words: "", closeness: 0 };
+  const worth = value(found.value, advice.points);
+  const gap = best ? "best" : signed(found.gap, advice.points, found.value);
+  const widest = Math.max(...advice.moves.map((each) => -each.gap)) || 1;
+  const words = `, worth ${worth}${best ? ", the best" : ""}`;
+  return { classes, worth, gap, words, closeness: Math.min(1 + found.gap / widest, 1) };
 }

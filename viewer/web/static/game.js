@@ -1,15 +1,11 @@
 // A game so far, as the frames that the server sent: one for the start, and one after each move.
 // The server keeps nothing between requests, so each carries what it needs from here.
 
-import { post, postForText, upload } from "./api.js";
+import { ask, request } from "./api.js";
 import { html } from "./dom.js";
 import { Refusal } from "./notice.js";
 
-const PERSON = "a person";
-
-function randomSeed() {
-  return crypto.getRandomValues(new Uint32Array(1))[0];
-}
+const randomSeed = () => crypto.getRandomValues(new Uint32Array(1))[0];
 
 export class Game {
   #cameAlong = null;
@@ -23,23 +19,23 @@ export class Game {
   /** Under the rules of `agent`, from a typed `position` or a new deal. */
   static async start(name, agent, position = null) {
     const seed = randomSeed();
-    return new Game({ ...(await post("start", { game: name, agent, seed, position })), seed });
+    return new Game({ ...(await ask("start", { game: name, agent, seed, position })), seed });
   }
 
   /** A byte past the limit is enough for the server to say that a file is too large. */
   static async open(file, mostBytes) {
-    const content = await file
-      .slice(0, mostBytes + 1)
-      .arrayBuffer()
-      .catch(() => {
-        throw new Refusal(`cannot read ${file.name}. Choose a record's file.`);
-      });
-    return new Game({ ...(await upload("open", file.name, content)), title: file.name });
+    const unread = () => {
+      throw new Refusal(`cannot read ${file.name}. Choose a record's file.`);
+    };
+    const start = file.slice(0, mostBytes + 1);
+    const route = `open?${new URLSearchParams({ name: file.name })}`;
+    const opened = await request(route, await start.arrayBuffer().catch(unread));
+    return new Game({ ...JSON.parse(opened), title: file.name });
   }
 
   static async unpack(packed) {
     const rival = packed.rival && (await Game.unpack(packed.rival));
-    return new Game({ ...packed, ...(await post("replay", packed.history)), rival });
+    return new Game({ ...packed, ...(await ask("replay", packed.history)), rival });
   }
 
   /** With moves and draws in place of the frames, which are twenty times as large. */
@@ -58,27 +54,22 @@ export class Game {
     return this.frames.at(-1);
   }
 
-  /** A game of its own, with the same draws to come. */
-  copy() {
-    const { name, rules, frames, seed } = this;
-    return new Game({ name, rules, frames: [...frames], seed });
+  /** A game of its own up to that many moves. With the same `seed`, it has the same draws to come. */
+  branch(moves = this.moves, seed = randomSeed()) {
+    const { name, rules, frames } = this;
+    return new Game({ name, rules, frames: frames.slice(0, moves + 1), seed });
   }
 
-  /** A game of its own up to that many moves, with new draws to come. */
-  branch(moves = this.moves) {
-    return new Game({
-      name: this.name,
-      rules: this.rules,
-      frames: this.frames.slice(0, moves + 1),
-    });
+  copy() {
+    return this.branch(this.moves, this.seed);
   }
 
   /** Plays the `move` of `player` unless it is null, and then lets `agent` play up to `more`. If
    * `advised`, a quick agent's advice on the new position comes along. */
-  async play(move, agent, { player = PERSON, more = 0, advised = false }) {
+  async play(move, agent, { player = "a person", more = 0, advised = false }) {
     const { seed, moves } = this;
     const question = { ...this.#about(this.last), seed, moves, move, player, agent, more, advised };
-    const { frames, advice } = await post("move", question);
+    const { frames, advice } = await ask("move", question);
     this.frames.push(...frames);
     this.#cameAlong = { frame: this.last, agent, advice };
   }
@@ -94,28 +85,31 @@ export class Game {
   }
 
   advice(frame, agent) {
-    return post("advice", { ...this.#about(frame), agent });
+    return ask("advice", { ...this.#about(frame), agent });
   }
 
   /** Of the first moves. Each call takes it further, until it is `done`. */
   review(agent) {
-    return post("review", { ...this.#history(), agent });
+    return ask("review", { ...this.#history(), agent });
   }
 
   async save() {
     const download = `${this.name}-${this.last.score}.json`;
-    const record = await postForText("save", this.#history());
+    const record = await request("save", JSON.stringify(this.#history()));
     const href = URL.createObjectURL(new Blob([record], { type: "application/json" }));
     html("a", { href, download }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
   }
 
-  #origin() {
-    return { game: this.name, rules: this.rules, start: this.frames[0].position };
-  }
-
-  #about({ position, score }) {
-    return { ...this.#origin(), position, score };
+  #about(frame) {
+    const { name: game, rules, frames } = this;
+    return {
+      game,
+      rules,
+      start: frames[0].position,
+      position: frame?.position,
+      score: frame?.score,
+    };
   }
 
   #history() {
@@ -125,11 +119,7 @@ export class Game {
       if (players.at(-1)?.[0] !== player) players.push([player, 0]);
       players.at(-1)[1] += 1;
     }
-    return {
-      ...this.#origin(),
-      players,
-      moves: played.map((frame) => frame.move),
-      draws: played.map((frame) => frame.draw),
-    };
+    const [moves, draws] = ["move", "draw"].map((key) => played.map((frame) => frame[key]));
+    return { ...this.#about(), players, moves, draws };
   }
 }

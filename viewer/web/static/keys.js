@@ -1,12 +1,8 @@
-// The keyboard. Every shortcut is a button on the page, which names it in `aria-keyshortcuts`.
+// Keyboard and focus. Every shortcut is a button on the page, which names it in `aria-keyshortcuts`.
+
+import { html } from "./dom.js";
 
 const STEPS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
-
-function keyName({ key }) {
-  if (key === " ") return "Space";
-  if (key === "+") return "Plus";
-  return key.length === 1 ? key.toUpperCase() : key;
-}
 
 let tabbed = false; // whether the focus came by the tab key, and no menu has been opened since
 
@@ -21,7 +17,8 @@ function taken(target, name) {
 /** `busy()` says that presses are still waiting, and a held key then adds no more. */
 export function listenForShortcuts(busy) {
   addEventListener("keydown", (event) => {
-    const name = keyName(event);
+    const { key } = event;
+    const name = key === " " ? "Space" : key.length === 1 ? key.toUpperCase() : key;
     const own = taken(event.target, name);
     if (["Tab", "Enter", "Space", "Escape", "Alt"].includes(name)) tabbed = name === "Tab";
     if (own || event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
@@ -75,4 +72,19 @@ export function walkWithArrows(spots, first = spots[0]) {
       event.preventDefault();
     });
   }
+}
+
+/** Each swatch is its name, what `onChoose` takes for it, and its face. */
+export function palette(label, swatches, onChoose) {
+  const buttons = swatches.map(([name, choice, face]) =>
+    html("button.swatch", { "aria-label": name, onclick: () => onChoose(choice) }, face),
+  );
+  walkWithArrows(buttons);
+  return html("div.palette", { role: "group", "aria-label": label }, buttons);
+}
+
+/** Listeners that tell `onPoint` of `move` while the pointer or the focus is on an element. */
+export function pointing(onPoint, move) {
+  const [enter, leave] = [() => onPoint(move), () => onPoint(null)];
+  return { onpointerenter: enter, onfocus: enter, onpointerleave: leave, onblur: leave };
 }

@@ -1,7 +1,6 @@
 // The one place where a failure is shown. Each stays until its owner clears it, or the user does.
 
-import { button, html, iconButton } from "./dom.js";
-import { icon } from "./icons.js";
+import { button, byId, fill, html, iconButton } from "./dom.js";
 
 /** A failure whose message is written for the user. */
 export class Refusal extends Error {}
@@ -17,12 +16,10 @@ function draw() {
     clearNotices();
     for (const each of all) each.retry?.();
   };
-  const parts = [
-    html("p", {}, [...new Set(all.map(({ message }) => message))].join("\n")),
-    ...(all.some((each) => each.retry) ? [button("Retry", retry, { key: "R" })] : []),
-    iconButton(icon("close"), "Dismiss", clearNotices, "Escape"),
-  ];
-  document.getElementById("notice").replaceChildren(...(all.length ? parts : []));
+  const text = html("p", [...new Set(all.map(({ message }) => message))].join("\n"));
+  const again = all.some((each) => each.retry) && button("Retry", retry, "R");
+  const dismiss = iconButton("close", "Dismiss", clearNotices, "Escape");
+  fill(byId("notice"), all.length > 0 && [text, again, dismiss]);
 }
 
 export function notify(owner, message, retry = null) {

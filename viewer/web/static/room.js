@@ -1,6 +1,8 @@
 // One of the games, with the agent chosen for it and the views that have been visited.
 
-import { KINDS } from "./kinds.js";
+import * as hexagons from "./boards/hexagons.js";
+import * as squares from "./boards/squares.js";
+import { byId } from "./dom.js";
 import { recall, remember } from "./storage.js";
 import { Play } from "./views/play.js";
 import { Position } from "./views/position.js";
@@ -9,25 +11,22 @@ import { Review } from "./views/review.js";
 import { Versus } from "./views/versus.js";
 import { Watch } from "./views/watch.js";
 
-const VIEWS = {
-  play: Play,
-  versus: Versus,
-  watch: Watch,
-  review: Review,
-  position: Position,
-  recent: Recent,
-};
+const VIEWS = [Play, Versus, Watch, Review, Position, Recent];
 
 export class Room {
   #views = new Map();
   #agent;
 
-  /** The first argument is the server's description of the game. */
-  constructor({ name, title, listed, look, deals, agents, example }, services) {
-    Object.assign(this, { name, title, listed, look, deals, agents, example, ...services });
-    this.kind = KINDS[look.kind];
+  /** `game` is the server's description of it, with the page's `go` and `placeName`. */
+  constructor(game) {
+    Object.assign(this, game, {
+      title: game.look.title,
+      kind: { squares, hexagons }[game.look.kind],
+    });
+    const offered = VIEWS.filter((kind) => kind !== Versus || game.deals);
+    this.titles = new Map(offered.map(({ name }) => [name.toLowerCase(), name]));
     const chosen = recall(this.#agentKey);
-    this.#agent = agents.includes(chosen) ? chosen : agents[0];
+    this.#agent = game.agents.includes(chosen) ? chosen : game.agents[0];
   }
 
   /** A command line that names another agent gets that one, whatever was chosen before. */
@@ -42,17 +41,12 @@ export class Room {
   set agent(name) {
     this.#agent = name;
     remember(this.#agentKey, name);
-    document.getElementById("agent").value = name;
-  }
-
-  /** The title of each view that this game has, by name. */
-  get titles() {
-    const offered = Object.entries(VIEWS).filter(([, kind]) => kind !== Versus || this.deals);
-    return new Map(offered.map(([name, kind]) => [name, kind.title]));
+    byId("agent").value = name;
   }
 
   view(name) {
-    if (!this.#views.has(name)) this.#views.set(name, new VIEWS[name](this, name));
+    const Kind = VIEWS.find((kind) => kind.name === this.titles.get(name));
+    if (!this.#views.has(name)) this.#views.set(name, new Kind(this, name));
     return this.#views.get(name);
   }
 }

@@ -90,8 +90,5 @@ export function keep(game, view) {
   }
   if (remember(game.id, entry) || game.unkept || squeezeIn(entry)) return;
   game.unkept = true;
-  notify(
-    refused,
-    "The browser's storage is full or off. Save this game before you close the page.",
-  );
+  notify(keep, "The browser's storage is full or off. Save this game before you close the page.");
 }

@@ -1,20 +1,16 @@
 // One position with its score and the agent's advice: what every view shows.
 
-import { assign, caption, card, html } from "./dom.js";
+import { assign, caption, card, fill, html, showFigures } from "./dom.js";
 import { moveName, whole } from "./format.js";
 import { clearNotice, report } from "./notice.js";
-import { Distribution } from "./panels/distribution.js";
-import { Figures } from "./panels/figures.js";
-import { Trend } from "./panels/trend.js";
+import { distribution, Trend } from "./plots.js";
 import { Latest } from "./tasks.js";
 
 export class Table {
-  #room;
-  #figures = new Figures();
-  #status = html("p", { class: "status", role: "status" });
+  #figures = html("dl.figures");
+  #status = html("p.status", { role: "status" });
   #meaning = caption();
-  #moves;
-  #distribution = new Distribution();
+  #distribution = html("div");
   #trend = new Trend();
   #questions = new Latest();
   #game = null;
@@ -23,43 +19,29 @@ export class Table {
   #advice = null; // for the frame that is shown, or until that arrives for the one before
   #answer = null; // the promise of this frame's advice, once it has been asked for
   #pointed = null;
-  #advised;
-  #live;
 
   /** `onMove` takes a move that the user made, and `onPick` a cell that the user chose. A game
-   * that is `live` gets a plot of its course, unless the agent has a distribution to show. */
+   * that is `live` gets a plot of its course, unless the agent has a distribution to show. After
+   * a change to `advised`, it wants a `refresh`. */
   constructor(room, { onMove, onPick, advised = true, live = false } = {}) {
-    this.#live = live;
-    this.#room = room;
-    this.#advised = advised;
-    const onPoint = (move) => {
-      this.#pointed = move;
-      this.#distribution.show(this.#advice, move);
-    };
-    this.board = new room.kind.Board(room.look, { onMove, onPick, onPoint });
-    this.#moves = new room.kind.Moves({ onMove, onPoint });
-    const top = html("div", { class: "scoreboard" }, this.#figures.element, this.#status);
-    this.stage = html("div", { class: "table" }, top, this.board.element);
-    const values = card("The agent's values", this.#moves.element, this.#meaning);
-    values.classList.add("values-card");
+    Object.assign(this, { room, advised, live });
+    this.board = new room.kind.Board(room.look, {
+      onMove,
+      onPick,
+      onPoint: (move) => this.#point(move),
+    });
+    const scoreboard = html("div.scoreboard", this.#figures, this.#status);
+    this.stage = html("div.table", scoreboard, this.board.element);
+    const values = assign(card("The agent's values", this.board.moves, this.#meaning), {
+      ".moves": true,
+    });
     this.panels = html(
-      "div",
-      { class: "advice" },
+      "div.advice",
+      { hidden: "" },
       values,
-      this.#distribution.element,
+      this.#distribution,
       this.#trend.element,
     );
-    this.#distribution.show(null);
-    this.panels.hidden = true;
-  }
-
-  get advised() {
-    return this.#advised;
-  }
-
-  set advised(advised) {
-    this.#advised = advised;
-    this.refresh();
   }
 
   /** The game after `index` moves. One move on from what is shown, it moves there. */
@@ -85,7 +67,7 @@ export class Table {
     [this.#game, this.#frame, this.#advice] = [null, null, null];
     this.board.draw({ board });
     this.board.advise(null);
-    this.#figures.show({ Score: "–" });
+    showFigures(this.#figures, { Score: "–" });
     this.#status.textContent = "";
     assign(this.stage, { "data-position": null });
     this.panels.hidden = true;
@@ -97,16 +79,10 @@ export class Table {
     this.#questions.cancel();
     this.#answer = null;
     clearNotice(this);
-    if (!this.#advised || this.#frame.over) {
-      this.#draw(null);
-      return;
-    }
-    const known = this.#game.adviceAtHand(this.#frame, this.#room.agent);
-    if (known) {
-      this.#answer = Promise.resolve(known);
-      this.#draw(known);
-      return;
-    }
+    if (!this.advised || this.#frame.over) return this.#draw(null);
+    const known = this.#game.adviceAtHand(this.#frame, this.room.agent);
+    this.#answer = known && Promise.resolve(known);
+    if (known) return this.#draw(known);
     // The panels keep their last values meanwhile, and fade if the wait is long enough to notice.
     this.board.advise(null);
     this.#showFigures();
@@ -123,8 +99,8 @@ export class Table {
   async #ask() {
     const [game, frame] = [this.#game, this.#frame];
     try {
-      const advice = await this.#questions.run(() => game.advice(frame, this.#room.agent));
-      if (advice && this.#advised) this.#draw(advice);
+      const advice = await this.#questions.run(() => game.advice(frame, this.room.agent));
+      if (advice && this.advised) this.#draw(advice);
       return advice;
     } catch (error) {
       this.#answer = null;
@@ -135,38 +111,39 @@ export class Table {
 
   #draw(advice) {
     this.#advice = advice;
-    const played = this.#game.frames[this.#index + 1]?.move ?? null;
+    const played = this.#game.frames[this.#index + 1]?.move;
     this.board.advise(advice, played);
-    this.#moves.show(this.#frame, advice, played);
-    this.#distribution.show(advice, this.#pointed);
-    if (this.#live) this.#drawTrend(advice);
-    this.#meaning.textContent = advice ? this.#explain(advice) : this.#whyNoValues();
+    this.board.showMoves(advice, played, this.#frame.legal);
+    this.#point(this.#pointed);
+    if (this.live) this.#drawTrend(advice);
+    this.#meaning.textContent = this.#explain(advice);
     this.#showFigures();
     assign(this.panels, { "aria-busy": false, "data-best": advice && moveName(advice.best) });
   }
 
+  #point(move) {
+    this.#pointed = move;
+    fill(this.#distribution, this.#advice?.edges && distribution(this.#advice, move));
+  }
+
   #drawTrend(advice) {
-    if (advice) this.#trend.add(this.#game, this.#index, advice.edges ? null : advice.expected);
-    else if (this.#frame.over) this.#trend.end(this.#game, this.#index, this.#frame.score);
-    else this.#trend.element.hidden = true;
+    const [trend, { over, score }] = [this.#trend, this.#frame];
+    if (advice) trend.add(this.#game, this.#index, advice.edges ? null : advice.expected);
+    else if (over && !trend.element.hidden) trend.add(this.#game, this.#index, score);
+    else trend.element.hidden = true;
   }
 
-  #explain({ meaning, cut_short: cutShort }) {
-    const caveat = cutShort ? "The search was cut short by --seconds. " : "";
-    return `${caveat}A move's value is ${meaning}. ${this.#room.kind.legend}`;
-  }
-
-  #whyNoValues() {
+  #explain(advice) {
     if (this.#frame.over) return "No move is left.";
-    return this.#advised ? "The agent did not answer." : "Hidden, so that the choice is yours.";
+    if (!this.advised) return "Hidden, so that the choice is yours.";
+    if (!advice) return "The agent did not answer.";
+    const caveat = advice.cut_short ? "The search was cut short by --seconds. " : "";
+    return `${caveat}A move's value is ${advice.meaning}. ${this.room.kind.legend}`;
   }
 
   #showFigures() {
     const expected = this.#advice?.expected ?? null;
-    this.#figures.show({
-      Score: whole(this.#frame.score),
-      Moves: whole(this.#index),
-      ...(expected !== null && { Expected: whole(expected) }),
-    });
+    const facts = { Score: whole(this.#frame.score), Moves: whole(this.#index) };
+    showFigures(this.#figures, { ...facts, Expected: expected !== null && whole(expected) });
   }
 }

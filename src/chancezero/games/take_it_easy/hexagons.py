@@ -54,16 +54,6 @@ class Hexagons:
             if len(numbers := self.numbers(direction, line)) == len(line) and len(set(numbers)) == 1
         ]
 
-    def broken(self) -> set[tuple[int, int]]:
-        """Each space and direction whose line has two numbers, and so can never pay."""
-        return {
-            (space, direction)
-            for direction, lines in enumerate(LINES)
-            for line in lines
-            if len(set(self.numbers(direction, line))) > 1
-            for space in line
-        }
-
     @property
     def points(self) -> int:
         return sum(len(line) * number for line, number in self.paid())

@@ -47,7 +47,7 @@ def _squares(game: _engine.Game, text: str) -> bytes:
             bands[-1] += _rows(line.strip()[1:].removesuffix("|") if framed else line, "/;|")
     if len(bands := [band for band in bands if band]) == side:  # a tall cell has blank lines
         bands = [[row for row in band if any(row)] or band[:1] for band in bands]
-    rows = _grid([row for band in bands for row in band], side)
+    rows = _grid([row for band in bands for row in band], side, framed=framed)
     try:
         return game.parse("/".join(" ".join(map(_tile, row)) for row in rows))
     except ValueError as error:
@@ -73,13 +73,15 @@ def _rows(line: str, marks: str) -> Rows:
     return [TOKEN.findall(line)]
 
 
-def _grid(rows: Rows, side: int) -> Rows:
+def _grid(rows: Rows, side: int, *, framed: bool) -> Rows:
     """Without a heading, numbered rows, and blanks that are no cells."""
     counts = [[str(first + number) for number in range(side)] for first in (0, 1)]
-    if len(rows) == side + 1 and all(len(row) >= side for row in rows[1:]):
-        heading = [cell for cell in rows[0] if cell]
-        if len(rows[0]) == 1 or not heading or heading in counts or all(map(str.isalpha, heading)):
-            rows = rows[1:]
+    heading = [cell for row in rows[:1] for cell in row if cell]
+    headed = not heading or heading in counts or all(map(str.isalpha, heading)) or len(rows[0]) == 1
+    if framed and len(rows) > 1 and _is_short_rule(rows, side, headed=headed):
+        rows = [rows[0], *rows[2:]]
+    if headed and len(rows) == side + 1 and all(len(row) >= side for row in rows[1:]):
+        rows = rows[1:]
     if {len(row) for row in rows} == {side + 1}:
         first, last = [row[0] for row in rows], [row[-1] for row in rows]
         if first in counts or (any(last) and not any(first)):
@@ -92,6 +94,13 @@ def _grid(rows: Rows, side: int) -> Rows:
         rows = [[cell for cell in row if cell] for row in rows if any(row)]
     rows = [row[:-1] if row and not row[-1] and all(row[:-1]) else row for row in rows]
     return [[row[0] for row in rows]] if {len(row) for row in rows} == {1} else rows
+
+
+def _is_short_rule(rows: Rows, side: int, *, headed: bool) -> bool:
+    """Whether the second row is Markdown's `|-|-|`, which looks like one of empty cells."""
+    others = [cell for row in [rows[0], *rows[2:]] for cell in row]
+    unlike_others = "-" not in others and (len(rows) > side or "0" in map(_tile, others))
+    return set(rows[1]) == {"-"} and (headed or unlike_others)
 
 
 def _tile(cell: str) -> str:

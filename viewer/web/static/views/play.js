@@ -1,28 +1,19 @@
 // A person plays, with the agent's advice.
 
-import { caption, columns, dim, toolbar } from "../dom.js";
+import { caption, dim, toolbar } from "../dom.js";
 import { Table } from "../table.js";
-import { recordButtons, valuesSwitch } from "./controls.js";
 import { View } from "./view.js";
 
 export class Play extends View {
-  static title = "Play";
   #undoButton = this.button("Undo", () => this.undo(), "U");
   #bestButton = this.button("Best move", () => this.#playBest(), "B");
 
   constructor(room, name) {
     super(room, name);
     this.table = new Table(room, { onMove: this.queued((move) => this.#play(move)), live: true });
-    this.element = columns(
-      name,
-      this.table.stage,
-      toolbar(this.restartButton("New game"), this.#undoButton, this.#bestButton),
-      [
-        this.table.panels,
-        toolbar(valuesSwitch(this), recordButtons(this)),
-        caption(room.kind.help),
-      ],
-    );
+    const controls = toolbar(this.restartButton("New game"), this.#undoButton, this.#bestButton);
+    const tools = toolbar(this.valuesSwitch(), this.recordButtons());
+    this.element = this.columns(controls, [this.table.panels, tools, caption(room.kind.help)]);
   }
 
   async #play(move, player) {

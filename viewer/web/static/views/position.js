@@ -1,6 +1,6 @@
 // A position from a real game, typed or clicked in.
 
-import { assign, button, caption, card, columns, dim, html, toolbar } from "../dom.js";
+import { assign, button, caption, card, dim, html, toolbar } from "../dom.js";
 import { Game } from "../game.js";
 import { Outage, Refusal } from "../notice.js";
 import { recall, remember } from "../storage.js";
@@ -9,14 +9,15 @@ import { View } from "./view.js";
 
 const TYPING_PAUSE_MS = 250;
 
-/** Its `game` is null while the text is no position. */
+/** Its `game` is null while the text is no position. A palette's `choose` and `pick` give the board
+ * that follows a click on a swatch or on the board, `missing` says what a board still lacks, and
+ * the server judges its `text`. */
 export class Position extends View {
-  static title = "Position";
   #board; // that the text stands for; null while typed text is unread, or has an error
   #judged = null; // the text that `game` and the message are about
   #timer = null;
   #palette;
-  #message = html("p", { id: "position-message", class: "caption message", role: "status" });
+  #message = html("p.caption.message", { id: "position-message", role: "status" });
   #text = html("textarea", {
     rows: 4,
     spellcheck: false,
@@ -26,30 +27,22 @@ export class Position extends View {
     oninput: () => this.#typed(),
   });
   #onward = [
-    button("Play from here", () => this.#handTo("play"), { primary: true }),
+    button("Play from here", () => this.#handTo("play"), null, true),
     button("Watch from here", () => this.#handTo("watch")),
   ];
 
   constructor(room, name) {
     super(room, name);
-    const palette = new room.kind.Palette(room.look, (chosen) =>
-      this.#click((board) => palette.choose(board, chosen)),
-    );
+    const onChoose = (chosen) => this.#click((board) => palette.choose(board, chosen));
     const onPick = (cell) => this.#click((board) => palette.pick(board, cell));
-    this.#palette = palette;
-    this.table = new Table(room, { onPick });
+    const palette = new room.kind.Palette(room.look, onChoose);
+    [this.#palette, this.table] = [palette, new Table(room, { onPick })];
     [this.#text.value, this.#board] = recall(this.key, [room.example, null]);
     this.#draw();
     const clear = () => this.queue.add(() => this.#put(palette.pick(palette.empty, 0)));
-    this.element = columns(
-      name,
-      this.table.stage,
-      [palette.element, toolbar(this.#onward, button("Clear", clear))],
-      [
-        card("Enter a position", this.#message, this.#text, caption(room.kind.format)),
-        this.table.panels,
-      ],
-    );
+    const controls = [palette.element, toolbar(this.#onward, button("Clear", clear))];
+    const entry = card("Enter a position", this.#message, this.#text, caption(room.kind.format));
+    this.element = this.columns(controls, [entry, this.table.panels]);
   }
 
   enter() {
@@ -114,7 +107,6 @@ export class Position extends View {
     const board = this.#board ?? this.#palette.empty;
     if (this.game) this.table.show(this.game);
     else this.table.sketch(board);
-    this.table.board.select?.(this.#palette.cell);
-    this.#palette.show?.(board);
+    this.#palette.show(board, this.table.board);
   }
 }

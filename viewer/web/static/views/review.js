@@ -1,11 +1,20 @@
 // A record, move by move, with what the agent makes of it.
 
-import { assign, button, caption, card, columns, html, iconButton, toolbar } from "../dom.js";
+import {
+  assign,
+  button,
+  byId,
+  caption,
+  card,
+  fill,
+  html,
+  iconButton,
+  showFigures,
+  toolbar,
+} from "../dom.js";
 import { counted, isZero, moveName, signed, value, whole } from "../format.js";
-import { icon } from "../icons.js";
 import { clearNotice, report } from "../notice.js";
-import { Chart } from "../panels/chart.js";
-import { Figures } from "../panels/figures.js";
+import { Chart } from "../plots.js";
 import { recall, remember } from "../storage.js";
 import { Table } from "../table.js";
 import { Latest } from "../tasks.js";
@@ -14,75 +23,53 @@ import { View } from "./view.js";
 const TERMS =
   "Luck is what the draws brought beyond average ones, and skill is the score without it. " +
   "Cost is what the mistakes lost, counting only what exceeds the agent's own error.";
+const INVITATION =
+  "Open a record or a .tie log, or drop it on this page. " +
+  "The other views can also send their games here.";
 
 export class Review extends View {
-  static title = "Review";
   #index = 0;
   #review = null;
   #reviewer = null; // the agent that is being asked for it, or has answered in full
   #questions = new Latest();
-  #title = html("span", { class: "title" });
-  #player = html("p", { class: "caption player" });
+  #title = html("span.title");
+  #player = html("p.caption.player");
   #progress = html("progress", { "aria-label": "Moves reviewed" });
-  #summary = new Figures();
-  #chart = new Chart((index) => this.#go(index));
+  #summary = html("dl.figures");
+  #chart = new Chart().scrub((index) => this.#go(index));
   #chartCaption = caption();
-  #comment = html("p", { class: "comment", role: "status" });
-  #mistakes = html("ol", { class: "rows mistakes" });
-  #mistakesCard = card("Costliest moves", this.#mistakes);
-  #slider = html("input", {
-    type: "range",
-    "aria-label": "Moves played",
-    oninput: () => this.#go(this.#slider.valueAsNumber),
-  });
+  #comment = html("p.comment", { role: "status" });
+  #mistakes = html("ol.rows.mistakes");
+  #slider = html("input", { type: "range", "aria-label": "Moves played" });
   #opened;
 
   constructor(room, name) {
     super(room, name);
     this.table = new Table(room);
-    const open = (primary) =>
-      button("Open a record", () => room.chooseRecord(), { key: "O", primary });
-    const step = (drawing, label, key, index) =>
-      iconButton(icon(drawing), label, () => this.#go(index()), key);
+    this.#slider.oninput = () => this.#go(this.#slider.valueAsNumber);
+    const open = (primary) => button("Open a record", () => byId("chooser").click(), "O", primary);
     const transport = html(
-      "div",
-      { class: "transport" },
-      step("first", "The start", "Home", () => 0),
-      step("previous", "A move back", "ArrowLeft", () => this.#index - 1),
+      "div.row",
+      iconButton("first", "The start", () => this.#go(0), "Home"),
+      iconButton("left", "A move back", () => this.#go(this.#index - 1), "ArrowLeft"),
       this.#slider,
-      step("next", "A move on", "ArrowRight", () => this.#index + 1),
-      step("last", "The end", "End", () => this.game.moves),
+      iconButton("right", "A move on", () => this.#go(this.#index + 1), "ArrowRight"),
+      iconButton("last", "The end", () => this.#go(this.game.moves), "End"),
     );
     const actions = toolbar(
-      button("Next mistake", () => this.#nextMistake(), { key: "M" }),
+      button("Next mistake", () => this.#nextMistake(), "M"),
       button("Play from here", () => room.go("play", this.game.branch(this.#index))),
     );
     const save = this.button("Save", () => this.game.save());
-    const summary = [this.#player, this.#summary.element, this.#progress, this.#chart.element];
-    this.#opened = columns(
-      name,
-      this.table.stage,
-      [transport, this.#comment, actions],
-      [
-        card(this.#title, summary, this.#chartCaption),
-        toolbar(open(false), save),
-        this.#mistakesCard,
-        this.table.panels,
-      ],
+    const facts = [this.#player, this.#summary, this.#progress, this.#chart.element];
+    const summary = [card(this.#title, facts, this.#chartCaption), toolbar(open(false), save)];
+    const side = [summary, card("Costliest moves", this.#mistakes), this.table.panels];
+    this.#opened = this.columns([transport, this.#comment, actions], side);
+    const heading = html("h2.title", "See where a game was won and lost");
+    this.element = html(
+      "div",
+      html("section.invitation", heading, caption(INVITATION), open(true)),
     );
-    const invitation = html(
-      "section",
-      { class: "invitation" },
-      html("h2", { class: "title" }, "See where a game was won and lost"),
-      html(
-        "p",
-        {},
-        "Open a record or a .tie log, or drop it on this page. ",
-        "The other views can also send their games here.",
-      ),
-      open(true),
-    );
-    this.element = html("div", {}, invitation);
   }
 
   /** With no game, it keeps to its invitation. */
@@ -146,33 +133,30 @@ export class Review extends View {
     this.#chartCaption.textContent = this.#describe(review);
     assign(this.#progress, { max: moves, value: count, hidden: review?.done ? "" : null });
     this.#chart.element.hidden = !review;
-    if (review) this.#chart.show("The value", [...review.values.entries()], review.mistakes, moves);
-    this.#summary.show({
+    if (review) this.#chart.show([...review.values.entries()], review.mistakes, moves);
+    const split = review?.done && review.points;
+    showFigures(this.#summary, {
       Total: whole(last.score),
-      ...(review?.done &&
-        review.points && {
-          Skill: value(review.skill, true, beside),
-          Luck: signed(review.luck, true, beside),
-          Cost: value(review.cost, true, beside),
-        }),
-      ...(count > 0 && { "Best moves": `${Math.floor((100 * review.agreed) / count)}%` }),
+      Skill: split && value(review.skill, true, beside),
+      Luck: split && signed(review.luck, true, beside),
+      Cost: split && value(review.cost, true, beside),
+      "Best moves": count > 0 && `${Math.floor((100 * review.agreed) / count)}%`,
     });
-    const mistakes = review?.mistakes ?? [];
-    if (!same) this.#mistakes.replaceChildren(...mistakes.map((each) => this.#mistakeRow(each)));
-    this.#mistakesCard.hidden = mistakes.length === 0;
+    const rows = review?.mistakes.map((each) => html("li", this.#mistakeRow(each)));
+    if (!same) fill(this.#mistakes, rows);
+    this.#mistakes.parentNode.hidden = !rows?.length;
     this.#annotate();
   }
 
   #mistakeRow({ index, cost }) {
     const [played, best] = [this.game.frames[index + 1].move, this.#review.best[index]];
-    const row = html(
+    return html(
       "button",
-      { type: "button", "data-index": index, onclick: () => this.#go(index) },
-      html("span", {}, `Move ${whole(index + 1)}`),
-      html("span", {}, `${moveName(best)}, not ${moveName(played)}`),
-      html("b", {}, signed(-cost, this.#review.points, this.#review.values[index])),
+      { "data-index": index, onclick: () => this.#go(index) },
+      html("span", `Move ${whole(index + 1)}`),
+      html("span", `${moveName(best)}, not ${moveName(played)}`),
+      html("b", signed(-cost, this.#review.points, this.#review.values[index])),
     );
-    return html("li", {}, row);
   }
 
   #nextMistake() {
@@ -196,8 +180,8 @@ export class Review extends View {
   }
 
   #annotate() {
-    this.#chart.point(this.#index);
-    this.#comment.replaceChildren(...this.#commentary());
+    this.#chart.point(this.#index / (this.game.moves || 1));
+    fill(this.#comment, this.#commentary());
     for (const row of this.#mistakes.querySelectorAll("button")) {
       assign(row, { "aria-current": Number(row.dataset.index) === this.#index });
     }
@@ -206,11 +190,11 @@ export class Review extends View {
   #commentary() {
     const next = this.game.frames[this.#index + 1];
     if (!next) return [this.game.last.over ? "The game is over." : "The record ends here."];
-    const played = [`Move ${whole(this.#index + 1)} was `, html("b", {}, moveName(next.move))];
+    const played = [`Move ${whole(this.#index + 1)} was `, html("b", moveName(next.move))];
     if (!(this.#index < this.#review?.costs.length)) return [...played, "."];
     const { costs, best, points, values } = this.#review;
     if (best[this.#index] === next.move) return [...played, ", and none is clearly better."];
-    const better = html("b", {}, moveName(best[this.#index]));
+    const better = html("b", moveName(best[this.#index]));
     const cost = value(costs[this.#index], points, values[this.#index]);
     if (isZero(cost)) return [...played, ", which is all but as good as ", better, "."];
     return [...played, `, which cost ${cost}. Better was `, better, "."];

@@ -1,10 +1,9 @@
 // A person against the agent, on one deal. The agent places each piece after the person has.
 
-import { dim, html, toolbar } from "../dom.js";
+import { assign, card, dim, html, toolbar } from "../dom.js";
 import { whole } from "../format.js";
 import { notify } from "../notice.js";
 import { Table } from "../table.js";
-import { recordButtons, valuesSwitch } from "./controls.js";
 import { View } from "./view.js";
 
 function verdict(yours, theirs) {
@@ -14,31 +13,25 @@ function verdict(yours, theirs) {
 }
 
 export class Versus extends View {
-  static title = "Versus";
   #theirTable;
   #undoButton = this.button("Undo", () => this.undo(), "U");
-  #verdict = html("p", { class: "verdict", role: "status" });
+  #verdict = html("p.verdict", { role: "status" });
 
   constructor(room, name) {
     super(room, name);
     const onMove = this.queued((move) => this.#play(move));
     this.table = new Table(room, { onMove, advised: false });
     this.#theirTable = new Table(room, { advised: false });
-    const seat = (title, table, game) =>
-      html(
-        "section",
-        { class: "card seat", "aria-label": title },
-        html("h2", {}, title),
-        table.stage,
-        toolbar(recordButtons(this, game)),
-      );
-    this.element = html(
-      "div",
-      { class: "versus" },
-      toolbar(this.restartButton("New deal"), this.#undoButton, valuesSwitch(this), this.#verdict),
+    const seat = (title, table, game) => {
+      const content = card(title, table.stage, toolbar(this.recordButtons(game)));
+      return assign(content, { ".seat": true, "aria-label": title });
+    };
+    const seats = [
       seat("You", this.table),
       seat("The agent", this.#theirTable, () => this.game.rival),
-    );
+    ];
+    const controls = [this.restartButton("New deal"), this.#undoButton, this.valuesSwitch()];
+    this.element = html("div.versus", toolbar(controls, this.#verdict), seats);
   }
 
   open(game) {

@@ -1,8 +1,8 @@
 // What the page asks of a view. Each is made on its first visit, and then keeps its state.
 
-import { button } from "../dom.js";
+import { button, html } from "../dom.js";
 import { Game } from "../game.js";
-import { keep, markOpen, recall } from "../storage.js";
+import { keep, markOpen, recall, remember } from "../storage.js";
 import { Queue } from "../tasks.js";
 
 export class View {
@@ -24,11 +24,37 @@ export class View {
   }
 
   button(label, task, key = null) {
-    return button(label, this.queued(task), { key });
+    return button(label, this.queued(task), key);
   }
 
   restartButton(label, primary = true) {
-    return button(label, () => this.queue.add(() => this.start()), { key: "N", primary });
+    return button(label, () => this.queue.add(() => this.start()), "N", primary);
+  }
+
+  valuesSwitch() {
+    const { table, key } = this;
+    const label = () => (table.advised ? "Hide values" : "Show values");
+    const toggle = () => {
+      table.advised = !table.advised;
+      remember(`${key}/values`, table.advised);
+      control.firstChild.textContent = label();
+      table.refresh();
+    };
+    table.advised = recall(`${key}/values`, table.advised);
+    const control = button(label(), toggle, "V");
+    return control;
+  }
+
+  /** Reviewing and saving whichever game `game()` gives when the user asks. */
+  recordButtons(game = () => this.game) {
+    const review = () => this.room.go("review", game().copy());
+    return [this.button("Review", review), this.button("Save", () => game().save())];
+  }
+
+  /** The table and its `controls` fit on any screen together, and the `side` may scroll. */
+  columns(controls, side) {
+    const stage = html("div.stage", this.table.stage, html("div.controls", controls));
+    return html(`div.columns.${this.name}`, stage, html("div.side", side));
   }
 
   /** The view is on the page now, perhaps with a game that another view handed over. */

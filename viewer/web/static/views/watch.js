@@ -1,47 +1,34 @@
 // The agent plays, at a chosen speed.
 
-import { assign, button, columns, dim, html, toolbar } from "../dom.js";
+import { assign, button, dim, html, toolbar } from "../dom.js";
 import { counted } from "../format.js";
 import { report } from "../notice.js";
 import { recall, remember } from "../storage.js";
 import { Table } from "../table.js";
-import { recordButtons } from "./controls.js";
 import { View } from "./view.js";
 
 const SPEEDS = [0.5, 1, 2, 4, 8, 15, 30, 100, 300, 1000]; // moves a second
 const MOST_PICTURES = 15; // a second; a higher speed skips positions
 
 export class Watch extends View {
-  static title = "Watch";
   #running = false;
   #timer = null;
-  #runButton = button("Play", () => this.#run(!this.#running), { key: "Space", primary: true });
-  #stepButton = button("Step", () => this.#byHand(() => this.#advance(1)), { key: "S" });
-  #undoButton = button("Undo", () => this.#byHand(() => this.undo()), { key: "U" });
+  #runButton = button("Play", () => this.#run(!this.#running), "Space", true);
+  #stepButton = button("Step", () => this.#byHand(() => this.#advance(1)), "S");
+  #undoButton = button("Undo", () => this.#byHand(() => this.undo()), "U");
   #speedText = html("output", { "aria-hidden": true });
-  #slider;
+  #slider = html("input", { type: "range", max: SPEEDS.length - 1, "aria-label": "Speed" });
 
   constructor(room, name) {
     super(room, name);
     this.table = new Table(room, { live: true });
-    this.#slider = html("input", {
-      type: "range",
-      max: SPEEDS.length - 1,
-      value: recall(`${this.key}/speed`, SPEEDS.indexOf(room.kind.speed)),
-      "aria-label": "Speed",
-      oninput: () => this.#speedChanged(),
-    });
+    this.#slider.value = recall(`${this.key}/speed`, SPEEDS.indexOf(room.kind.speed));
+    this.#slider.oninput = () => this.#speedChanged();
     const restart = this.restartButton("New game", false);
     const takeOver = this.button("Take over", () => room.go("play", this.game.copy()));
-    this.element = columns(
-      name,
-      this.table.stage,
-      [
-        toolbar(this.#runButton, this.#stepButton, this.#undoButton, restart),
-        html("div", { class: "speed" }, this.#slider, this.#speedText),
-      ],
-      [this.table.panels, toolbar(takeOver, recordButtons(this))],
-    );
+    const buttons = toolbar(this.#runButton, this.#stepButton, this.#undoButton, restart);
+    const side = [this.table.panels, toolbar(takeOver, this.recordButtons())];
+    this.element = this.columns([buttons, html("div.row", this.#slider, this.#speedText)], side);
     this.#speedChanged();
   }
 
