@@ -115,7 +115,3 @@ def affine(inputs: Floats, layer: Floats) -> Floats:
     """Over the last axis. The layer's last row is the bias."""
     outputs = _engine.dense(inputs.reshape(-1, inputs.shape[-1]), padded(layer))
     return outputs[:, : layer.shape[1]].reshape(*inputs.shape[:-1], layer.shape[1])
-
-
-for _kind in _engine.games.values():  # until the engine says so itself
-    _kind.feature_shape = ()
