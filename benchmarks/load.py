@@ -18,21 +18,22 @@ import ray
 
 from chancezero import _engine
 from chancezero.actors.inference import InferenceClient
+from chancezero.actors.sockets import InferenceLink
 from chancezero.arrays import row_count
 from chancezero.configs.loading import load_config
 from chancezero.configs.schema import Config
 from chancezero.games import engine_game
-from chancezero.launch.clusters.connection import Node, open_ray
+from chancezero.hardware import Node
+from chancezero.launch.clusters.connection import open_ray
 from chancezero.launch.hosting.actor import Control
-from chancezero.launch.hosting.assembly import make_learner
 from chancezero.launch.hosting.links import ReplayLink
-from chancezero.launch.hosting.placement import INFERENCE, REPLAY, ActorSpec
 from chancezero.launch.hosting.roles import InferenceActor, ReplayActor
-from chancezero.launch.hosting.sockets import InferenceLink
 from chancezero.launch.hosting.supervisor import start_actor
-from chancezero.launch.training.costs import some_leaves
-from chancezero.launch.training.plan import make_cluster_plan
 from chancezero.learner.algorithm import make_algorithm
+from chancezero.planning.assembly import make_learner
+from chancezero.planning.costs import some_leaves
+from chancezero.planning.placement import INFERENCE, REPLAY, ActorSpec
+from chancezero.planning.plan import make_plan
 
 
 def rates(calls: list[Callable[[], object]], seconds: float) -> list[float]:
@@ -103,7 +104,7 @@ def main() -> None:
     options = parser.parse_args()
     with open_ray(None, None, 0, say=print) as cluster:
         config, nodes = load_config("2048-alphazero"), cluster.nodes()
-        config = make_cluster_plan(config, nodes).applied_to(config)
+        config = make_plan(config, nodes).config
         free = replace(config, replay=replace(config.replay, samples_per_insert=None))
         load = nodes[0], options.producers, options.seconds
         print("replay, ratio off:", load_replay(free, *load))

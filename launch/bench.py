@@ -23,18 +23,19 @@ from chancezero.errors import UsageError
 from chancezero.games import engine_game
 from chancezero.hardware import Resources, claim_resources, describe_hardware
 from chancezero.launch.clusters.connection import Cluster, open_ray
-from chancezero.launch.hosting.assembly import backend_for, make_evaluators
-from chancezero.launch.hosting.placement import INFERENCE, ActorSpec
+from chancezero.launch.hosting.actor import Control
 from chancezero.launch.hosting.roles import InferenceActor
-from chancezero.launch.hosting.supervisor import start_actor
-from chancezero.launch.hosting.survey import Survey
+from chancezero.launch.hosting.supervisor import Instance, start_actor
 from chancezero.launch.signals import StopRequest, deferred_signals
 from chancezero.launch.terminal import Display
-from chancezero.launch.training.costs import FreeNet, rate, time_learner
-from chancezero.launch.training.plan import Plan, make_plan
 from chancezero.launch.training.self_play_trainer import SelfPlayTrainer
+from chancezero.learner.algorithm import make_algorithm
 from chancezero.models import NetModel, open_model
 from chancezero.nets.evaluators import NetEvaluator
+from chancezero.planning.assembly import backend_for, make_evaluators
+from chancezero.planning.costs import FreeNet, rate, time_learner, try_users_parts
+from chancezero.planning.placement import INFERENCE, LEARNER, SELF_PLAY, ActorSpec
+from chancezero.planning.plan import SelfPlayPlan, plan_self_play, this_machine
 from chancezero.runs.budget import PAUSE, Allowance
 from chancezero.wording import warn
 
@@ -64,24 +65,36 @@ def run_benchmarks(
         if not isinstance(model, NetModel):
             raise UsageError(f"{model_source} is not a net. Name a run folder or a model file.")
         config = replace(config, net=model.net)
-    resources = claim_resources(config.resources.cpus, config.resources.gpus, warn)
-    resources = replace(resources, gpus=min(1, resources.gpus))  # as the bare loop has
-    plan = make_plan(config, resources)
-    config, gpu = plan.applied_to(config), bool(plan.gpus)
+    if make_algorithm(config.algorithm).standalone:
+        raise UsageError(
+            "an n-tuple table has no self-play loop, net or learner to measure. "
+            "Name a config that trains a net; `train` shows a table's speed."
+        )
+    try_users_parts(config)
+    here = claim_resources(config.resources.cpus, config.resources.gpus, warn)
+    gpu = here.gpus > 0  # only one, as the bare loop has
+    plan = plan_self_play(config, [this_machine(Resources(here.cpus, int(gpu)))])
 
     with deferred_signals() as stop, Display(sys.stderr) as display:
         display.show(0, "the learner")
-        samples, weights = time_learner(config, gpu, plan.learner_threads, seconds)
+        samples, weights = time_learner(plan.config, gpu, plan.specs[0].threads, seconds)
         weights = model.weights if isinstance(model, NetModel) else weights
         with open_ray(None, plan.cpus, plan.gpus, say=display.say) as cluster:
-            bench = _Bench(cluster, weights, seconds, stop)
             display.show(0.1, "self-play and the bare net, in turns")
-            figures = bench.self_play(config, plan)
+            figures = _Loop(plan, cluster, stop).in_turns(weights, seconds)
             display.show(0.5, "self-play and the bare runner, in turns")
-            figures |= {} if stop else bench.host(config, resources)
-        figures["runner_simulations_per_cpu_second"] = _simulations(config, seconds)
+            if not stop:
+                host = _LoopWithoutNet(_host_plan(plan), cluster, stop).in_turns(weights, seconds)
+    runner = _bare_runner(
+        config, _engine.SearchOptions(simulations=_SIMULATIONS), 0, 256, "simulations"
+    )
     return {
-        **figures,
+        "runner_simulations_per_cpu_second": rate(runner, seconds, time.thread_time),
+        "self_play_leaves_per_second": figures[0],
+        "bare_leaves_per_second": figures[1],
+        "self_play_share": figures[2],
+        "host_leaves_per_second": host[0],
+        "host_share": host[2],
         "learner_samples_per_second": samples,
         "backend": backend_for(config, gpu),
         "plan": plan.describe(),
@@ -101,103 +114,84 @@ class InferenceWithoutNet(InferenceActor):
         return [FreeNet(engine_game(config.variant), config.net) for _ in range(spec.threads)]
 
 
-class _LoopWithoutNet(SelfPlayTrainer):
+class _Loop(SelfPlayTrainer):
+    """Self-play with the learner off, in turns with a bare loop that does a part of its work."""
+
+    def __init__(self, plan: SelfPlayPlan, cluster: Cluster, stop: StopRequest) -> None:
+        config = replace(plan.config, replay=replace(plan.config.replay, samples_per_insert=None))
+        super().__init__(replace(plan, config=config), 0, cluster, warn, stop)
+        self._plan = plan
+
+    def in_turns(self, weights: Weights, seconds: float) -> list[float]:
+        """The medians of the leaves a second, of those of the bare loop, and of their ratio."""
+        turns: list[tuple[float, float, float]] = []
+        with closing(self):
+            self.start({"learner/steps": np.array(0), **with_prefix("learner/net", weights)})
+            self._play(seconds)  # to warm up
+            works = self._bare_loop(weights)
+            while len(turns) < _TURNS and not (self._stop and turns):
+                through_ray = self._play(seconds)
+                with ThreadPoolExecutor(len(works)) as threads:
+                    alone = sum(threads.map(partial(rate, seconds=seconds), works))
+                turns.append((through_ray, alone, through_ray / alone))
+        return [median(column) for column in zip(*turns, strict=True)]
+
+    def _bare_loop(self, weights: Weights) -> Sequence[Callable[[], int]]:
+        """The work of each of its threads, which gives the leaves that it did."""
+        gpu, lanes = bool(self._plan.gpus), [spec.threads for spec in self._plan.of(INFERENCE)]
+        nets = make_evaluators(self._config, gpu, max([2, *lanes]) if gpu else self._plan.cpus)
+        for net in nets:
+            net.load(weights)
+        states = self.unfinished_games()["state"]
+        states = np.resize(states, (_BARE_STATES[gpu], states.shape[1]))
+        return [partial(lambda net: len(net(states)[0]), net) for net in nets]
+
+    def _control(self, instance: Instance, allowance: Allowance) -> Control:
+        return super()._control(instance, PAUSE if instance.spec.role == LEARNER else allowance)
+
+    def _play(self, seconds: float) -> float:
+        start, self._counts["leaves"] = time.perf_counter(), 0
+        while time.perf_counter() - start < seconds or not self._counts["leaves"]:
+            self.advance(min(seconds, 1), 0, Allowance())
+        speed = self._counts["leaves"] / (time.perf_counter() - start)
+        for _ in range(2):  # the second report has the last step, which is left out
+            self.advance(0.05, 0, PAUSE)
+        return speed
+
+
+class _LoopWithoutNet(_Loop):
+    """What one GPU could be fed, however fast it is."""
+
     def _start(self, spec: ActorSpec) -> Any:
         if spec.role == INFERENCE:
             return start_actor(InferenceWithoutNet, spec, self._config, spec)
         return super()._start(spec)
 
-
-class _Bench:
-    """Self-play with the learner off, in turns with a bare loop that does a part of its work."""
-
-    def __init__(self, cluster: Cluster, weights: Weights, seconds: float, stop: StopRequest):
-        self._cluster, self._weights, self._seconds, self._stop = cluster, weights, seconds, stop
-
-    def self_play(self, config: Config, plan: Plan) -> dict[str, float]:
-        gpu = bool(plan.gpus)
-        nets = make_evaluators(config, gpu, max(2, plan.inference_lanes) if gpu else plan.cpus)
-        for net in nets:
-            net.load(self._weights)
-
-        def bare(loop: SelfPlayTrainer) -> list[Callable[[], int]]:
-            states = loop.unfinished_games()["state"]
-            states = np.resize(states, (_BARE_STATES[gpu], states.shape[1]))
-            return [partial(lambda net: len(net(states)[0]), net) for net in nets]
-
-        through_ray, alone, share = self._in_turns(SelfPlayTrainer, config, plan, bare)
-        return {
-            "self_play_leaves_per_second": through_ray,
-            "bare_leaves_per_second": alone,
-            "self_play_share": share,
-        }
-
-    def host(self, config: Config, resources: Resources) -> dict[str, float]:
-        """What one GPU could be fed, however fast it is."""
-        config = replace(
-            config,
-            search=replace(config.search, sims=[_SIMULATIONS], full_share=[1.0]),
-            inference=replace(config.inference, mode="shared"),
-            self_play=replace(config.self_play, actors=min(resources.cpus, 8), games=None),
-        )
-        plan = make_plan(config, Resources(resources.cpus, 0))
-        game, options = engine_game(config.variant), search_options(config.search, 0)
-        cores = min(resources.cpus, plan.self_play_actors + 1)
-        runners = [game.runner(options, seed=seed, slots=plan.games) for seed in range(cores)]
-
-        def leaves(runner: _engine.Runner) -> int:
-            before = runner.counters.leaves
-            runner.run(game.score_model(), 20)
-            return runner.counters.leaves - before
-
-        bare = [partial(leaves, runner) for runner in runners]
-        through_ray, _, share = self._in_turns(_LoopWithoutNet, config, plan, lambda _: bare)
-        return {"host_leaves_per_second": through_ray, "host_share": share}
-
-    def _in_turns(
-        self,
-        kind: type[SelfPlayTrainer],
-        config: Config,
-        plan: Plan,
-        bare: Callable[[SelfPlayTrainer], Sequence[Callable[[], int]]],
-    ) -> tuple[float, float, float]:
-        """The medians of the leaves a second, of those of `bare`'s threads, and of their ratio."""
-        plan = replace(plan, samples_per_insert=None)
-        survey = Survey(self._cluster, config, warn)
-        with closing(kind(config, plan, 0, survey, warn, self._stop)) as loop:
-            loop.learning = False
-            learner = {"steps": np.array(0), **with_prefix("net", self._weights)}
-            loop.restore(with_prefix("learner", learner))
-            loop.start()
-            self._play(loop)  # to warm up
-            turns: list[tuple[float, float]] = []
-            while len(turns) < _TURNS and not (self._stop and turns):
-                through_ray, works = self._play(loop), bare(loop)
-                with ThreadPoolExecutor(len(works)) as threads:
-                    alone = sum(threads.map(partial(rate, seconds=self._seconds), works))
-                turns.append((through_ray, alone))
-        rates, bare_rates = zip(*turns, strict=True)
-        return median(rates), median(bare_rates), median(a / b for a, b in turns)
-
-    def _play(self, loop: SelfPlayTrainer) -> float:
-        start, leaves = time.perf_counter(), 0.0
-        while time.perf_counter() - start < self._seconds or not leaves:
-            loop.advance(min(self._seconds, 1), 0, Allowance())
-            leaves += loop.take_metrics(1)["speed/leaves_per_second"]
-        seconds = time.perf_counter() - start
-        for _ in range(2):  # the second report has the last step, which is left out
-            loop.advance(0.05, 0, PAUSE)
-        loop.take_metrics(1)
-        return leaves / seconds
+    def _bare_loop(self, weights: Weights) -> Sequence[Callable[[], int]]:
+        config, cores = self._config, min(self._plan.cpus, len(self._plan.of(SELF_PLAY)) + 1)
+        options, slots = search_options(config.search, 0), config.self_play.games or 1
+        return [_bare_runner(config, options, seed, slots, "leaves") for seed in range(cores)]
 
 
-def _simulations(config: Config, seconds: float) -> float:
+def _host_plan(plan: SelfPlayPlan) -> SelfPlayPlan:
+    config = replace(
+        plan.config,
+        search=replace(plan.config.search, sims=[_SIMULATIONS], full_share=[1.0]),
+        inference=replace(plan.config.inference, mode="shared"),
+        self_play=replace(plan.config.self_play, actors=min(plan.cpus, 8), games=None),
+    )
+    return plan_self_play(config, [this_machine(Resources(plan.cpus, 0))])
+
+
+def _bare_runner(
+    config: Config, options: _engine.SearchOptions, seed: int, slots: int, counter: str
+) -> Callable[[], int]:
     game = engine_game(config.variant)
-    runner = game.runner(_engine.SearchOptions(simulations=_SIMULATIONS), seed=0, slots=256)
+    runner = game.runner(options, seed=seed, slots=slots)
 
     def work() -> int:
-        before = runner.counters.simulations
-        runner.run(game.score_model(), 100)
-        return runner.counters.simulations - before
+        before = getattr(runner.counters, counter)
+        runner.run(game.score_model(), 20)
+        return int(getattr(runner.counters, counter) - before)
 
-    return rate(work, seconds, time.thread_time)
+    return work

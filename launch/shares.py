@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
-from chancezero.launch.clusters.connection import Node
+from chancezero.hardware import Node
 from chancezero.launch.clusters.handshake import NodeReport
 
 SHARE_VARIABLE = "CHANCEZERO_SHARE"  # by which a sweep tells a run on a cluster

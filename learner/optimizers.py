@@ -20,7 +20,7 @@ class Optimizers:
     def __init__(self, net: Net, config: LearnerConfig) -> None:
         self._own, self._peak = config.optimizer is not None, max(config.rates)
         self._all = _users(net, config) if self._own else _built_in(net, config)
-        self._names = {parameter: name for name, parameter in net.named_parameters()}
+        self._names: dict[object, str] = {each: name for name, each in net.named_parameters()}
         # A group keeps its share of the rate.
         self._shares = [float(group["lr"]) / self._peak for group in self._groups()]
 

@@ -17,7 +17,7 @@ from chancezero.evaluation.sweeps.folder import SweepFolder
 from chancezero.evaluation.teacher_games import files_in
 from chancezero.exact.cache import cached
 from chancezero.games import engine_game
-from chancezero.launch.training.warm_start import open_warm_start
+from chancezero.launch.training.job import open_warm_start
 from chancezero.loaded import LoadedModel
 from chancezero.models import load_model
 from chancezero.records import load_record

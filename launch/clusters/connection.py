@@ -9,12 +9,12 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from chancezero.errors import RunError, UsageError
-from chancezero.hardware import PROBE_SECONDS, Resources, claim_resources, usable_memory
+from chancezero.hardware import PROBE_SECONDS, Node, Resources, claim_resources, usable_memory
 from chancezero.launch.clusters.addresses import AUTO, check_address, find_address, local_raylets
 from chancezero.launch.clusters.handshake import (
     NAMESPACE,
@@ -43,17 +43,6 @@ _faulty_gpu_nodes: set[str] = set()  # the nodes on whose GPUs PyTorch cannot ru
 
 class HeadLostError(RunError):
     """The job's Ray is gone, and asking it anything more would only wait."""
-
-
-@dataclass(frozen=True)
-class Node:
-    id: str  # Ray's, in hex. A node that comes back has a new one.
-    name: str
-    address: str
-    cpus: int
-    gpus: int
-    memory: int  # bytes
-    has_driver: bool
 
 
 class WaitForNodes:

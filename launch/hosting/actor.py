@@ -37,6 +37,7 @@ class Control(NamedTuple):
     progress: float = 0.0  # of the run, which drives every schedule
     allowance: Allowance = PAUSE  # that it may play, counted from its last report
     peers: Peers | None = None  # if they have changed
+    yields: bool = False  # from now on, the node's other processes get its cores first
 
 
 @dataclass
@@ -121,6 +122,8 @@ class Actor:
         report = Report()
         if not self._failure:
             with self._working(), self._controlled:
+                if control.yields and not self._control.yields:
+                    _give_way()
                 self._control, self._limit = control, self._reported + control.allowance
                 self._obey(control)
                 self._controlled.notify_all()
@@ -138,16 +141,6 @@ class Actor:
 
     def ping(self) -> None:
         """Answers as long as the process runs."""
-
-    def give_way(self) -> None:
-        """From now on, the node's other processes get its cores first."""
-        if sys.platform == "linux":
-            # Ray's workers are nice already, and each thread has a priority of its own.
-            for thread in Path("/proc/self/task").iterdir():
-                with suppress(OSError):
-                    os.sched_setscheduler(int(thread.name), os.SCHED_IDLE, os.sched_param(0))
-        else:
-            os.setpriority(os.PRIO_PROCESS, 0, _NICEST)
 
     def _obey(self, control: Control) -> None:
         """Acts on a new control, briefly."""
@@ -194,6 +187,16 @@ class Actor:
                 traceback.print_exc()  # to Ray's log
                 self._failure = _portable(error)
                 self._failed.set()
+
+
+def _give_way() -> None:
+    if sys.platform == "linux":
+        # Ray's workers are nice already, and each thread has a priority of its own.
+        for thread in Path("/proc/self/task").iterdir():
+            with suppress(OSError):
+                os.sched_setscheduler(int(thread.name), os.SCHED_IDLE, os.sched_param(0))
+    else:
+        os.setpriority(os.PRIO_PROCESS, 0, _NICEST)
 
 
 def _portable(error: Exception) -> RunError | UsageError:

@@ -6,29 +6,31 @@ import gc
 import math
 import os
 from collections import Counter, deque
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import ray
 
 from chancezero.actors.inference import Answer, Inference, InferenceClient, Request
 from chancezero.actors.self_play import Played, SelfPlay, no_results
-from chancezero.arrays import Arrays, Floats, Metrics, Results, Rows, Weights, in_parts
+from chancezero.actors.sockets import InferenceLink, serve
+from chancezero.arrays import Arrays, Metrics, Results, Rows, Weights, in_parts, with_prefix
 from chancezero.configs.schema import Config
 from chancezero.games import engine_game
 from chancezero.launch.hosting.actor import Actor, Control, Report
-from chancezero.launch.hosting.assembly import (
+from chancezero.launch.hosting.links import Publisher, ReplayLink
+from chancezero.learner.algorithm import make_algorithm
+from chancezero.learner.ntuple import TableLearner
+from chancezero.nets.evaluators import NetEvaluator
+from chancezero.pending import Deadline
+from chancezero.planning.assembly import (
     make_evaluators,
     make_learner,
     make_self_play,
     push_size,
 )
-from chancezero.launch.hosting.links import Publisher, ReplayLink
-from chancezero.launch.hosting.placement import INFERENCE, REPLAY, ActorSpec
-from chancezero.launch.hosting.sockets import InferenceLink, serve
-from chancezero.learner.algorithm import make_algorithm
-from chancezero.learner.ntuple import TableLearner
-from chancezero.nets.evaluators import NetEvaluator
-from chancezero.pending import Deadline
+from chancezero.planning.placement import INFERENCE, REPLAY, ActorSpec
 from chancezero.replay.replay import Replay
 from chancezero.schedules import scheduled
 
@@ -170,10 +172,10 @@ class LearnerActor(Actor):
         self, rows: Rows, first: int, seconds: float, progress: float, cores: int
     ) -> int | None:
         with self._alone(), self._working():
-            studied = self._learner.pretrain(rows, first, seconds, progress, cores)
+            taken = self._learner.pretrain(rows, first, seconds, progress, cores)
             self._publisher.publish(*self._learner.weights())
             self._copy_if_due()
-            return studied
+            return taken
         return None
 
     def snapshot(self) -> Arrays | None:
@@ -204,9 +206,8 @@ class LearnerActor(Actor):
             self._next_copy = Deadline(max(_COPY_SECONDS, size / _COPY_BYTES_A_SECOND))
 
     def _report(self) -> Report:
-        copies, metrics = self._copies, self._learner.take_metrics()
-        named = {f"learner/{name}": value for name, value in metrics.items()}
-        return Report(metrics=named, snapshot=copies.pop() if copies else None)
+        copies, metrics = self._copies, with_prefix("learner", self._learner.take_metrics())
+        return Report(metrics=metrics, snapshot=copies.pop() if copies else None)
 
 
 class TableLearnerActor(Actor):
@@ -215,7 +216,7 @@ class TableLearnerActor(Actor):
     def __init__(self, config: Config, threads: int, seed: np.random.SeedSequence) -> None:
         super().__init__()
         self._rates = config.ntuple.rates
-        self._played: deque[tuple[int, Results]] = deque()  # since the last report
+        self._played: deque[tuple[int, Results, Metrics]] = deque()  # since the last report
         self._speed = 1e12  # positions a second; at first too many, to keep the first stretch brief
         self._paused = False
         with self._working():
@@ -230,26 +231,11 @@ class TableLearnerActor(Actor):
             self._controlled.notify_all()
         return True
 
-    def take_metrics(self) -> Metrics:
-        with self._alone():
-            return self._learner.take_metrics()
-
-    def packed_sizes(self, name: str) -> list[int] | None:
+    def call(self, method: Callable[..., Any], *arguments: object) -> tuple[Any] | None:
+        """A method of its `TableLearner`. None says that it failed."""
         with self._working():
-            return self._learner.packed_sizes(name)
+            return (method(self._learner, *arguments),)
         return None
-
-    def read_weights(self, number: int) -> Floats | None:
-        with self._working():
-            return self._learner.read_weights(number)
-        return None
-
-    def read_packed(self, name: str, number: int) -> Floats:
-        return self._learner.read_packed(name, number)
-
-    def write_packed(self, name: str, number: int, content: Floats) -> bool:
-        self._learner.write_packed(name, number, content)
-        return True
 
     def _step(self) -> None:
         with self._alone():
@@ -259,10 +245,11 @@ class TableLearnerActor(Actor):
                 rate = scheduled(self._rates, self._control.progress)
                 positions, results = self._learner.train(seconds, rate, games)
                 self._speed = max(1, positions) / seconds
-                self._played.append((positions, results))
+                self._played.append((positions, results, self._learner.take_metrics()))
                 self._count(positions, len(results))
 
     def _report(self) -> Report:
         parts = [self._played.popleft() for _ in range(len(self._played))]
-        results = np.concatenate([no_results(), *(results for _, results in parts)])
-        return Report(played=Played(sum(positions for positions, _ in parts), 0, results, {}))
+        results = np.concatenate([no_results(), *(results for _, results, _ in parts)])
+        played = Played(sum(positions for positions, _, _ in parts), 0, results, {})
+        return Report(metrics=with_prefix("learner", parts[-1][2] if parts else {}), played=played)

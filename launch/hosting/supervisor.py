@@ -16,9 +16,13 @@ from ray.exceptions import ActorUnschedulableError, RayError
 
 from chancezero.configs.schema import FaultsConfig
 from chancezero.errors import RunError, UsageError
-from chancezero.launch.clusters.connection import Node
-from chancezero.launch.hosting.actor import Actor, Control, Report
-from chancezero.launch.hosting.placement import (
+from chancezero.hardware import Node
+from chancezero.launch.hosting.actor import Actor, Control, Peers, Report
+from chancezero.launch.hosting.survey import Survey
+from chancezero.launch.shares import pin, strategy_for
+from chancezero.launch.signals import StopRequest
+from chancezero.pending import Deadline
+from chancezero.planning.placement import (
     INFERENCE,
     LEARNER,
     REPLAY,
@@ -26,10 +30,6 @@ from chancezero.launch.hosting.placement import (
     TABLE_LEARNER,
     ActorSpec,
 )
-from chancezero.launch.hosting.survey import Survey
-from chancezero.launch.shares import pin, strategy_for
-from chancezero.launch.signals import StopRequest
-from chancezero.pending import Deadline
 
 _THREADS = 4  # of an actor, for the driver's calls and the learner's weights
 _INSERT_THREADS = 16  # of replay; further pushes queue in Ray, in order
@@ -70,21 +70,21 @@ class Instance:
     actor: Any
     poll: Any = None  # under way
     report: Report | None = None  # the latest; it has started once there is one
-    loss: str | None = None  # why it is gone
-    advice: str = ""  # should that happen again and again
+    loss: str | None = None  # why it is gone, and what to do should that happen again
+    peers: Peers | None = None  # that it was last told of
     age: float = 0.0  # seconds since it was asked for, and then since it started
     silence: float = 0.0
 
 
 class Supervisor:
-    """`place` gives the actors for some nodes. `start` starts one, or gives None if that must wait.
-    The supervisor closes its `survey`."""
+    """`place` gives the actors for some nodes, and is told the node of the first so far. `start`
+    starts one, or gives None if that must wait. The supervisor closes its `survey`."""
 
     def __init__(
         self,
         config: FaultsConfig,
         survey: Survey,
-        place: Callable[[Sequence[Node]], list[ActorSpec]],
+        place: Callable[[Sequence[Node], str | None], list[ActorSpec]],
         start: Callable[[ActorSpec], Any],
         say: Callable[[str], None],
         stop: StopRequest,
@@ -163,7 +163,8 @@ class Supervisor:
 
     def _reconcile(self, elapsed: float) -> None:
         if (nodes := self._survey.nodes(elapsed)) != self._nodes:
-            self._nodes, self.wanted = nodes, self._place(nodes)
+            present = self.wanted[0].node.id if self.wanted else None
+            self._nodes, self.wanted = nodes, self._place(nodes, present)
             for spec in self._instances.keys() - set(self.wanted):
                 self._end(self._instances[spec], "its node has left, or has other work.")
         for spec in self.wanted:
@@ -217,8 +218,8 @@ class Supervisor:
         self._fail(instance, cause, "If it is only slow, raise faults.hang_seconds.")
 
     def _fail(self, instance: Instance, cause: str, advice: str = "") -> None:
-        self._end(instance, cause, rest=_REST_SECONDS)
-        spec, instance.advice = instance.spec, advice
+        self._end(instance, f"{cause} {advice}", rest=_REST_SECONDS)
+        spec = instance.spec
         if self._stop:  # a scheduler may have signalled every process
             return
         if instance.report and instance.age > _PROVEN_SECONDS:

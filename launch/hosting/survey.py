@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from chancezero.configs.schema import Config, ResourcesConfig
 from chancezero.errors import RunError, UsageError
-from chancezero.hardware import Resources
-from chancezero.launch.clusters.connection import Cluster, HeadLostError, Node, live_nodes
+from chancezero.hardware import Node, Resources
+from chancezero.launch.clusters.connection import Cluster, HeadLostError, live_nodes
 from chancezero.launch.clusters.status import RunStatus, spell_resources
 from chancezero.launch.shares import within_share
 

@@ -9,13 +9,13 @@ from itertools import accumulate
 from chancezero.configs.schema import Config, ResourcesConfig
 from chancezero.errors import UsageError
 from chancezero.evaluation.sweeps.trainings import Training
-from chancezero.hardware import Resources
-from chancezero.launch.clusters.connection import Node, total_of
+from chancezero.hardware import Node, Resources
+from chancezero.launch.clusters.connection import total_of
 from chancezero.launch.clusters.status import spell_resources
 from chancezero.launch.hosting.survey import usable_nodes
 from chancezero.launch.shares import Part, Share
-from chancezero.launch.training.plan import make_cluster_plan, make_table_plan
 from chancezero.learner.algorithm import make_algorithm
+from chancezero.planning.plan import make_plan
 from chancezero.wording import counted
 
 _FEWEST_CORES = 4  # of a share that nobody asked for: with fewer, a run's roles wait for a core
@@ -159,11 +159,7 @@ def _check_memory(config: Config, shares: Sequence[Share], nodes: Sequence[Node]
                 memory = max(1, memory - _RUNTIME_BYTES)
             node = replace(by_id[key], cpus=len(part.cores), gpus=len(part.gpus), memory=memory)
             parts.append(node)
-        if table:
-            largest = max(parts, key=lambda node: node.cpus)
-            make_table_plan(config, largest.cpus, largest.memory)
-        else:
-            make_cluster_plan(config, parts)
+        make_plan(config, parts)
 
 
 def _no_room(

@@ -22,8 +22,7 @@ from chancezero.hardware import claim_resources
 from chancezero.launch.clusters.addresses import check_address
 from chancezero.launch.sweeping.scheduler import Scheduler
 from chancezero.launch.terminal import Display
-from chancezero.launch.training.job import check_training
-from chancezero.launch.training.warm_start import open_warm_start
+from chancezero.launch.training.job import check_training, open_warm_start
 from chancezero.learner.algorithm import make_algorithm
 from chancezero.provenance import provenance
 from chancezero.runs.folder import RunFolder

@@ -15,8 +15,8 @@ from chancezero.configs.schema import ResourcesConfig
 from chancezero.errors import RunError, UsageError
 from chancezero.evaluation.sweeps.plan import SweepPlan
 from chancezero.evaluation.sweeps.trainings import Training
-from chancezero.hardware import claim_resources, free_memory, usable_cpus
-from chancezero.launch.clusters.connection import Node, WaitForNodes, open_ray
+from chancezero.hardware import Node, claim_resources, free_memory, usable_cpus
+from chancezero.launch.clusters.connection import WaitForNodes, open_ray
 from chancezero.launch.clusters.status import spell_resources
 from chancezero.launch.hosting.survey import usable_nodes
 from chancezero.launch.shares import CAN_PIN, SHARE_VARIABLE, Share, ordered_cores

@@ -2,25 +2,32 @@
 
 import math
 import time
-from dataclasses import asdict, dataclass, replace
+from contextlib import ExitStack, closing
+from dataclasses import asdict, replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from chancezero.agents import Agent
 from chancezero.arrays import Results
-from chancezero.configs.schema import Config
 from chancezero.errors import RunError, UsageError
 from chancezero.evaluation.statistics import summarise
 from chancezero.evaluation.summaries import brief_summary
 from chancezero.files import duplicate
-from chancezero.launch.clusters.connection import HeadLostError
+from chancezero.launch.clusters.connection import Cluster, HeadLostError
 from chancezero.launch.evaluating.tasks import Evaluation
 from chancezero.launch.heap import trim_heap
-from chancezero.launch.signals import StopRequest
-from chancezero.launch.terminal import Display
+from chancezero.launch.hosting.supervisor import given_up
+from chancezero.launch.training.job import Job, evaluation_search
+from chancezero.launch.training.pretraining import Pretraining
 from chancezero.launch.training.recorder import Recorder
-from chancezero.launch.training.trainer import Trainer
+from chancezero.launch.training.self_play_trainer import SelfPlayTrainer
+from chancezero.launch.training.table_trainer import TableTrainer
+from chancezero.launch.training.trainer import SetbackError, Trainer
+from chancezero.learner.algorithm import make_algorithm
 from chancezero.models import load_model, save_model
+from chancezero.planning.plan import Plan
+from chancezero.provenance import provenance
 from chancezero.runs.budget import PAUSE, Allowance, Period, progress, seconds_left
 from chancezero.runs.checkpoints import (
     Checkpoint,
@@ -32,42 +39,85 @@ from chancezero.runs.checkpoints import (
     save_checkpoint,
     thin_out,
 )
-from chancezero.runs.folder import RunFolder
-from chancezero.searches.base import Search
+from chancezero.tracking.metrics_log import MetricsLog
+from chancezero.tracking.tracker import Tracker
 from chancezero.viewer.best_game import BestGame
-from chancezero.wording import clock
+from chancezero.wording import clock, warn
 
 # The driver looks at the run once a round. Signals and schedules take effect between rounds.
 _SHORTEST_ROUND, _LONGEST_ROUND = 0.02, 1.0  # seconds
 _CORES_PER_PERIODIC_TASK = 4
 
 
-@dataclass
-class Driver:
-    config: Config
-    folder: RunFolder
-    trainer: Trainer
-    totals: Totals
-    recorder: Recorder
-    display: Display
-    stop: StopRequest
-    cpus: int
-    final_workers: int | None  # None is all the cores that a cluster has by then
-    periodic_search: Search
-    final_search: Search
-    provenance: dict[str, Any]
-    borrows: bool = False  # it begins with another run's files, which no resume may need
+def drive(job: Job, cluster: Cluster, plan: Plan) -> dict[str, Any] | None:
+    """Trains until the stop or a signal, and saves. Returns the final evaluation, if any."""
+    setbacks = 0  # since the last checkpoint
+    while True:
+        try:
+            with ExitStack() as stack:
+                return Driver(job, cluster, plan, stack).run()
+        except SetbackError as error:
+            if job.stop:
+                raise
+            before = job.checkpoint.totals if job.checkpoint else Totals()
+            job.go_to(job.folder.resume_point(job.config, warn))
+            setbacks = setbacks + 1 if job.totals == before else 1
+            if setbacks > job.config.faults.retries:
+                raise given_up(error.spec, setbacks, error.cause) from None
+            seconds, positions = job.totals.seconds, job.totals.positions
+            job.display.say(f"Going back to {clock(seconds)} and {positions:,} moves.")
 
-    def __post_init__(self) -> None:
+
+class Driver:
+    """One launch of a run, from its checkpoint. The `stack` closes what it opens."""
+
+    def __init__(self, job: Job, cluster: Cluster, plan: Plan, stack: ExitStack) -> None:
+        self.job, self.stop, self.display = job, job.stop, job.display
+        self.config, self.folder, self.totals = config, folder, totals = (
+            job.config,
+            job.folder,
+            job.totals,
+        )
+        say, origin = job.display.say, provenance()
+        started = datetime.now(UTC).isoformat(timespec="seconds")
+        launch = {"started": started, "seed": config.seed, "positions": totals.positions, **origin}
+        folder.begin(job.checkpoint, {**launch, "plan": plan.record()})
+        self._provenance = {**origin, "resources": {"cpus": plan.cpus, "gpus": plan.gpus}}
+        self._cpus = cluster.resources.cpus
+        self._workers = config.resources.cpus if cluster.remote else plan.cpus  # None is all
+
+        rows = job.checkpoint.metrics_rows if job.checkpoint else 0
+        self._log = stack.enter_context(closing(MetricsLog(folder.metrics, rows)))
+        tracker = Tracker(config.wandb, folder.path, *folder.tracked_run(config), say)
+        stack.push(
+            lambda _, error, __: tracker.close(
+                folder.model if folder.model.exists() else None,
+                error,
+                stopped=bool(job.stop) or isinstance(error, SetbackError),
+            )
+        )
+        arguments = plan, totals.positions, cluster, say, job.stop
+        if make_algorithm(config.algorithm).standalone:
+            self.trainer: Trainer = TableTrainer(*arguments)
+        elif job.warm_start.preparing:
+            self.trainer = pretraining = Pretraining(*arguments)
+            pretraining.teacher, pretraining.workers = job.warm_start.teacher, self._workers
+        else:
+            self.trainer = SelfPlayTrainer(*arguments)
+        stack.callback(self.trainer.close)
+        self.recorder = Recorder(config, totals, self._log, tracker, job.display, self.trainer)
         self._evaluation: Evaluation | None = None
-        self._evaluated = replace(self.totals)
-        self._best_game = BestGame(self.folder.path, self.config, self.display.say)
-        self._origin = time.monotonic() - self.totals.seconds
+        self._evaluated = replace(totals)
+        self._best_game = BestGame(folder.path, config, say)
 
     def run(self) -> dict[str, Any] | None:
-        """Trains until the stop or a signal, and saves. Returns the final evaluation, if any."""
-        if self.borrows:
-            self._save()
+        checkpoint, (snapshot, teacher, _) = self.job.checkpoint, self.job.warm_start
+        self.trainer.start(checkpoint.trainer if checkpoint else snapshot)
+        if self.stop and checkpoint:  # a start-up that is cut short changes nothing
+            return None
+        self.folder.write_config(self.config)
+        if not checkpoint and (snapshot or (teacher and teacher.borrowed)):
+            self._save()  # so that no resume needs another run's files
         try:
             self._train_and_save()
         finally:
@@ -87,14 +137,14 @@ class Driver:
         except RunError:
             if not self.stop:  # else the signal has ended Ray, and the driver saves what it holds
                 raise
-        self.recorder.add_training(self.trainer)
+        self.recorder.add_training()
         if progress(self.config.stop, self.totals) < 1 or self.recorder.has_evaluation:
             self.recorder.write_row()
         self._save()
 
     def _finish(self) -> dict[str, Any] | None:
         """The last row waits for the final evaluation. A resume repeats one that is cut short."""
-        if self.recorder.preparing:
+        if self.trainer.activity:
             teacher = ", or lower teacher.games or teacher.epochs" * self.config.teacher.wanted
             self.display.say(
                 "The run reached its stop before self-play began. "
@@ -106,7 +156,7 @@ class Driver:
         self._best_game.draw()  # first, so that W&B gets it with this row
         self.recorder.write_row()
         if results is not None or not self.config.eval.final_games:
-            mark_finished(self.folder.checkpoints, self.totals.positions, self.recorder.rows)
+            mark_finished(self.folder.checkpoints, self.totals.positions, self._log.rows)
         return None if results is None else summarise(self.config.variant, results)
 
     def _train(self) -> None:
@@ -147,17 +197,19 @@ class Driver:
     def _watch(self, seconds: float, allowance: Allowance) -> bool:
         """One round. True if what comes before self-play has ended with it."""
         totals, done = self.totals, progress(self.config.stop, self.totals)
-        positions, results, prepared = self.trainer.advance(seconds, done, allowance)
+        was_preparing = bool(self.trainer.activity)
+        positions, results = self.trainer.advance(seconds, done, allowance)
         totals.positions += positions
         totals.games += len(results)
         totals.seconds = time.monotonic() - self._origin
-        self.recorder.add_step(results, self.trainer.overview())
+        self.recorder.add_step(results, was_preparing)
+        self.trainer.publish(str(self.folder.path), self.recorder.speed())
         self._collect_evaluation()
-        return prepared
+        return was_preparing and not self.trainer.activity
 
     def _record(self, *, due: bool) -> None:
         if self.recorder.has_news and (due or self.recorder.has_evaluation):
-            self.recorder.add_training(self.trainer)
+            self.recorder.add_training()
             self.recorder.write_row()
             if due:
                 self.recorder.say_status()
@@ -177,8 +229,8 @@ class Driver:
 
     def _start_evaluation(self, snapshot: Path) -> None:
         if games := self.config.eval.games:
-            workers = max(1, self.cpus // _CORES_PER_PERIODIC_TASK)
-            agent = Agent(self.periodic_search, model := load_model(snapshot))
+            workers = max(1, self._cpus // _CORES_PER_PERIODIC_TASK)
+            agent = Agent(evaluation_search(self.config, "agent"), model := load_model(snapshot))
             self._evaluation = Evaluation(
                 self.config.variant, agent, self.config.seed, games, workers, one_round=True
             )
@@ -208,10 +260,10 @@ class Driver:
         self.display.say(
             f"Evaluating {config.eval.final_agent} on {config.eval.final_games} games."
         )
-        agent = Agent(self.final_search, load_model(self.folder.model))
+        agent = Agent(evaluation_search(config, "final_agent"), load_model(self.folder.model))
         games = config.eval.final_games
         evaluation = Evaluation(
-            config.variant, agent, config.seed, games, self.final_workers, say=self.display.say
+            config.variant, agent, config.seed, games, self._workers, say=self.display.say
         )
         if (scores := evaluation.finish(self.stop, self.display.show)) is None:
             return None
@@ -224,7 +276,7 @@ class Driver:
     def _save(self) -> None:
         # In this order, a folder with a model always has a checkpoint.
         checkpoint = Checkpoint(
-            asdict(self.config), self.totals, self.recorder.rows, False, self.trainer.snapshot()
+            asdict(self.config), self.totals, self._log.rows, False, self.trainer.snapshot()
         )
         save_checkpoint(self.folder.checkpoints, checkpoint, self.config.checkpoint.keep)
         self._save_model(self.folder.model)
@@ -232,7 +284,7 @@ class Driver:
         trim_heap()
 
     def _save_model(self, path: Path) -> None:
-        training = {**asdict(self.totals), "config": asdict(self.config), **self.provenance}
+        training = {**asdict(self.totals), "config": asdict(self.config), **self._provenance}
         save_model(path, replace(self.trainer.model(), training=training))
 
     def _take_snapshot(self, *, saved: bool) -> Path:

@@ -1,7 +1,6 @@
 """Turning a run's progress into metrics rows, W&B and lines on the terminal."""
 
 from collections import deque
-from collections.abc import Callable
 from dataclasses import asdict, replace
 from statistics import fmean
 
@@ -11,9 +10,9 @@ from chancezero.arrays import Metrics, Results, with_prefix
 from chancezero.configs.schema import Config
 from chancezero.evaluation.baseline import Baseline
 from chancezero.evaluation.statistics import score_metrics
-from chancezero.launch.hosting.overview import Overview
 from chancezero.launch.terminal import Display
 from chancezero.launch.training.trainer import Trainer
+from chancezero.planning.placement import node_lines
 from chancezero.runs.budget import Allowance, progress, seconds_left
 from chancezero.runs.checkpoints import Totals
 from chancezero.tracking.metrics_log import MetricsLog
@@ -35,17 +34,12 @@ class Recorder:
         log: MetricsLog,
         tracker: Tracker,
         display: Display,
-        publish: Callable[[Overview, float], None],
+        trainer: Trainer,
     ) -> None:
-        """`publish` is told of each step, with the positions a second."""
-        self._publish = publish
-        self._overview: Overview | None = None
+        self._trainer = trainer
         self._said: list[str] = []
-        self._config = config
-        self._totals = totals
-        self._log = log
-        self._tracker = tracker
-        self._display = display
+        self._config, self._totals = config, totals
+        self._log, self._tracker, self._display = log, tracker, display
         self._baseline = Baseline(log.kept_rows())
         self.has_news = False  # for `add_training`
         self.has_evaluation = False  # in the next row
@@ -56,31 +50,20 @@ class Recorder:
         self._recent_totals = deque([replace(totals)], maxlen=_STEPS_IN_SHOWN_SPEED + 1)
 
     @property
-    def rows(self) -> int:
-        return self._log.rows
-
-    @property
     def evaluated_positions(self) -> int:
         """How far the last model that has a score in the log was trained; -1 for none."""
         rows, keys = self._log.kept_rows(), ("eval/positions", "final/positions")
         return max((int(row[key]) for row in rows for key in keys if key in row), default=-1)
 
-    @property
-    def preparing(self) -> bool:
-        """Whether the last step was one of those before self-play."""
-        return bool(self._overview and self._overview.activity)
-
-    def add_step(self, results: Results, overview: Overview) -> None:
+    def add_step(self, results: Results, was_preparing: bool) -> None:
         stride = 1 + len(results) // _MOST_GAMES_KEPT_A_STEP
         self._results.append(results[::stride].copy())  # a view would pin Ray's object store
         self._recent_scores.extend(results["score"][-_GAMES_IN_SHOWN_SCORE:].tolist())
         self._recent_totals.append(replace(self._totals))
-        self._overview = overview
-        self.has_news |= self.preparing or self._totals.positions > self._gathered.positions
-        self._publish(overview, self._speed())
-        self._display.show(
-            progress(self._config.stop, self._totals), self._status(), self._overview_lines()
-        )
+        played = self._totals.positions > self._gathered.positions
+        self.has_news |= played or was_preparing or bool(self._trainer.activity)
+        share = progress(self._config.stop, self._totals)
+        self._display.show(share, self._status(), self._overview_lines())
 
     def add_evaluation(self, prefix: str, results: Results, trained: Totals) -> str:
         """`trained` is how far the model was; the row's own counts may be further. Returns what
@@ -94,7 +77,7 @@ class Recorder:
         self._row |= self._baseline.measure(metrics["mean"], trained)
         return self._baseline.remark(metrics["mean"])
 
-    def add_training(self, trainer: Trainer) -> None:
+    def add_training(self) -> None:
         """Adds all that happened since the last call, if anything did."""
         positions = self._totals.positions - self._gathered.positions
         seconds = self._totals.seconds - self._gathered.seconds
@@ -102,7 +85,7 @@ class Recorder:
             return
         self.has_news = False
         self._row |= {
-            **trainer.take_metrics(seconds),
+            **self._trainer.take_metrics(seconds),
             "speed/moves_per_second": positions / seconds,
         }
         if len(results := np.concatenate(self._results)):
@@ -142,21 +125,20 @@ class Recorder:
             self._display.say(f"{progress(self._config.stop, self._totals):4.0%} {self._status()}")
 
     def _overview_lines(self) -> list[str]:
-        if (overview := self._overview) is None:
-            return []
-        return overview.node_lines() + [f"bottleneck: {overview.bottleneck}"] * bool(
-            overview.bottleneck
-        )
+        overview = self._trainer.overview()
+        lines, bottleneck = node_lines(overview.wanted, overview.working), overview.bottleneck
+        return lines + [f"bottleneck: {bottleneck}"] * bool(bottleneck)
 
-    def _speed(self) -> float:
+    def speed(self) -> float:
+        """In positions a second."""
         totals, earlier = self._totals, self._recent_totals[0]
         return (totals.positions - earlier.positions) / (totals.seconds - earlier.seconds)
 
     def _status(self) -> str:
-        totals, speed = self._totals, self._speed()
+        totals, speed = self._totals, self.speed()
         left = seconds_left(self._config.stop, totals)
         score = f"{fmean(self._recent_scores):,.0f}" if self._recent_scores else "-"
         time = f"{clock(totals.seconds)} so far" if left is None else f"{clock(left)} left"
-        if self._overview and self._overview.activity:
-            return f"{time} | {self._overview.activity}"
+        if self._trainer.activity:
+            return f"{time} | {self._trainer.activity}"
         return f"{time} | {totals.games:,} games | score {score} | {speed:,.0f} moves/s"

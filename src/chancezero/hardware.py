@@ -43,6 +43,17 @@ class Resources:
     gpus: int
 
 
+@dataclass(frozen=True)
+class Node:
+    id: str  # Ray's, in hex. A node that comes back has a new one.
+    name: str
+    address: str
+    cpus: int
+    gpus: int
+    memory: int  # bytes
+    has_driver: bool
+
+
 def claim_resources(cpus: int | None, gpus: int | None, warn: Callable[[str], None]) -> Resources:
     """Checks a request against the machine, since Ray waits for ever instead. None means all."""
     cpus = _claim("CPU", cpus, least=1, usable=usable_cpus())

@@ -15,16 +15,16 @@ from support.processes import wait_until
 from chancezero.actors.self_play import Played
 from chancezero.configs.loading import load_config
 from chancezero.errors import RunError, UsageError
-from chancezero.hardware import Resources
-from chancezero.launch.clusters.connection import Cluster, Node, open_ray
+from chancezero.hardware import Node, Resources
+from chancezero.launch.clusters.connection import Cluster, open_ray
 from chancezero.launch.clusters.ray_start import embedded_ray
 from chancezero.launch.hosting import supervisor as supervisor_module
 from chancezero.launch.hosting.actor import Actor, Control, Report
 from chancezero.launch.hosting.links import Publisher
-from chancezero.launch.hosting.placement import ActorSpec, Demand, place
 from chancezero.launch.hosting.supervisor import Supervisor, start_actor
 from chancezero.launch.hosting.survey import Survey
 from chancezero.launch.signals import StopRequest
+from chancezero.planning.placement import ActorSpec, Demand, place
 from chancezero.runs.budget import PAUSE, Allowance
 
 RESOURCES = Resources(8, 3)
@@ -73,7 +73,7 @@ class Watched:
             def set_weights(self, weights, version):
                 self.held = weights, version
 
-        def specs(nodes):
+        def specs(nodes, present):
             return want(config, nodes) if want else [ActorSpec(role, nodes[0]) for role in roles]
 
         config, self.said, self.played = (

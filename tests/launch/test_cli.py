@@ -16,7 +16,7 @@ from chancezero.configs.loading import load_config
 from chancezero.launch.cli import main
 from chancezero.launch.commands.arguments import whole_number
 from chancezero.launch.evaluating import job as evaluating
-from chancezero.launch.training import launching as training
+from chancezero.launch.training import job as training
 from chancezero.models import save_model
 from chancezero.runs.checkpoints import Checkpoint, Totals, numbered_path, save_checkpoint
 from chancezero.runs.folder import RunFolder

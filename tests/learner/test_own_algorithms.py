@@ -15,7 +15,7 @@ from chancezero.agents import Agent
 from chancezero.configs.loading import as_overrides, load_config, to_yaml
 from chancezero.evaluation.play import play
 from chancezero.launch.cli import main
-from chancezero.launch.hosting.assembly import make_learner
+from chancezero.planning.assembly import make_learner
 from chancezero.searches.runner import Greedy
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

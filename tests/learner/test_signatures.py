@@ -7,9 +7,9 @@ import torch
 from chancezero import _engine
 from chancezero.configs.loading import build_config, override_values
 from chancezero.games import engine_game
-from chancezero.launch.hosting.assembly import make_evaluators, make_learner
 from chancezero.learner.algorithm import make_algorithm
 from chancezero.learner.ntuple import TableLearner
+from chancezero.planning.assembly import make_evaluators, make_learner
 
 SHARED = "seed=1 learner.batch=32 learner.steps_per_publish=4 learner.learning_rate=0.05"
 SHARED += " learner.adam_beta2=0.999 learner.repeats=0 inference.cpu_backend=float32"

@@ -13,11 +13,11 @@ from torch import nn
 from chancezero.configs.loading import load_config
 from chancezero.errors import UsageError
 from chancezero.games import engine_game
-from chancezero.launch.hosting.assembly import make_learner
 from chancezero.loaded import LoadedModel
 from chancezero.models import load_model, save_model
 from chancezero.nets.config import NetConfig, weight_bytes
 from chancezero.nets.modules import make_net
+from chancezero.planning.assembly import make_learner
 
 TRANSFORMER = ["net.name=transformer:Transformer", "net.input=cells", "net.widths=16,16"]
 TRANSFORMER += ["net.args.heads=4", "learner.batch=16", "learner.steps_per_publish=2"]

@@ -6,8 +6,8 @@ from chancezero import hardware
 from chancezero.configs.loading import load_config, to_yaml
 from chancezero.configs.stored import load_stored_config
 from chancezero.errors import UsageError
-from chancezero.launch.training import plan
 from chancezero.ntuple.patterns import _images, parse_patterns
+from chancezero.planning import plan
 
 TWO = [[0, 1, 2], [4, 10]]
 
@@ -130,9 +130,9 @@ def test_a_table_larger_than_free_memory(monkeypatch: pytest.MonkeyPatch) -> Non
     monkeypatch.setattr(plan, "free_memory", lambda: 3_000_000_000)
     overrides = ["ntuple.patterns=8x6", "ntuple.stages=16384"]
     with pytest.raises(UsageError, match=r"1\.1 GB of weights.* 4\.9 GB .* 3\.0 GB is free"):
-        plan.make_table_plan(load_config("2048-ntuple", overrides), cpus=1)
+        plan.local_plan(load_config("2048-ntuple", overrides))
     lean = load_config("2048-ntuple", [*overrides, "ntuple.coherence=false"])
-    assert plan.make_table_plan(lean, cpus=1).table_bytes == 2 * 8 * 4 * 16**6
+    assert plan.local_plan(lean).shared_bytes == 2 * 8 * 4 * 16**6
 
 
 def test_the_rate_follows_the_method_unless_it_is_given() -> None:

@@ -9,7 +9,7 @@ import pytest
 from chancezero.configs.loading import load_config, override_values
 from chancezero.errors import RunError, UsageError
 from chancezero.launch.cli import main
-from chancezero.launch.training import launching
+from chancezero.launch.training import job
 from chancezero.runs.checkpoints import Checkpoint, Totals, save_checkpoint
 from chancezero.runs.config import config_for, recipe_names
 from chancezero.runs.folder import RunFolder
@@ -78,7 +78,7 @@ def test_a_new_run_can_be_resumed_from_its_start_up_and_says_how_it_read_lists(m
     def interrupt(*_, **__):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(launching, "open_ray", interrupt)
+    monkeypatch.setattr(job, "open_ray", interrupt)
     typed = ["game=2048-2x2", "wandb.mode=disabled", "ntuple.patterns=0,1/0,1,2"]
     typed += ["ntuple.stages=8,16"]
     assert main(["train", "2048-ntuple", *typed, "--seed", "1", "--run", "run"]) == 130
@@ -97,7 +97,7 @@ def test_a_new_run_whose_ray_fails_to_start_goes_on_as_the_error_says(monkeypatc
     def fail(*_, **__):
         raise RunError("Ray failed.")
 
-    monkeypatch.setattr(launching, "open_ray", fail)
+    monkeypatch.setattr(job, "open_ray", fail)
     typed = ["game=2048-2x2", "wandb.mode=disabled"]
     assert main(["train", "2048-ntuple", *typed, "--run", "run"]) == 1
     assert capsys.readouterr().err.endswith(" train --run run\n")

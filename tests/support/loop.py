@@ -6,8 +6,8 @@ import numpy as np
 import torch
 
 from chancezero.actors.inference import Inference, InferenceClient
-from chancezero.launch.hosting.assembly import make_evaluators, make_learner, make_self_play
 from chancezero.models import NetModel
+from chancezero.planning.assembly import make_evaluators, make_learner, make_self_play
 from chancezero.replay.replay import Replay
 
 

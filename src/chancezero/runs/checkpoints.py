@@ -13,6 +13,8 @@ from chancezero.files import write_atomically
 from chancezero.models import training_of
 from chancezero.tensor_files import DamagedFileError, TensorFormat, Tensors
 
+PREPARING = "preparing"  # among the trainer's arrays until self-play has begun
+
 _FORMAT = TensorFormat("checkpoint", version=2)
 _MARK_SUFFIX, _MARK_VERSION = ".finished", 1
 _NUMBERED = re.compile(r"[0-9]{15}(_[0-9]{6})?\.safetensors")

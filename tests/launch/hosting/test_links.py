@@ -9,9 +9,9 @@ import pytest
 from ray.exceptions import GetTimeoutError, RayError
 from support.processes import wait_until
 
+from chancezero.actors.sockets import InferenceLink, serve
 from chancezero.launch.hosting import links
 from chancezero.launch.hosting.links import Publisher, ReplayLink
-from chancezero.launch.hosting.sockets import InferenceLink, serve
 
 
 class Target:

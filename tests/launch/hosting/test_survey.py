@@ -1,5 +1,5 @@
 from chancezero.configs.schema import ResourcesConfig
-from chancezero.launch.clusters.connection import Node
+from chancezero.hardware import Node
 from chancezero.launch.hosting.survey import usable_nodes
 
 

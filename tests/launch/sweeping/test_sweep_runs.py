@@ -13,9 +13,8 @@ from chancezero.configs.loading import load_config, to_yaml
 from chancezero.errors import RunError
 from chancezero.evaluation.sweeps.folder import SweepFolder
 from chancezero.evaluation.teacher_games import GamesFile, Origin, play_as_teacher
-from chancezero.hardware import Resources
+from chancezero.hardware import Node, Resources
 from chancezero.launch.cli import main
-from chancezero.launch.clusters.connection import Node
 from chancezero.launch.sweeping.allocation import Allocation, allocate
 from chancezero.models import BuiltinModel
 from chancezero.rules import Variant

@@ -7,8 +7,7 @@ import pytest
 from support.sweeps import plan_of
 
 from chancezero.errors import UsageError
-from chancezero.hardware import Resources
-from chancezero.launch.clusters.connection import Node
+from chancezero.hardware import Node, Resources
 from chancezero.launch.sweeping import scheduler
 from chancezero.launch.sweeping.allocation import allocate, find_share
 from chancezero.launch.terminal import Display

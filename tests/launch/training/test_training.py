@@ -17,7 +17,7 @@ from chancezero import _engine
 from chancezero.arrays import under_prefix
 from chancezero.configs.loading import load_config
 from chancezero.launch.cli import main
-from chancezero.launch.training.self_play_trainer import seeds
+from chancezero.launch.training.trainer import seeds
 from chancezero.models import load_model
 from chancezero.runs.checkpoints import numbered_path
 

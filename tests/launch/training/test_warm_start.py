@@ -12,7 +12,7 @@ from support.teachers import save_games
 
 from chancezero.evaluation.baseline import Baseline
 from chancezero.launch.cli import main
-from chancezero.launch.training import launching
+from chancezero.launch.training import job
 from chancezero.models import save_model
 from chancezero.rules import Rules, Variant
 from chancezero.runs.checkpoints import Totals
@@ -41,7 +41,7 @@ def files(tmp_path_factory):
 
 def refusal(files, monkeypatch, capsys, settings, run):
     monkeypatch.chdir(files)
-    monkeypatch.setattr(launching, "open_ray", lambda *_, **__: pytest.fail("Ray was started"))
+    monkeypatch.setattr(job, "open_ray", lambda *_, **__: pytest.fail("Ray was started"))
     before = files_in(files)
     assert main(["train", "2048-alphazero", *TINY, "net.name=mlp", *settings, "--run", run]) == 2
     assert files_in(files) == before

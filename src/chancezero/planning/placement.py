@@ -1,11 +1,12 @@
 """Which actors a run wants on which nodes, and how large each is."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from chancezero.configs.schema import Config
-from chancezero.launch.clusters.connection import Node
+from chancezero.hardware import Node
 
 LEARNER, REPLAY, INFERENCE, SELF_PLAY = "learner", "replay", "inference", "self-play"
 TABLE_LEARNER = "table learner"
@@ -16,6 +17,7 @@ _LEAST_CALLERS = 2  # of a GPU, so that one searches while the other waits
 # Ray packs fractions of GPUs. Two inference actors do not fit on one, and the learner fits beside.
 _INFERENCE_GPU, _LEARNER_GPU = 0.6, 0.4
 _FINEST_GPU_SHARE = 1e-4
+_MOST_NODES_SHOWN = 8
 
 
 @dataclass(frozen=True)
@@ -43,17 +45,26 @@ class ActorSpec:
         return f"{name} on {self.node.name}"
 
 
-def learners_node(nodes: Sequence[Node], present: str | None = None) -> Node:
-    """The largest. From its `present` node, a learner moves only to gain a GPU."""
-    return max(
-        nodes,
-        key=lambda node: (node.gpus > 0, node.id == present, node.gpus, node.cpus, node.has_driver),
-    )
+def node_lines(specs: Sequence[ActorSpec], working: Collection[ActorSpec]) -> list[str]:
+    """Who runs where."""
+    roles: dict[Node, Counter[str]] = {}
+    for spec in specs:
+        label = spec.role + " (GPU)" * bool(spec.gpus) + " (starting)" * (spec not in working)
+        roles.setdefault(spec.node, Counter())[label] += 1
+    lines = [
+        f"{node.name}: " + ", ".join(f"{n} x " * (n > 1) + label for label, n in counts.items())
+        for node, counts in roles.items()
+    ]
+    if len(lines) > _MOST_NODES_SHOWN:
+        shown = _MOST_NODES_SHOWN - 1
+        lines[shown:] = [f"and {len(lines) - shown} more nodes"]
+    return lines or ["waiting for a node with cores"]
 
 
-def tables_node(nodes: Sequence[Node]) -> Node:
-    """A table's threads share its memory, so it trains on one node."""
-    return max(nodes, key=lambda node: (node.cpus, node.has_driver))
+def place_table(nodes: Sequence[Node], present: str | None = None) -> list[ActorSpec]:
+    """A table's threads share its memory, so it trains on one node, and stays there."""
+    ranked = sorted(nodes, key=lambda node: (node.id == present, node.cpus, node.has_driver))
+    return [ActorSpec(TABLE_LEARNER, node, threads=node.cpus) for node in ranked[-1:]]
 
 
 def place(
@@ -62,7 +73,8 @@ def place(
     """The self-play loop's actors, the learner first. `present` is the id of its node so far."""
     if not nodes:
         return []
-    home = learners_node(nodes, present)
+    # The largest. From its present node, a learner moves only to gain a GPU.
+    home = max(nodes, key=lambda n: (n.gpus > 0, n.id == present, n.gpus, n.cpus, n.has_driver))
     choice = config.resources.learner_gpu
     own_gpu = bool(home.gpus) and (choice == "own" or (choice == "auto" and home.gpus > 1))
     threads = _learner_threads(demand, home, sum(node.cpus for node in nodes))

@@ -7,21 +7,16 @@ from dataclasses import dataclass
 
 from chancezero.configs.schema import Config
 from chancezero.errors import UsageError
-from chancezero.hardware import claim_resources, usable_cpus, usable_gpus, usable_memory
-from chancezero.launch.clusters.connection import Node, open_ray
-from chancezero.launch.hosting.overview import Overview
-from chancezero.launch.hosting.placement import (
+from chancezero.hardware import Node, claim_resources, usable_cpus, usable_gpus, usable_memory
+from chancezero.planning.costs import time_learner, time_net
+from chancezero.planning.placement import (
     INFERENCE,
     REPLAY,
     SELF_PLAY,
     ActorSpec,
-    place,
-    tables_node,
+    node_lines,
 )
-from chancezero.launch.hosting.survey import usable_nodes
-from chancezero.launch.training.costs import measure_workload, time_learner, time_net
-from chancezero.launch.training.plan import Plan, make_cluster_plan, make_table_plan
-from chancezero.learner.algorithm import make_algorithm
+from chancezero.planning.plan import Plan, SelfPlayPlan, make_plan, this_machine
 from chancezero.wording import counted, warn
 
 _SECONDS = 0.5  # of each measurement
@@ -45,60 +40,48 @@ class _Limit:
     remedy: str  # should it be the lowest
 
 
-def describe_plan(config: Config, address: str | None, node_count: int | None) -> str:
-    nodes = _cluster_nodes(config, address, node_count) if address else _nodes(config, node_count)
-    if make_algorithm(config.algorithm).standalone:
-        node = tables_node(nodes)
-        table = make_table_plan(config, node.cpus, node.memory)
+def describe_plan(config: Config, nodes: Sequence[Node]) -> str:
+    plan = make_plan(config, nodes)
+    if not isinstance(plan, SelfPlayPlan):
         others = f"\nIdle: {counted(len(nodes) - 1, 'node')}, since a table lives on one."
-        return f"{config.game}: {table.describe()}.{others * (len(nodes) > 1)}"
+        return f"{config.game}: {plan.describe()}.{others * (len(nodes) > 1)}"
 
-    plan = make_cluster_plan(config, nodes)
-    config = plan.applied_to(config)
-    specs = place(config, plan.demand, nodes)
+    config, specs = plan.config, plan.specs
     measured_gpu = bool(plan.gpus and usable_gpus(warn))
-    limits = _limits(config, plan, specs, measured_gpu)
+    limits = _limits(plan, measured_gpu)
     lowest = min(limits, key=lambda limit: limit.positions)
     method = "measured on this machine"
     if plan.gpus and not measured_gpu:
         method += f", with a GPU taken to do the work of {_CORES_PER_GPU} cores"
-    ratio = f", {plan.samples_per_insert:.2g} samples an insert" if plan.samples_per_insert else ""
+    threads, samples = counted(specs[0].threads, "thread"), config.replay.samples_per_insert
+    ratio = f", {samples:.2g} samples an insert" if samples else ""
     lines = [
         f"{config.game}: {plan.describe()}.",
-        *(f"  {line}" for line in Overview(specs, frozenset(specs)).node_lines()),
+        *(f"  {line}" for line in node_lines(specs, specs)),
         *([f"  GPUs with work: {_gpus_at_work(specs)} of {plan.gpus}"] if plan.gpus else []),
-        f"  each self-play actor: {plan.games:,} games in flight",
-        *[f"  each inference actor: {counted(plan.inference_lanes, 'lane')}"]
-        * any(spec.role == INFERENCE for spec in specs),
-        f"  the learner: batches of {plan.batch:,}, {counted(plan.learner_threads, 'thread')}",
-        f"  replay: {plan.capacity:,} positions{ratio}",
+        f"  each self-play actor: {config.self_play.games:,} games in flight",
+        *(f"  each inference actor: {counted(s.threads, 'lane')}" for s in plan.of(INFERENCE)[:1]),
+        f"  the learner: batches of {config.learner.batch:,}, {threads}",
+        f"  replay: {config.replay.capacity:,} positions{ratio}",
         "",
         f"The most moves a second that each part allows, {method}:",
         *(
-            f"  {limit.name:<32}{_rounded(limit.positions):>14,}"
+            f"  {limit.name:<32}{float(f'{limit.positions:.2g}'):>14,.0f}"
             f"{lowest.positions / limit.positions:>7.0%} busy"
             for limit in limits
         ),
         "",
         f"Expected bottleneck: {lowest.name}. {lowest.remedy}".rstrip(),
-        *(f"Idle: {line}" for line in _idle(config, nodes, specs, limits, lowest)),
+        *(f"Idle: {line}" for line in _idle(plan, nodes, limits, lowest)),
     ]
     return "\n".join(lines)
 
 
-def _cluster_nodes(config: Config, address: str, node_count: int | None) -> list[Node]:
-    if node_count is not None:
-        raise UsageError("--nodes is for a plan on paper, and --address names real ones. Give one.")
-    with open_ray(address, None, None, say=warn) as cluster:
-        return usable_nodes(cluster.nodes(), config.resources)
-
-
-def _nodes(config: Config, count: int | None) -> list[Node]:
+def nodes_on_paper(config: Config, count: int | None) -> list[Node]:
     """This machine, or equal nodes on paper if `resources` or their count ask for more."""
     cpus, gpus = config.resources.cpus, config.resources.gpus
     if count is None and (cpus or 0) <= usable_cpus() and (not gpus or gpus <= usable_gpus(warn)):
-        here = claim_resources(cpus, gpus, warn)
-        return [Node("", "this machine", "", here.cpus, here.gpus, usable_memory(), True)]
+        return [this_machine(claim_resources(cpus, gpus, warn))]
     if count is None:
         count = max(1, math.ceil((gpus or 0) / _GPUS_IN_A_NODE))
     if not 1 <= count <= _MOST_NODES:
@@ -110,23 +93,13 @@ def _nodes(config: Config, count: int | None) -> list[Node]:
     if cpus < count:
         raise UsageError(f"{counted(count, 'node')} need a core each. Raise resources.cpus.")
     shares = [(len(range(at, cpus, count)), len(range(at, gpus, count))) for at in range(count)]
-    return [
-        Node(
-            str(at),
-            f"node {at + 1}",
-            "",
-            cores,
-            cards,
-            max(usable_memory(), cores * _BYTES_PER_CORE),
-            not at,
-        )
-        for at, (cores, cards) in enumerate(shares)
-    ]
+    memory = max(usable_memory(), math.ceil(cpus / count) * _BYTES_PER_CORE)
+    return [Node(str(at), f"node {at + 1}", "", *shares[at], memory, not at) for at in range(count)]
 
 
-def _limits(config: Config, plan: Plan, specs: list[ActorSpec], gpu: bool) -> list[_Limit]:
+def _limits(plan: SelfPlayPlan, gpu: bool) -> list[_Limit]:
     """Each assumes that threads scale perfectly, and that the network is no limit."""
-    learner, work = specs[0], measure_workload(config)
+    config, specs, learner, work = plan.config, plan.specs, plan.specs[0], plan.workload
     on_gpu, ratio = gpu and bool(learner.gpus), config.replay.samples_per_insert or 0
     samples, weights = time_learner(config, on_gpu, learner.threads if on_gpu else 1, _SECONDS)
     # In seconds a position:
@@ -155,17 +128,12 @@ def _limits(config: Config, plan: Plan, specs: list[ActorSpec], gpu: bool) -> li
         search = ", or more search.full_share would use the rest" * (not config.net.quantiles)
         remedy = f"{lifting:.2g} samples an insert would lift it{search}."
         limits.append(_Limit("the learner", allowed, remedy if lifting < _IDLE * ratio else ""))
-    traffic = work.row_bytes * (plan.share + ratio)
+    traffic = work.row_bytes * ((config.replay.share or 1) + ratio)
     return [*limits, _Limit(REPLAY, _REPLAY_BYTES_PER_SECOND / traffic, _LESS_TRAFFIC)]
 
 
-def _idle(
-    config: Config,
-    nodes: Sequence[Node],
-    specs: list[ActorSpec],
-    limits: list[_Limit],
-    lowest: _Limit,
-) -> list[str]:
+def _idle(plan: Plan, nodes: Sequence[Node], limits: list[_Limit], lowest: _Limit) -> list[str]:
+    config, specs = plan.config, plan.specs
     lines = []
     given = config.self_play.actors and f"self_play.actors is {config.self_play.actors}"
     if gpus := sum(node.gpus for node in nodes) - _gpus_at_work(specs):
@@ -189,7 +157,3 @@ def _gpus_at_work(specs: Sequence[ActorSpec]) -> int:
 
 def _cores_at_work(node: Node, specs: Sequence[ActorSpec]) -> int:
     return min(node.cpus, sum(spec.threads for spec in specs if spec.node == node))
-
-
-def _rounded(number: float) -> int:
-    return round(float(f"{number:.2g}"))

@@ -14,12 +14,12 @@ from chancezero.actors.self_play import search_options
 from chancezero.arrays import Actions, Floats, Rows, States, Values, Weights, row_count
 from chancezero.configs.schema import Config
 from chancezero.games import engine_game
-from chancezero.launch.hosting.assembly import make_evaluators, make_learner
 from chancezero.learner.algorithm import make_algorithm
 from chancezero.nets.config import NetConfig
 from chancezero.nets.lines import CLAIMS
 from chancezero.parts import users_code
 from chancezero.pending import Deadline
+from chancezero.planning.assembly import make_evaluators, make_learner
 from chancezero.schedules import scheduled
 
 _GAMES, _ROUNDS = 256, 48  # of the searches that are measured: a few milliseconds' worth
@@ -142,9 +142,13 @@ def time_learner(config: Config, gpu: bool, threads: int, seconds: float) -> tup
 
 
 def try_users_parts(config: Config) -> None:
-    """Takes a step with a user's algorithm or optimizer, so that a mistake shows at once."""
+    """Takes a step with the user's own parts, so that a mistake in them shows at once."""
     parts = [f"algorithm {config.algorithm.name}"] * config.algorithm.imported
     parts += [f"optimizer {config.learner.optimizer}"] * bool(config.learner.optimizer)
+    if config.net.imported:
+        from chancezero.nets.modules import make_net
+
+        make_net(engine_game(config.variant), config.net)
     if not parts:
         return
     with users_code(name := " with ".join(parts), "check the config"):

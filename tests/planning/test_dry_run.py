@@ -3,7 +3,7 @@ import re
 import pytest
 
 from chancezero.launch.cli import main
-from chancezero.launch.training import dry_run
+from chancezero.planning import forecast
 
 SMALL = ["net.widths=[32,32]", "learner.batch=64", "learner.steps_per_publish=1"]
 
@@ -11,7 +11,7 @@ SMALL = ["net.widths=[32,32]", "learner.batch=64", "learner.steps_per_publish=1"
 @pytest.fixture
 def plan(capsys, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(dry_run, "_SECONDS", 0.01)
+    monkeypatch.setattr(forecast, "_SECONDS", 0.01)
 
     def printed(*words, status=0):
         assert main(["train", *words, "--dry-run"]) == status

@@ -1,13 +1,14 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
 from chancezero.configs.loading import load_config
 from chancezero.errors import UsageError
 from chancezero.hardware import Resources
-from chancezero.launch.training import plan as plan_module
-from chancezero.launch.training.costs import measure_workload
-from chancezero.launch.training.plan import Plan, make_plan
+from chancezero.planning import plan as plan_module
+from chancezero.planning.costs import measure_workload
+from chancezero.planning.plan import make_plan, this_machine
 
 
 @pytest.fixture(autouse=True)
@@ -23,9 +24,15 @@ def _steady_timings(monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setattr(plan_module, "measure_workload", measure)
 
 
-def plan_for(cpus: int, gpus: int, *overrides: str) -> Plan:
+def plan_for(cpus: int, gpus: int, *overrides: str):
     config = load_config("2048-alphazero", ["self_play.actors=null", *overrides])
-    return make_plan(config, Resources(cpus, gpus))
+    plan = make_plan(config, [this_machine(Resources(cpus, gpus))])
+    return SimpleNamespace(
+        **plan.record(),
+        describe=plan.describe,
+        self_play_actors=len(plan.of("self-play")),
+        threads=[spec.threads for spec in plan.specs],
+    )
 
 
 @pytest.mark.parametrize("mode", ["shared", "local"])
@@ -33,7 +40,7 @@ def plan_for(cpus: int, gpus: int, *overrides: str) -> Plan:
 def test_a_plan_fits_the_cores_and_grows_with_them(mode: str, gpus: int) -> None:
     plans = [plan_for(cpus, gpus, f"inference.mode={mode}") for cpus in (1, 2, 8, 64)]
     for plan in plans:
-        for count in (plan.inference_lanes, plan.learner_threads):
+        for count in plan.threads:
             assert 1 <= count <= plan.cpus
         assert 1 <= plan.self_play_actors <= plan.cpus * (1 + gpus)  # on a GPU they mostly wait
         assert plan.gpus == gpus

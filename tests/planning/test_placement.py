@@ -4,10 +4,10 @@ import pytest
 
 from chancezero.configs.loading import load_config
 from chancezero.errors import UsageError
-from chancezero.launch.clusters.connection import Node
-from chancezero.launch.hosting.overview import Overview, Waits
-from chancezero.launch.hosting.placement import Demand, place, tables_node
-from chancezero.launch.training.plan import make_cluster_plan
+from chancezero.hardware import Node
+from chancezero.launch.hosting.overview import Waits
+from chancezero.planning.placement import Demand, node_lines, place, place_table
+from chancezero.planning.plan import make_plan
 
 
 def node(name, cpus, gpus=0, memory=64 << 30):
@@ -53,7 +53,7 @@ def test_the_learner_shares_a_gpu_or_has_its_own(gpus, choice, own, on_gpus):
 @pytest.mark.parametrize("recipe", ["2048-alphazero-gpu", "take-it-easy-quantile-gpu"])
 def test_every_gpu_of_a_cluster_has_a_role_and_actors_to_feed_it(recipe, cores):
     config, nodes = load_config(recipe), [node(name, cores, 8, 512 << 30) for name in "abcd"]
-    learner, *rest = place(config, make_cluster_plan(config, nodes).demand, nodes)
+    learner, *rest = place(config, make_plan(config, nodes).demand, nodes)
     assert learner.gpus == 1
     assert count(rest, "inference") == {"a": 7, "b": 8, "c": 8, "d": 8}
     assert all(14 <= actors <= 2 * cores for actors in count(rest, "self-play").values())
@@ -94,20 +94,21 @@ def test_a_node_that_joins_disturbs_no_other_and_draws_the_learner_only_with_a_g
     assert count(specs([node("head", 4), node("a", 4, 1)], present="head"), "learner") == {"a": 1}
 
 
-def test_no_nodes_have_no_posts():
+def test_no_nodes_have_no_actors():
     assert specs([]) == []
 
 
 def test_a_table_takes_the_node_with_most_cores():
-    assert tables_node([node("head", 4), node("a", 8), node("b", 2, 1)]).name == "a"
+    nodes = [node("head", 4), node("a", 8), node("b", 2, 1)]
+    assert [place_table(nodes, at)[0].node.name for at in (None, "b", "gone")] == ["a", "b", "a"]
 
 
 def test_memory_is_checked_on_each_node():
     config = load_config("2048-alphazero")
-    plan = make_cluster_plan(config, [node("head", 4), node("a", 4)])
+    plan = make_plan(config, [node("head", 4), node("a", 4)])
     assert plan.describe() == "2 nodes, 8 cores, no GPU, 8 self-play actors"
     with pytest.raises(UsageError, match=r"memory on a, .* Lower self_play\.games"):
-        make_cluster_plan(config, [node("head", 4), node("a", 4, memory=1 << 20)])
+        make_plan(config, [node("head", 4), node("a", 4, memory=1 << 20)])
 
 
 @pytest.mark.parametrize(
@@ -125,9 +126,9 @@ def test_the_bottleneck_is_the_role_that_the_others_wait_for(waits, role):
 
 def test_the_overview_has_a_line_a_node_up_to_a_few():
     placed = specs([node("head", 8, 1), node("a", 6)], "self_play.actors=2")
-    lines = Overview(placed, frozenset(placed[:-1])).node_lines()
+    lines = node_lines(placed, placed[:-1])
     assert lines[0].startswith("head: learner (GPU), replay, inference (GPU), ")
     assert lines[-1].endswith("self-play (starting)")
     placed = specs([node(str(number), 6) for number in range(20)], "inference.mode=shared")
-    lines = Overview(placed, frozenset(placed)).node_lines()
+    lines = node_lines(placed, placed)
     assert lines[-2:] == ["6: inference, 6 x self-play", "and 13 more nodes"]
