@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from chancezero.errors import RunError, UsageError
-from chancezero.tracking.metrics_log import MetricsLog, RowReader, read_rows
+from chancezero.tracking.metrics_log import MetricsLog, next_rows, read_rows
 
 
 @pytest.fixture
@@ -84,8 +84,8 @@ def test_a_missing_file_is_a_usage_error(path: Path) -> None:
 
 
 def test_a_reader_takes_up_a_half_written_row_later(path: Path) -> None:
-    reader = RowReader(path)
     path.write_bytes(b'{"n": 1}\n{"n"')
-    assert list(reader.new_rows()) == [{"n": 1}]
-    path.write_bytes(b'{"n": 1}\n{"n": 2}\n')
-    assert list(reader.new_rows()) == [{"n": 2}]
+    with path.open("rb") as file:
+        assert list(next_rows(file)) == [{"n": 1}]
+        path.write_bytes(b'{"n": 1}\n{"n": 2}\n')
+        assert list(next_rows(file)) == [{"n": 2}]

@@ -2,11 +2,12 @@
 
 import json
 import os
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from chancezero.errors import UsageError
 from chancezero.files import write_atomically, write_error
@@ -25,9 +26,8 @@ class MetricsLog:
     """
 
     def __init__(self, path: Path, keep_rows: int) -> None:
-        old_rows = RowReader(path).new_rows() if path.exists() else ()
-        kept = [_encode(row) for row in islice(old_rows, keep_rows)]
-        write_atomically(path, b"".join(kept))
+        kept = read_rows(path, keep_rows) if path.exists() else []
+        write_atomically(path, b"".join(map(_encode, kept)))
         self.rows = len(kept)
         self._path = path
         try:
@@ -51,59 +51,37 @@ class MetricsLog:
             raise write_error(self._path, error) from error
         self.rows += 1
 
-    def kept_rows(self) -> Iterator[Row]:
-        return RowReader(self._path).new_rows()
+    def kept_rows(self) -> list[Row]:
+        return read_rows(self._path)
 
     def close(self) -> None:
         self._file.close()
 
 
-class RowReader:
-    """Follows a metrics file that may still be growing."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._offset = 0
-        self._line_number = 1
-
-    def new_rows(self) -> Iterator[Row]:
-        """The rows not yet yielded. A last line that is cut short is left for a later call."""
-        try:
-            with self._path.open("rb") as file:
-                file.seek(self._offset)
-                for line in file:
-                    ended = line.endswith(b"\n")
-                    try:
-                        row = _decode(line)
-                    except (ValueError, RecursionError):
-                        if not ended:
-                            return
-                        raise UsageError(
-                            f"line {self._line_number} of {self._path} is not a JSON object. "
-                            "Repair that line or delete it."
-                        ) from None
-                    self._offset += len(line)
-                    self._line_number += ended
-                    if row is not None:
-                        yield row
-        except OSError as error:
-            raise UsageError(f"cannot read {self._path}: {error.strerror}.") from error
-
-
-def read_rows(path: Path) -> list[Row]:
+def read_rows(path: Path, most: int | None = None) -> list[Row]:
     """Every whole row. Accepts a last line cut short, a BOM, CRLF and blank lines."""
-    return list(RowReader(path).new_rows())
+    try:
+        with path.open("rb") as file:
+            return list(islice(next_rows(file), most))
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}.") from error
 
 
-def _decode(line: bytes) -> Row | None:
-    """None for a blank line."""
-    text = line.decode("utf-8-sig")
-    if not text.strip():
-        return None
-    row = json.loads(text)
-    if not isinstance(row, dict):
-        raise ValueError("not an object")
-    return row
+def next_rows(file: BinaryIO) -> Iterator[Row]:
+    """Of a file that may still be growing. A line that is cut short is left for a later call."""
+    for number, line in enumerate(file, 1):
+        row = None
+        with suppress(ValueError, RecursionError):
+            row = json.loads(line)
+        if isinstance(row, dict):
+            yield row
+        elif not line.endswith(b"\n"):
+            file.seek(-len(line), os.SEEK_CUR)
+            return
+        elif line.removeprefix(BOM_UTF8).strip():
+            raise UsageError(
+                f"line {number} of {file.name} is not a JSON object. Repair that line or delete it."
+            )
 
 
 def _encode(row: Row) -> bytes:

@@ -61,8 +61,9 @@ class Tracker:
         self._say = say
         self._settings = RunSettings(config, folder, run_id, say)
         self._mode = mode_of(config, self._settings.kept["mode"])
-        self._job = {"config": run_config, "trainer_pid": os.getpid() if live else None}
-        self._uploader: subprocess.Popen[bytes] | None = None
+        self._job: dict[str, Any] = {"folder": folder.absolute(), "config": run_config}
+        self._job |= {"mode": self._mode, "trainer_pid": os.getpid() if live else None}
+        self._uploader: Any = None  # its process, while there is one
         self._failure: str | None = None
         self._live = live
         self._said_of_failure = False
@@ -100,12 +101,10 @@ class Tracker:
         self._poll()
         if not self._uploader:
             self._start()
-        if not (uploader := self._uploader) or not uploader.stdin:
+        if not (uploader := self._uploader):
             return self._failure
-        order = {"model": model and model.absolute(), "exit_code": self._settings.kept["exit_code"]}
         try:
-            with suppress(BrokenPipeError):
-                uploader.stdin.write(json.dumps(order, default=str).encode() + b"\n")
+            self._send(model=model and model.absolute(), exit_code=self._settings.kept["exit_code"])
             uploader.wait(seconds)
         except subprocess.TimeoutExpired:
             return f"not finished after {seconds:.0f} s"
@@ -118,18 +117,15 @@ class Tracker:
     def _start(self) -> None:
         self._failure = None
         arguments = self._settings.arguments()
-        job: dict[str, Any] = {**self._job, "mode": self._mode, "folder": self._folder.absolute()}
-        job |= {"arguments": arguments, "connect_seconds": CONNECT_SECONDS}
         try:
             (self._folder / "wandb").mkdir(exist_ok=True)
             self._scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
-            Path(self._scratch.name, "job.json").write_text(json.dumps(job, default=str))
             with (self._folder / LOG_FILE).open("ab") as log:
                 self._uploader = subprocess.Popen(
-                    [*_UPLOADER, self._scratch.name],
+                    _UPLOADER,
                     bufsize=0,
                     stdin=subprocess.PIPE,
-                    stdout=log,
+                    stdout=subprocess.PIPE,
                     stderr=log,
                     env={
                         "WANDB_CACHE_DIR": f"{arguments['dir']}/wandb/cache",  # else under HOME
@@ -141,31 +137,36 @@ class Tracker:
                 )
         except OSError as error:
             self._failure = str(error)
+        else:
+            self._send(**self._job, arguments=arguments, connect_seconds=CONNECT_SECONDS)
+
+    def _send(self, **fields: object) -> None:
+        with suppress(BrokenPipeError):
+            self._uploader.stdin.write(json.dumps(fields, default=str).encode() + b"\n")
 
     def _poll(self) -> None:
         """Takes in what the uploader has reported, and cleans up once it has ended."""
         if not self._uploader:
             return
-        status = self._uploader.poll()
-        started, failure = (Path(self._scratch.name, name) for name in ("started.json", "failure"))
-        if started.exists():
-            self._note_start(**json.loads(started.read_bytes()), failed=bool(status))
-            started.unlink()
+        status, news = self._uploader.poll(), {}
+        os.set_blocking(self._uploader.stdout.fileno(), False)
+        for line in (self._uploader.stdout.read() or b"").splitlines():
+            with suppress(ValueError, TypeError):  # W&B may print, too
+                news.update(json.loads(line))
+        if (place := news.get("place")) is not None:
+            self.url = place.pop("url", None)
+            with suppress(RunError):
+                self._settings.keep(**place)
+            if self._live and not status:
+                self._said_of_failure = False
+                later = f"Upload this run at any time with: {command_line('sync', self._folder)}"
+                self._say(f"W&B run: {self.url}" if self.url else f"W&B is offline. {later}")
+        self._failure = news.get("failure", self._failure)
         if status is not None:
-            ended = f"its process ended; see {self._folder / LOG_FILE}" if status else None
-            self._failure = failure.read_text() if failure.exists() else ended
-            self._uploader.communicate()  # closes the pipe
-            self._uploader = None
-            self._scratch.cleanup()
-
-    def _note_start(self, failed: bool, url: str | None = None, **place: str) -> None:
-        self.url = url
-        with suppress(RunError):
-            self._settings.keep(**place)
-        if self._live and not failed:
-            self._said_of_failure = False
-            later = f"Upload this run at any time with: {command_line('sync', self._folder)}"
-            self._say(f"W&B run: {url}" if url else f"W&B is offline. {later}")
+            if status and not self._failure:
+                self._failure = f"its process ended; see {self._folder / LOG_FILE}"
+            with self._uploader, self._scratch:  # closes the pipes, and removes the folder
+                self._uploader = None
 
 
 def sync(

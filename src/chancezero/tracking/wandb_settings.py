@@ -23,7 +23,8 @@ _VARIABLES = {
     key: f"WANDB_{key.upper()}"
     for key in ("project", "entity", "name", "tags", "notes", "job_type", "dir")
 } | {"id": "WANDB_RUN_ID", "group": "WANDB_RUN_GROUP"}
-_MODE_ALIASES = {"run": "online", "shared": "online", "dryrun": "offline"}
+_MODES = {"run": "online", "shared": "online", "dryrun": "offline"}  # by WANDB_MODE
+_MODES |= {mode: mode for mode in ("online", "offline", "disabled")}
 
 
 class RunSettings:
@@ -72,10 +73,8 @@ def mode_of(config: WandbConfig, kept: str = "") -> str:
     """`auto` is left for the uploader, which can tell whether the user is logged in."""
     if config.mode != "auto":
         return config.mode
-    if not wandb_installed():
-        return "disabled"
-    mode = _variables().get("WANDB_MODE", kept)
-    return mode if mode in ("online", "offline", "disabled") else _MODE_ALIASES.get(mode, "auto")
+    mode = _MODES.get(_variables().get("WANDB_MODE", kept), "auto")
+    return mode if wandb_installed() else "disabled"
 
 
 def client_environment() -> dict[str, str]:

@@ -1,8 +1,8 @@
 """The process that copies a run's or a sweep's folder to W&B, and the only file that imports wandb.
 
-tracker.py starts it with a scratch folder that holds job.json, and looks there for started.json and
-`failure`. The line {"model": PATH|null, "exit_code": N} on standard input ends the run. The end of
-standard input means that the parent is gone.
+It reads its `Job` from standard input, and later the line {"model": PATH|null, "exit_code": N},
+which ends the run. The end of that input means that the parent is gone. It writes a line of JSON
+once the run has a place, and one if it fails.
 """
 
 import glob
@@ -20,14 +20,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import accumulate, chain, pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import filelock
 import wandb
 
 from chancezero.errors import RunError
-from chancezero.files import write_atomically
-from chancezero.tracking.metrics_log import METRICS_FILE, Row, RowReader
+from chancezero.tracking.metrics_log import METRICS_FILE, Row, next_rows, read_rows
 from chancezero.tracking.tracker import TABLES_FILE
 
 FOLLOW_SECONDS = 1.0
@@ -41,7 +40,7 @@ _WARNINGS = io.StringIO()  # W&B's own
 
 @dataclass
 class Job:
-    folder: Path
+    folder: str
     mode: str
     arguments: dict[str, Any]  # of wandb.init
     config: dict[str, Any]
@@ -49,13 +48,14 @@ class Job:
     connect_seconds: float
 
 
-def upload(job: Job, order: Order, started: Path) -> None:
+def upload(job: Job, order: Order) -> None:
+    folder = Path(job.folder)
     online = wandb.login(prompt=False, verify=False) if job.mode == "auto" else job.mode == "online"
     messages = logging.getLogger("upload")
     messages.addHandler(logging.StreamHandler(_WARNINGS))
     wandb.termsetup(wandb.Settings(silent=True), messages)
     if online:
-        lock = filelock.FileLock(job.folder / "wandb" / "upload.lock")
+        lock = filelock.FileLock(folder / "wandb" / "upload.lock")
         try:
             lock.acquire(timeout=1)
         except filelock.Timeout:
@@ -68,13 +68,13 @@ def upload(job: Job, order: Order, started: Path) -> None:
             shutil.rmtree(superseded, ignore_errors=True)
         run = _start_run(job, mode="offline")
     place = {"url": run.url, "id": run.id, "project": run.project, "entity": run.entity}
-    write_atomically(started, json.dumps(place if online else {}).encode())
+    _report(place=place if online else {})
 
-    if (job.folder / METRICS_FILE).exists():
-        _copy_rows(run, job.folder, order)
-    else:
-        wait([order])
-        _copy_tables(run, job.folder / TABLES_FILE)
+    if (folder / METRICS_FILE).exists():
+        with (folder / METRICS_FILE).open("rb") as metrics:
+            _copy_rows(run, folder, metrics, order)
+    elif order.result() and (folder / TABLES_FILE).exists():  # a sweep that was stopped has none
+        _copy_tables(run, json.loads((folder / TABLES_FILE).read_bytes()))
     try:
         model = order.result()["model"]
         artifact = model and run.log_artifact(_model_artifact(model, run.id))
@@ -125,7 +125,7 @@ def _start_run(job: Job, **arguments: Any) -> wandb.Run:
     return wandb.init(**job.arguments | arguments, config=job.config, settings=settings)
 
 
-def _copy_rows(run: wandb.Run, folder: Path, order: Order) -> None:
+def _copy_rows(run: wandb.Run, folder: Path, metrics: BinaryIO, order: Order) -> None:
     """Sends the rows that lie past the last one W&B has, a step each, until the order to end."""
     run.define_metric("positions")
     run.define_metric("*", step_metric="positions")
@@ -133,14 +133,13 @@ def _copy_rows(run: wandb.Run, folder: Path, order: Order) -> None:
         run.log({}, step=0, commit=False)  # it knows its step only after a first log
     step = run.step
     held = _last_rank_held(run, folder / METRICS_FILE)
-    reader = RowReader(folder / METRICS_FILE)
     shown: dict[Path, int] = {}
     rank, ending = -1, False
     latest: Row = {}
     while not ending:
         ending = bool(wait([order], FOLLOW_SECONDS).done)
         _check_not_refused()
-        for row, following in pairwise(chain(reader.new_rows(), [{}])):
+        for row, following in pairwise(chain(next_rows(metrics), [{}])):
             latest.update(row)
             if (rank := _rank(rank, row)) > held:
                 run.summary[CURSOR] = [rank, step + 1]
@@ -160,7 +159,7 @@ def _rank(previous: int, row: Row) -> int:
 def _last_rank_held(run: wandb.Run, metrics: Path) -> int:
     # Without a cursor, the run is new, or from a release whose steps were the ranks.
     rank, step = dict(run.summary.items()).get(CURSOR, (run.step - 1, run.step))
-    ranks: list[int] = list(accumulate(RowReader(metrics).new_rows(), _rank, initial=-1))
+    ranks: list[int] = list(accumulate(read_rows(metrics), _rank, initial=-1))
     if rank not in ranks:
         return int(rank)
     # An upload that was cut off can leave the cursor ahead of the history, or behind it.
@@ -181,11 +180,7 @@ def _changed_gifs(folder: Path, shown: dict[Path, int]) -> dict[str, Any]:
     return found
 
 
-def _copy_tables(run: wandb.Run, path: Path) -> None:
-    """A sweep's, once it has ended. One that was stopped has none."""
-    if not path.exists():
-        return
-    lines = json.loads(path.read_bytes())
+def _copy_tables(run: wandb.Run, lines: dict[str, list[Row]]) -> None:
     logged: dict[str, Any] = {
         "results": _table(lines["cells"]),
         "ranking": _table(lines["ranking"]),
@@ -236,28 +231,27 @@ def _model_artifact(model: str, run_id: str) -> wandb.Artifact:
     return artifact
 
 
-def _listen(order: Order, scratch: Path) -> None:
+def _report(**news: object) -> None:
+    print(json.dumps(news), flush=True)
+
+
+def _listen(order: Order) -> None:
     """In a thread, since the main one may be stuck in W&B."""
     for line in sys.stdin:
         order.set_result(json.loads(line))
-    shutil.rmtree(scratch, ignore_errors=True)
+    shutil.rmtree(os.environ["TMPDIR"], ignore_errors=True)  # which the tracker made for it
     os._exit(1)  # W&B's service watches this process, and exits with it
 
 
-def main(scratch: Path) -> None:
+if __name__ == "__main__":
     logging.basicConfig()
-    fields = json.loads((scratch / "job.json").read_bytes())
-    order: Order = Future()
-    threading.Thread(target=_listen, args=[order, scratch], daemon=True).start()
+    given, ending = Job(**json.loads(sys.stdin.readline())), Order()
+    threading.Thread(target=_listen, args=[ending], daemon=True).start()
     try:
-        upload(Job(Path(fields.pop("folder")), **fields), order, scratch / "started.json")
+        upload(given, ending)
         os._exit(0)
     except Exception as error:
         logging.exception("the upload failed")
-        (scratch / "failure").write_text(" ".join(str(error).split())[:300] or repr(error))
+        _report(failure=" ".join(str(error).split())[:300] or repr(error))
     finally:
         os._exit(1)  # at a normal exit, W&B would mark a failed upload as finished
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]))
