@@ -1,16 +1,19 @@
 """An evaluation's results as text."""
 
 import textwrap
+from collections.abc import Sequence
+from dataclasses import asdict
 from itertools import pairwise
 from typing import Any
 
 from chancezero.agents import agent_name, search_type
 from chancezero.arrays import Results
-from chancezero.configs.loading import as_overrides
+from chancezero.configs.loading import as_overrides, flatten, spell, split_override
 from chancezero.evaluation.luck import calibration_moves
 from chancezero.evaluation.statistics import rates_key, summarise
 from chancezero.games import engine_game
 from chancezero.rules import Variant
+from chancezero.searches.base import Search
 
 _LABEL_WIDTH = 13
 _TEXT_WIDTH = 80
@@ -23,6 +26,13 @@ def brief_summary(game: str | Variant, results: Results) -> str:
     if "calibration" in summary:
         notes.append(f"deciles off by {summary['calibration']['worst_gap']:.1%} at most")
     return _mean(summary) + (f" ({', '.join(notes)})" if notes else "")
+
+
+def typed_lists(settings: Sequence[str], variant: Variant, search: Search) -> list[str]:
+    """Each as it was understood, since commas and spaces can be meant in several ways."""
+    values = flatten({"rules": asdict(variant.rules), **search.option_values()})
+    keys = dict.fromkeys(split_override(each)[0] for each in settings)
+    return [f"{k} is {spell(values[k])}." for k in keys if isinstance(values.get(k), list)]
 
 
 def agent_in(summary: dict[str, Any]) -> str:

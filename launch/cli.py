@@ -7,18 +7,10 @@ from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 from chancezero.errors import RunError, UsageError, unknown_name
-from chancezero.launch.commands import (
-    cluster,
-    evaluating,
-    inspecting,
-    serving,
-    sweeping,
-    training,
-    viewing,
-)
+from chancezero.launch.commands import cluster, evaluating, inspecting, sweeping, training, viewing
 from chancezero.streams import outlets
 
-_FAMILIES = (training, evaluating, sweeping, viewing, serving, cluster, inspecting)
+_FAMILIES = (training, evaluating, sweeping, viewing, cluster, inspecting)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -313,7 +313,9 @@ def _blaming(point: Point) -> Iterator[None]:
         try:
             yield
         except UsageError as error:
-            text = str(error).replace("Use --game ", "Use game=")
+            text = (
+                str(error).replace("Use --game ", "Use game=").replace("with --game", "as `game`")
+            )
             raise UsageError(text.replace("Add --model ", "Add model=MODEL ")) from None
 
 

@@ -17,7 +17,7 @@ import yaml
 from chancezero import configs
 from chancezero.configs.loading import Values, as_overrides, flatten, load_config
 from chancezero.configs.schema import Config, ResourcesConfig, WandbConfig, unused_sections
-from chancezero.configs.stored import load_stored_config
+from chancezero.configs.stored import load_stored_config, stored_values
 from chancezero.configs.yaml_files import is_builtin, read_with_bases
 from chancezero.errors import RunError, UsageError, blaming
 from chancezero.evaluation.sweeps.folder import Request, SweepFolder
@@ -79,7 +79,7 @@ class Trainings:
         self._folder = folder
         self._contents = cache(_contents)
         self._stored = {  # by name
-            _name_of(path.parent.name): flatten(load_stored_config(path))
+            _name_of(path.parent.name): stored_values(path)
             for path in sorted(folder.runs.glob("*-seed*/config.yaml"))
         }
         self._configs = dict(self._stored)  # and of the runs to come
@@ -240,7 +240,7 @@ def _named_in(config: Config) -> list[tuple[str, str]]:
 
 def _contents(*named: tuple[str, str]) -> dict[str, str]:
     """None for a model that comes with chancezero, nor for what cannot be read."""
-    digests = code_digests(text for _, text in named)
+    digests = code_digests([text for _, text in named])
     for key, name in named:
         path = user_path(name)
         with suppress(UsageError, OSError):  # training will say what is wrong

@@ -7,7 +7,7 @@ import socket
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -24,11 +24,11 @@ from chancezero.launch.clusters.handshake import (
     greet,
     nodes_of,
 )
+from chancezero.launch.clusters.node_code import look_at, send_parts_named_in
 from chancezero.launch.clusters.ray_start import attached_ray, embedded_ray
 from chancezero.launch.clusters.status import RunStatus, spell_resources
 from chancezero.launch.signals import StopRequest
 from chancezero.pending import Deadline
-from chancezero.provenance import code_version
 from chancezero.wording import clock, command_line, warn
 
 _WAIT_VARIABLE = "CHANCEZERO_WAIT_SECONDS"
@@ -103,15 +103,14 @@ class _RemoteCluster(Cluster):
         self._job: str = ray.get_runtime_context().get_job_id()
         self._checks: dict[str, Any] = {}  # by node: the task that is looking at it
         self._passed: dict[str, Node] = {}
-        self._published: set[bytes] = set()
         self._asked_autoscaler = False
         self._closing = threading.Event()
         self._announcer = threading.Thread(target=self._announce_stop, daemon=True)
         self._announcer.start()
 
     def nodes(self) -> list[Node]:
-        """A node is listed once it has shown the driver's version, with its GPUs if they work.
-        Another version is an error."""
+        """A node is listed once it has shown the driver's version and imported the user's parts,
+        with its GPUs if they work. One that fails either is an error."""
         live = {node.id: node for node in live_nodes()}
         self._checks = {key: task for key, task in self._checks.items() if key in live}
         for key in live.keys() - self._passed.keys():
@@ -168,18 +167,13 @@ class _RemoteCluster(Cluster):
 
         self._closing.set()
         self._announcer.join()
-        if not tidy:
-            return
-        with suppress(RayError):
-            for key in self._published:
-                _store().internal_kv_del(key, False, NAMESPACE, _PUBLISH_SECONDS)
-            if self._asked_autoscaler:
+        if tidy and self._asked_autoscaler:
+            with suppress(RayError):
                 self._ask_autoscaler(Resources(0, 0))
 
     def _put(self, key: bytes, value: bytes) -> None:
         from ray.exceptions import RayError
 
-        self._published.add(key)
         with suppress(RayError):
             _store().internal_kv_put(key, value, True, NAMESPACE, _PUBLISH_SECONDS)
 
@@ -205,25 +199,21 @@ class _RemoteCluster(Cluster):
         import ray
         from ray.exceptions import RayError
 
-        key = node.id
+        key, which = node.id, f"the node {node.name} ({node.address})"
         if key not in self._checks:
-            self._checks[key] = _look_at(key, self._gpus_to_probe(node))
+            self._checks[key] = look_at(key, self._gpus_to_probe(node))
         if not ray.wait([self._checks[key]], timeout=0)[0]:
             return
         try:
-            version, memory, problem = ray.get(self._checks.pop(key), timeout=_CHECK_SECONDS)
+            unfit, memory, problem = ray.get(self._checks.pop(key), timeout=_CHECK_SECONDS)
         except RayError:  # the node or the worker died
-            self._checks[key] = _look_at(key, self._gpus_to_probe(node))
+            self._checks[key] = look_at(key, self._gpus_to_probe(node))
             return
-        if version != code_version():
-            raise UsageError(
-                f"the node {node.name} ({node.address}) has "
-                f"another version of chancezero: {version}, where this command is "
-                f"{code_version()}. Install the same one there, or take that node out."
-            )
+        if unfit:
+            raise UsageError(f"{which} {unfit}, or take that node out.")
         if problem:
             _faulty_gpu_nodes.add(key)
-            warn(f"the GPUs of the node {node.name} ({node.address}) are left out: {problem}")
+            warn(f"the GPUs of {which} are left out: {problem}")
         gpus = node.gpus if self._uses_gpus and not problem else 0
         self._passed[key] = Node(
             key, node.name, node.address, node.cpus, gpus, memory, key == self._own_id
@@ -250,12 +240,15 @@ def open_ray(
     logs: Path | None = None,
     shared_bytes: int = 0,
     stop: StopRequest | None = None,
+    settings: Iterable[object] = (),
 ) -> Iterator[Cluster]:
     """Runs the block with Ray: the cluster at `address`, else the caller's Ray, else embedded.
 
     `cpus` and `gpus` are what the job needs, and None is all there is. At an address they are given
     time to arrive, which `say` announces. For `logs` and `shared_bytes`, see `embedded_ray`.
+    `settings` are those of the job that may name a user's parts.
     """
+    send_parts_named_in(settings)
     if is_embedded(address):
         resources = claim_resources(cpus, gpus, warn)
         with embedded_ray(resources, logs, shared_bytes=shared_bytes), _as_run_errors():
@@ -271,9 +264,9 @@ def open_ray(
         except HeadLostError:
             has_head = False
             raise
-        except RunError:
+        except (RunError, UsageError):
             if not stop:
-                cluster.checked_nodes()  # Ray may have sent a task to a node of another version
+                cluster.checked_nodes()  # Ray may have sent a task to a node that is not fit for it
             raise
         finally:
             cluster.close(tidy=has_head)
@@ -348,36 +341,6 @@ def _driver_of(address: str, logs: Path | None) -> Iterator[None]:
         except (OSError, RuntimeError) as error:
             raise UsageError(f"cannot connect to the cluster at {head}: {error}") from None
         yield
-
-
-def _look_at(node_id: str, gpus: int) -> Any:
-    """A task that gives the node's version, its memory, and any problem with that many GPUs."""
-    import ray
-    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
-
-    # A local function travels as code, so it runs where chancezero is missing, too.
-    def look(ours: str) -> tuple[str, int, str]:
-        try:
-            from chancezero import hardware, provenance
-            from chancezero.launch.clusters import ray_start
-
-            if (version := provenance.code_version()) != ours:
-                return version, 0, ""
-            count, problem = 0, ""
-            if gpus:
-                count, problem = hardware.probe_gpus(ray_start.visible_gpus_of_node(), gpus)
-            if count < gpus and not problem:
-                problem = (
-                    f"Ray lists {gpus}, and CUDA has {count}. "
-                    f"Start Ray there with num_gpus={count}, or let it see NVIDIA's devices."
-                )
-            return version, hardware.usable_memory(), problem
-        except Exception as error:
-            return f"none that works ({error})", 0, ""
-
-    there = NodeAffinitySchedulingStrategy(node_id, soft=False)
-    task = ray.remote(look).options(num_cpus=0, max_retries=0, scheduling_strategy=there)
-    return task.remote(code_version())
 
 
 def _store() -> Any:

@@ -12,6 +12,7 @@ from chancezero.errors import UsageError
 from chancezero.evaluation.notebook import whole_number
 from chancezero.evaluation.play import Scores
 from chancezero.evaluation.statistics import summarise
+from chancezero.evaluation.summaries import typed_lists
 from chancezero.exact.model import ExactModel
 from chancezero.games import all_actions, engine_game
 from chancezero.hardware import claim_resources
@@ -65,13 +66,25 @@ def run_evaluation(
     shared_bytes = agent.model.shared_bytes()
     shared_bytes += exact.shared_bytes() if exact and exact != agent.model else 0
 
+    function = f"{getattr(model, '__module__', '')}:function" if callable(model) else ""
+
     from chancezero.launch.evaluating.tasks import Evaluation  # imports Ray
 
     with (
         deferred_signals() as stop,
         Display(sys.stderr, quiet=quiet) as display,
-        open_ray(address, cpus, gpus, say=display.say, shared_bytes=shared_bytes, stop=stop) as ray,
+        open_ray(
+            address,
+            cpus,
+            gpus,
+            say=display.say,
+            shared_bytes=shared_bytes,
+            stop=stop,
+            settings=[variant.name, agent.search.name, function, *settings],
+        ) as ray,
     ):
+        for line in typed_lists(settings, variant, agent.search):
+            display.say(line)
         start = time.monotonic()
         workers = gpus or (cpus if ray.remote else ray.resources.cpus)  # nodes come and go
         evaluation = Evaluation(

@@ -9,7 +9,7 @@ from typing import Any
 from chancezero.agents import agent_name, model_name
 from chancezero.configs.agent_choice import prepare_agent
 from chancezero.errors import UsageError
-from chancezero.evaluation.summaries import agent_in
+from chancezero.evaluation.summaries import agent_in, typed_lists
 from chancezero.games import engine_game
 from chancezero.launch.terminal import Display
 from chancezero.records import Record, save_record
@@ -52,6 +52,8 @@ def evaluate_on_deals(options: Namespace) -> None:
     model = model_name(agent.search, options.model)
     adviser = Adviser(variant, agent, agent_name(agent.search, model))
     with Display(sys.stderr) as display:
+        for line in typed_lists(settings, variant, agent.search):
+            display.say(line)
         summary, best = play_deals(adviser, deals, options.seed, display.show)
     summary["model"] = model
     print(json.dumps(summary) if options.json else deals_text(summary, adviser.name))

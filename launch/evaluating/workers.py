@@ -14,6 +14,7 @@ import ray
 from chancezero.errors import RunError, UsageError
 from chancezero.evaluation.play import Scores
 from chancezero.launch.clusters.connection import working_gpus
+from chancezero.launch.clusters.node_code import WithUsersCode
 from chancezero.launch.shares import pin, strategy_for
 
 Player: TypeAlias = Callable[[range], Scores]
@@ -55,7 +56,7 @@ class Worker:
         if node:
             options["scheduling_strategy"] = strategy_for(node)
         remote: Any = ray.remote
-        self._actor = remote(_Evaluator).options(**options).remote(gpu)
+        self._actor = remote(_Evaluator).options(**options).remote(WithUsersCode(gpu))
         pin(self._actor, node)
         self._ray = _this_ray()
         self.gpu, self.node, self.ready = gpu, node, False

@@ -17,6 +17,7 @@ from ray.exceptions import ActorUnschedulableError, RayError
 from chancezero.configs.schema import FaultsConfig
 from chancezero.errors import RunError, UsageError
 from chancezero.hardware import Node
+from chancezero.launch.clusters.node_code import WithUsersCode
 from chancezero.launch.hosting.actor import Actor, Control, Peers, Report
 from chancezero.launch.hosting.survey import Survey
 from chancezero.launch.shares import pin, strategy_for
@@ -58,7 +59,8 @@ def start_actor(kind: type[Actor], spec: ActorSpec, *arguments: object) -> Any:
         max_concurrency=_THREADS,
         scheduling_strategy=strategy_for(spec.node.id, spec.gpus),
     )
-    pin(actor := options.remote(*arguments), spec.node.id)
+    first = map(WithUsersCode, arguments[:1])  # the config, which names the parts
+    pin(actor := options.remote(*first, *arguments[1:]), spec.node.id)
     return actor
 
 

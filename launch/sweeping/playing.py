@@ -23,13 +23,15 @@ def play_missing(
     """Leaves the cells in `record`, with the error of any that failed."""
     wanted, folder = plan.settings.resources, plan.folder
     # This solves a game now, while Ctrl-C can still end that.
-    room = room_for(each.shared_bytes() for _, each in plan.cells(own_gpus) if each)
+    playables = [each for _, each in plan.cells(own_gpus) if each]
+    room = room_for(each.shared_bytes() for each in playables)
+    parts = {part for each in playables for part in each.cell.code}
     with deferred_signals() as stop, display, ExitStack() as stack:
         ray = partial(open_ray, say=display.say, logs=folder.logs, shared_bytes=room, stop=stop)
 
         @cache  # a sweep that has all its games starts no Ray
         def cluster() -> Cluster:
-            return stack.enter_context(ray(address, wanted.cpus, wanted.gpus))
+            return stack.enter_context(ray(address, wanted.cpus, wanted.gpus, settings=parts))
 
         # Which cells get a GPU, and so which games are missing, depends on the cluster.
         gpus = cluster().resources.gpus if address else own_gpus

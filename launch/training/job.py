@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from chancezero.configs.agent_choice import make_search
-from chancezero.configs.loading import Values, as_overrides, override_values, spell
+from chancezero.configs.loading import Values, as_overrides, flatten, override_values, spell
 from chancezero.configs.schema import Config
 from chancezero.errors import RunError, UsageError, blaming
 from chancezero.evaluation.teacher import Teacher, open_teacher
@@ -194,6 +194,7 @@ def _launch(job: Job, address: str | None, plan: Plan | None) -> dict[str, Any] 
             logs=job.folder.logs,
             shared_bytes=shared + (plan.shared_bytes if plan else 0),
             stop=job.stop,
+            settings=flatten(job.config).values(),
         ) as cluster,
     ):
         # Ray takes most of a second to import, which a mistake in the job should not wait for.

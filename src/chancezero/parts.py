@@ -41,12 +41,16 @@ class Registry:
             raise UsageError(
                 f"{self.kind} {name}: Ray's workers cannot import a script. Move it to a module."
             )
-        # Python puts the working folder on the path for a script in it, but not for a command.
-        if (folder := str(Path.cwd())) not in sys.path:
-            sys.path.append(folder)
+        look_in_working_folder()
         step = f"import {member} from {module}, in the working folder or on PYTHONPATH"
         with users_code(f"{self.kind} {name}", step):
             return pkgutil.resolve_name(name)
+
+
+def look_in_working_folder() -> None:
+    """Python puts it on the path for a script in it, but not for a command."""
+    if (folder := str(Path.cwd())) not in sys.path:
+        sys.path.append(folder)
 
 
 @contextmanager

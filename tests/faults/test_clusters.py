@@ -206,6 +206,32 @@ def test_an_evaluation_waits_for_a_node_and_plays_as_on_one_machine(network):
     assert (there["mean"], there["moves"]) == (here["mean"], here["moves"])
 
 
+def test_a_node_gets_a_users_modules_and_is_named_if_it_cannot_import_them(network):
+    a, b = network.add("a"), network.add("b")
+    start_cluster(a, cpus=0)
+    join_cluster(b, a, cpus=1)
+    examples = Path(chancezero.__file__).resolve().parents[2] / "examples"
+    shutil.copy(examples / "pig.py", a.disk)
+    shutil.copy(examples / "gumbel.py", a.disk)
+    (a.disk / "mine.py").write_text(
+        "import chancezero, gumbel\n"
+        "class Mine(gumbel.Gumbel): pass\n"
+        "class Zero(chancezero.AlphaZero): pass\n"
+    )
+    mine = ["algorithm.name=mine:Zero", "stop.games=20", "eval.games=0", "eval.final_games=0"]
+    trained = a.run([*TRAIN, *mine, "--address", "auto"])
+    assert trained.returncode == 0, trained.stderr
+    play = [*CHANCEZERO, "eval", "--game=pig:Pig", "--agent=mine:Mine", "--model=score", "--json"]
+    played = a.run([*play, "--games=5", "--address", "auto"])
+    assert (played.returncode, json.loads(played.stdout)["games"]) == (0, 5), played.stderr
+
+    (a.disk / "site-packages").mkdir()
+    (a.disk / "gumbel.py").rename(a.disk / "site-packages" / "gumbel.py")
+    said = refusal(a, [*play, "--address", "auto"], PYTHONPATH=str(a.disk / "site-packages"))
+    assert f"the node b ({b.address}) cannot import your module mine" in said
+    assert "No module named 'gumbel'" in said
+
+
 def test_an_evaluation_that_loses_its_last_core_does_not_wait_for_ever(network):
     a, b = network.add("a"), network.add("b")
     start_cluster(a, cpus=0)

@@ -191,3 +191,14 @@ def test_a_damaged_index_is_refused_and_can_be_deleted(capsys):
     assert "Delete it" in capsys.readouterr().err
     Path("sweep/runs.json").unlink()
     assert begun(TABLE) == [True]
+
+
+def test_an_edit_to_a_users_part_trains_anew(monkeypatch):
+    monkeypatch.syspath_prepend(Path.cwd())
+    code = "import chancezero\nclass Mine(chancezero.AlphaZero): pass\n"
+    Path("edited_algorithm.py").write_text(code)
+    text = f"{NET}  algorithm.name: edited_algorithm:Mine"
+    begin(text)
+    assert begun(text) == [True]
+    Path("edited_algorithm.py").write_text(f"{code}Mine.replay_batches = 8")
+    assert begun(text) == [False]

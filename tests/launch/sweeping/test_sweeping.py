@@ -1,6 +1,7 @@
 """`chancezero sweep`, with real Ray."""
 
 import json
+import shutil
 import signal
 from pathlib import Path
 
@@ -177,3 +178,46 @@ def test_a_sweep_trains_two_at_once_and_goes_on_past_a_run_that_fails(capsys, mo
     folder = SweepFolder(Path("out"))
     (ranking,) = collect([(folder, folder.read_record())]).rankings
     assert [len(row.finals) for row in ranking.rows] == [2]
+
+
+SEARCH = """
+from dataclasses import dataclass
+import chancezero, far_taste
+
+@dataclass
+class Picky(chancezero.Search):
+    sign: int = 1
+
+    def search(self, roots):
+        return chancezero.Decision(roots.evaluate()[0] * self.sign * far_taste.SIGN)
+"""
+
+
+def test_a_users_search_and_game_reach_the_workers_and_an_edit_plays_again(capsys, monkeypatch):
+    """Only the driver has the folder on its path."""
+    Path("far").mkdir()
+    Path("far/far_search.py").write_text(SEARCH)
+    Path("far/far_taste.py").write_text("SIGN = 1")
+    shutil.copy(Path(__file__).parents[3] / "examples/pig.py", "far/far_pig.py")
+    monkeypatch.syspath_prepend(Path("far").absolute())
+    text = "game: far_pig:Pig\nagent: far_search:Picky\nsign: [1, -1]\nmodel: score\ngames: 20"
+
+    def means():
+        assert sweep(text, QUIET) == 0
+        return pd.read_csv("out/results.csv")["mean"].tolist(), capsys.readouterr().err
+
+    first, _ = means()
+    assert first[0] != first[1]
+    assert "0 games to play, 40 stored" in means()[1]
+    Path("far/far_taste.py").write_text("SIGN = -1")
+    edited, said = means()
+    assert "far_search:Picky has changed" in said
+    assert edited == first[::-1]
+
+
+def test_eval_says_how_it_understood_a_typed_list(capsys):
+    words = ["eval", "--game", GAME, "--agent", "random", "rules.start_tiles=2,4", "--json"]
+    assert main(words) == 0
+    output, errors = capsys.readouterr()
+    assert errors == "rules.start_tiles is [2, 4].\n"
+    assert json.loads(output)["rules"] == {"start_tiles": [2, 4]}
