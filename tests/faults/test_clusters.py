@@ -262,7 +262,8 @@ def test_a_wrong_token_a_dead_address_and_a_stranger_are_named(network):
         assert time.monotonic() - started < PROMISED_SECONDS
 
     token = b.disk / ".chancezero" / "token"
-    assert not token.exists()
+    assert not token.parent.exists()
+    token.parent.mkdir()
     token.write_text("stale")
     assert f"refused the token from {token}" in refusal(b, [*EVAL, "--address", address])
     token.write_text(a.token)
