@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from chancezero.quantiles import Numbers, quantile_at
 
 _CALIBRATION_MOVES = 9  # or half of a game that is known to be shorter
 _MOVES_AT_ONCE = 1024
+_SAMPLES = 16
 
 
 @dataclass(frozen=True)
@@ -30,35 +30,30 @@ class Replayed:
         return cls(index, states, actions, rewards)
 
 
-def state_values(game: _engine.Game, model: LoadedModel, states: States) -> Floats:
+def best_values(game: _engine.Game, q: Callable[[States], Numbers], states: States) -> Numbers:
     """Each state's best `q`, and 0 where the game is over."""
-    q = np.where(legal := game.legal_moves(states), model.engine(states)[0], -np.inf)
-    return np.where(legal.any(1), q.max(1), 0).astype(np.float32)
+    legal = game.legal_moves(states)
+    return np.where(legal.any(1), np.where(legal, q(states), -np.inf).max(1), 0)
 
 
 def draw_luck(
-    game: _engine.Game, model: LoadedModel, before: States, actions: Actions, after: States
-) -> Numbers:
-    """For each move, the value of the draw that came, less the mean of all that could. Its
-    expectation is 0 whatever the model."""
-    gains, value = np.empty(len(actions)), partial(state_values, game, model)
-    for first in range(0, len(actions), _MOVES_AT_ONCE):
-        part = slice(first, first + _MOVES_AT_ONCE)
-        gains[part] = draw_luck_by(game, value, before[part], actions[part], after[part])
-    return gains
-
-
-def draw_luck_by(
     game: _engine.Game,
-    value: Callable[[States], Numbers],
+    q: Callable[[States], Numbers],
     before: States,
     actions: Actions,
     after: States,
+    seeds: Sequence[int],
 ) -> Numbers:
-    """As `draw_luck`, from one call of `value` on all the states that could have come."""
-    states, parents, probabilities = game.successors(before, actions)
-    came = (states == after[parents]).all(1)
-    return np.asarray(np.bincount(parents, (came - probabilities) * value(states)), np.float64)
+    """For each move, the value of the draw that came, less the mean of all that could. Its
+    expectation is 0 whatever `q` is. Draws that cannot be listed are sampled, by `seeds`."""
+    if game.lists_outcomes:
+        states, parents, probabilities = game.successors(before, actions)
+        weights = (states == after[parents]).all(1) - probabilities
+        return np.asarray(np.bincount(parents, weights * best_values(game, q, states)), np.float64)
+    moves = zip(before[:, None], actions[:, None], seeds, strict=True)
+    samples = [game.successors(state, action, _SAMPLES, seed)[0] for state, action, seed in moves]
+    means = best_values(game, q, np.concatenate(samples)).reshape(-1, _SAMPLES).mean(1)
+    return np.asarray(best_values(game, q, after) - means, np.float64)
 
 
 def luck(game: _engine.Game, model: LoadedModel, games: Sequence[Replayed]) -> Numbers:
@@ -67,8 +62,14 @@ def luck(game: _engine.Game, model: LoadedModel, games: Sequence[Replayed]) -> N
     before = np.concatenate([each.states[:-1] for each in games])
     after = np.concatenate([each.states[1:] for each in games])
     actions = np.concatenate([each.actions for each in games])
+    seeds = [each.index << 24 | move for each in games for move in range(len(each.actions))]
+    gains = [
+        draw_luck(game, lambda s: model.engine(s)[0], before[at], actions[at], after[at], seeds[at])
+        for first in range(0, len(actions), _MOVES_AT_ONCE)
+        for at in [slice(first, first + _MOVES_AT_ONCE)]
+    ]
     owners = np.repeat(np.arange(len(games)), [len(each.actions) for each in games])
-    return np.bincount(owners, draw_luck(game, model, before, actions, after)).astype(np.float64)
+    return np.bincount(owners, np.concatenate(gains)).astype(np.float64)
 
 
 def calibration_moves(game: _engine.Game) -> int:

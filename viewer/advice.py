@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from math import isclose
+from math import inf, isclose
 
 import numpy as np
 
 from chancezero.agents import Agent
 from chancezero.arrays import Flags, Floats
 from chancezero.games import all_actions, engine_game
+from chancezero.games.own import is_own
 from chancezero.loaded import LoadedModel
 from chancezero.quantiles import levels
 from chancezero.records import Action, printable
@@ -83,7 +84,8 @@ class Adviser:
 
     def solved(self, analyses: Analyses) -> Flags:
         """Whether each state's values are exact, because the search reached every end."""
-        return np.asarray((analyses.leaves == 0) & isinstance(self.agent.search, Mcts))
+        can_solve = isinstance(self.agent.search, Mcts) and self.game.lists_outcomes
+        return np.asarray((analyses.leaves == 0) & can_solve)
 
     def advise(
         self,
@@ -108,7 +110,7 @@ class Adviser:
             chances = {names[at]: each for at, each in chances_of_moves(self.game, state).items()}
             spreads = {move: _quantiles_of(each) for move, each in chances.items()}
         elif quantiles and traits.quantiles:
-            table = self.model.quantiles(batch_of([state]))[0].clip(0)  # no points are ever lost
+            table = self.model.quantiles(batch_of([state]))[0].clip(least_points(self.variant))
             spreads = dict(zip(names, table, strict=True))
         return Advice(
             best=analysis.action,
@@ -133,6 +135,11 @@ class Adviser:
         seed = live.seed + live.count if self.agent.search.at_random else 0
         analyses = self.analyse([live.state], [live.score], opening=live.states[0], seed=seed)
         live.move(analyses[0].action)
+
+
+def least_points(variant: Variant) -> float:
+    """That the rest of a game can bring. Only a user's game may lose points."""
+    return -inf if is_own(variant.name) else 0
 
 
 def _quantiles_of(chances: dict[float, float]) -> Floats:

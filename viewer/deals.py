@@ -10,21 +10,28 @@ import numpy as np
 
 from chancezero.errors import UsageError
 from chancezero.evaluation.statistics import mean_and_error
+from chancezero.games import engine_game
 from chancezero.games.draws import has_deals
 from chancezero.records import Record, load_record, printable
 from chancezero.viewer.advice import Adviser
 from chancezero.viewer.live_game import LiveGame
 
 
+def load_record_of(path: Path, game: str | None) -> Record:
+    """A user's own game must be named, since a record alone never makes its code run."""
+    named = game and engine_game(game).name
+    record = load_record(path)
+    if named not in (None, name := record.variant.name):
+        raise UsageError(f"{path} is a game of {name}, not of {named}. Use --game {name}.")
+    return record
+
+
 def load_deal(path: Path, game: str | None) -> Record:
     """A record whose draws can be played again with other moves."""
-    record = load_record(path)
-    name = record.variant.name
-    if game not in (None, name):
-        raise UsageError(f"{path} is a game of {name}, not of {game}. Use --game {name}.")
+    record = load_record_of(path, game)
     if not has_deals(record.game):
         raise UsageError(
-            f"{path} holds no deal: in {name} the draws depend on the moves. "
+            f"{path} holds no deal: in {record.variant.name} the draws depend on the moves. "
             "Use --seed to repeat a game."
         )
     return record

@@ -17,6 +17,7 @@ QUICK_SECONDS = 0.003  # a search that a person does not wait for
 # wide game overshoots its budget by more. They fit the slowest positions of both games on one core.
 _NET_SPEED = 3e6
 _OTHER_SPEED = 5e7
+_PYTHON_SPEED = 4e4  # of a game in Python, whose rules cost more than any model
 _NET_WEIGHTS = 300_000  # a larger net is slower in proportion
 _STATE_NET_SPEED = 800  # simulations a second, each a pass of its own through PyTorch
 
@@ -33,15 +34,19 @@ def default_model(variant: Variant) -> str | None:
 def default_search(variant: Variant, model: Model, seconds: float) -> Search:
     if model.traits.perfect:
         return Greedy()
+    game = engine_game(variant)
+    actions = len(game.action_names)
     if model.traits.of_states:
-        sims = int(float(f"{seconds * _STATE_NET_SPEED:.1g}"))
-        actions = len(engine_game(variant).action_names)
+        sims = _rounded(seconds * _STATE_NET_SPEED)
         return Mcts(sims=sims, tree="classic") if sims > actions else Policy()
     speed = _NET_SPEED * min(1, _NET_WEIGHTS / model.net_size) if model.net_size else _OTHER_SPEED
-    pairs = len(engine_game(variant).action_names) ** 2
-    leaves = seconds * speed / pairs
-    if engine_game(variant).length and model.net_size:  # mcts solves the last moves
-        return Mcts(sims=1 if leaves < pairs else int(float(f"{leaves / pairs**0.5:.1g}")))
-    if leaves < pairs:  # too few for a second move
-        return Greedy()
-    return Expectimax(leaves=int(float(f"{leaves:.1g}")))
+    leaves = seconds * (min(speed, _PYTHON_SPEED) if game.python else speed) / actions**2
+    enough = leaves >= actions**2  # for a second move
+    if game.length and model.net_size:  # mcts solves the last moves
+        return Mcts(sims=_rounded(leaves / actions) if enough else 1)
+    return Expectimax(leaves=_rounded(leaves)) if enough else Greedy()
+
+
+def _rounded(budget: float) -> int:
+    """To one figure."""
+    return int(float(f"{budget:.1g}"))

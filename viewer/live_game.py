@@ -9,11 +9,16 @@ import numpy as np
 
 from chancezero.errors import UsageError
 from chancezero.games import engine_game, legal_actions
-from chancezero.games.boards import Board, board_of
+from chancezero.games.boards import Board, board_at
 from chancezero.games.draws import apply_draw
 from chancezero.records import Action, Record, action_id, printable
 from chancezero.rules import Variant
 from chancezero.searches.analysis import batch_of
+
+
+def format_score(score: float) -> str:
+    """A user's game may count in fractions."""
+    return f"{round(score, 3):z,.12g}"
 
 
 class LiveGame:
@@ -66,7 +71,7 @@ class LiveGame:
 
     @property
     def board(self) -> Board:
-        return board_of(self.variant.name, self.position)
+        return board_at(self.game, self.state)
 
     @property
     def score(self) -> float:

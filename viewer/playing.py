@@ -9,7 +9,6 @@ from collections.abc import Iterable
 from rich.text import Text
 
 from chancezero.errors import RunError, UsageError
-from chancezero.games import all_actions
 from chancezero.games.boards import ACCENT, Board, Marks, board_of
 from chancezero.records import Action, printable
 from chancezero.viewer.advice import Advice, Adviser
@@ -22,6 +21,7 @@ from chancezero.viewer.layout import (
     side_by_side,
     width_of,
 )
+from chancezero.viewer.live_game import format_score
 from chancezero.viewer.reports import brief_hint, format_value
 from chancezero.viewer.screen import REDRAW, Screen, show
 from chancezero.viewer.table import Seat, Table
@@ -31,6 +31,7 @@ _LETTERS = {"w": "up", "a": "left", "s": "down", "d": "right"}
 _COMMANDS = {"u": "undo", "h": "hint", "v": "save", "q": "quit"}
 _GAP = 4  # between boards
 _LEAST_TITLE = 20  # columns
+_MOVE_LINES = 5  # of the legal moves, around the cursor
 
 
 class Play:
@@ -53,19 +54,19 @@ class Play:
             return None
         return self._cursor if self._cursor in seat.live.legal else seat.live.legal[0]
 
-    def do(self, word: str) -> None:
-        """A move or a command."""
+    def do(self, word: str, *, is_move: bool = False) -> None:
+        """A command, or else a move. A game may have a move that is named like a command."""
         self.message = ""
         try:
-            if word == "hint":
+            if is_move or word not in _COMMANDS.values():
+                self.table.move(word)
+                self._advice = None
+            elif word == "hint":
                 self._hint()
             elif word == "save":
                 self.message = f"Saved {', '.join(map(str, self.table.save()))}."
-            elif word == "undo":
-                self.message = "" if self.table.undo() else "There is no move to undo."
-                self._advice = None
             else:
-                self.table.move(word)
+                self.message = "" if self.table.undo() else "There is no move to undo."
                 self._advice = None
         except (UsageError, RunError) as error:
             self.message = str(error)
@@ -87,17 +88,15 @@ class Play:
                 seat.live.legal, self.cursor or 0, *_ARROWS[key]
             )
         elif key in ("enter", "space"):
-            move = int(typed) if typed else self.cursor
-            if move in seat.live.legal:
-                self.do(str(move))
+            if (move := typed or str(self.cursor)) in map(str, seat.live.legal):
+                self.do(move, is_move=True)
             else:
                 self.message = f"{move} is not free."
         elif key == "back" or (key.isascii() and key.isdigit()):
             typed = typed[:-1] if key == "back" else typed + key
-            names = map(str, all_actions(seat.live.game))
-            self._typed = typed if any(name.startswith(typed) for name in names) else key
-            if self._typed and int(self._typed) in seat.live.legal:
-                self._cursor = int(self._typed)
+            begun = any(name.startswith(typed) for name in seat.live.game.action_names)
+            self._typed = typed if begun else key
+            self._cursor = next((m for m in seat.live.legal if str(m) == self._typed), self._cursor)
 
     def lines(self, width: int, height: int, *, keys: bool = True) -> Lines:
         below = self._status(width, keys=keys)
@@ -132,7 +131,9 @@ class Play:
             items.append(Text.assemble("place ", *hand, where))
         elif not self._by_arrows:
             moves = [f"[{m}]" if keys and m == self.cursor else str(m) for m in seat.live.legal]
-            items += flowed(["moves:", *moves], width, gap=1)
+            rows = flowed(["moves:", *moves], width, gap=1)
+            at = next((at for at, row in enumerate(rows) if f"[{self.cursor}]" in row), 0)
+            items += rows[at - at % _MOVE_LINES :][:_MOVE_LINES] if keys else rows
         return flowed(items, width)
 
     def _boards(self, width: int, height: int) -> Lines:
@@ -163,7 +164,7 @@ class Play:
         return live.board
 
     def _title(self, seat: Seat, width: int) -> Text:
-        score = f"  score {seat.live.score:,.0f}"
+        score = f"  score {format_score(seat.live.score)}"
         name = Text(seat.name, "bold" if seat is self.table.turn else "")
         name.truncate(max(1, width - len(score)), overflow="crop")
         return Text.assemble(name, (score, "bold"))
@@ -205,16 +206,17 @@ def play_by_lines(play: Play, lines: Iterable[str]) -> None:
     play.table.let_agents_move()
     if play.table.turn is None:
         return
-    names = play.table.seats[0].live.game.action_names
+    names = {name.lower() for name in play.table.seats[0].live.game.action_names}
     print("Type moves, or undo, hint, save or quit.", file=sys.stderr)
     show(play.lines(80, 100, keys=False))
-    for line in lines:
-        words = line.lower().replace("\ufeff", "").replace(",", " ").split()
+    for line in (each.replace("\ufeff", "").strip() for each in lines):
+        words = [line] if line.lower() in names else line.replace(",", " ").split()
         for word in map(printable, words):
-            word = word if word in names else {**_COMMANDS, **_LETTERS}.get(word, word)
-            if word == "quit":
-                return
-            play.do(word)
+            if not (is_move := word.lower() in names):
+                word = (_COMMANDS | _LETTERS).get(word.lower(), word.lower())
+                if word == "quit":
+                    return
+            play.do(word, is_move=is_move)
             if play.message:
                 show([Text(play.message)])
             play.table.let_agents_move()

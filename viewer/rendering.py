@@ -19,11 +19,12 @@ from chancezero.games.boards import (
     Label,
     Patch,
     Shape,
-    board_of,
+    board_at,
     box,
 )
 from chancezero.records import Record
 from chancezero.viewer.gif import encode_gif
+from chancezero.viewer.live_game import format_score
 
 _WIDTH, _HEIGHT = 320, 388  # in the units of shapes
 _LEFT, _TOP = 14, 56  # of the board, from which shapes are placed
@@ -39,7 +40,7 @@ _SAMPLES = 4
 
 
 def render_gif(record: Record, speed: float | None = None, width: int = 320) -> bytes:
-    total, board = len(record.actions), board_of(record.variant.name, record.position(0))
+    total, board = len(record.actions), board_at(record.game, record.states[0])
     speed = speed or max(1, ceil(total * board.move_seconds / _LONGEST_SECONDS))
     move_ms = 1000 * board.move_seconds / speed
     stride = max(1, round(_LEAST_MS / move_ms))
@@ -66,7 +67,7 @@ def picture(
 ) -> Image.Image:
     """After that many moves and a `share` of the next. Edges that are not `smooth` have few shades,
     which makes a much smaller GIF."""
-    board = board_of(record.variant.name, record.position(moves))
+    board = board_at(record.game, record.states[moves])
     newest = record.moves[moves - 1] if moves else None
     lowest, *shapes = board.sliding(record.moves[moves], share) if share else board.shapes(newest)
     return _painted(
@@ -94,7 +95,7 @@ def _captions(record: Record, moves: int) -> Iterator[Shape]:
         (SIDE / 2, SIDE + 25), player[:44] + "\u2026" * bool(player[44:]), 11, MUTED, bold=False
     )
     if total or record.score:  # a typed board may not tell its score
-        yield Label((1, -25), f"{record.scores[moves]:,.0f}", 27, INK, "l")
+        yield Label((1, -25), format_score(record.scores[moves]), 27, INK, "l")
     if moves == total and record.finished:
         note = f"over in {total:,} moves" if total else "game over"
         yield Label((SIDE - 1, -19), note, 12, ACCENT, "r", bold=False)

@@ -6,6 +6,7 @@ from typing import Any
 from chancezero.quantiles import quantile_at
 from chancezero.records import Action
 from chancezero.viewer.advice import LIKELY, Advice, Adviser
+from chancezero.viewer.live_game import format_score
 from chancezero.viewer.review import Review
 
 _MOVES_IN_BRIEF = 4
@@ -76,7 +77,7 @@ def brief_hint(advice: Advice, score: float) -> str:
     made, label = (score, "Final score") if advice.points else (0, "Only a ranking")
     if advice.quantiles and not advice.chances:
         return (
-            f"Hint: {advice.best}. Final score about {score + moves[0][1]:,.0f}, "
+            f"Hint: {advice.best}. Final score about {_about(score + moves[0][1])}, "
             f"and {_range_text(advice, advice.best, score)} in 8 games of 10."
         )
     label = "Exact mean final score" if advice.chances else label
@@ -93,7 +94,7 @@ def review_text(review: Review, adviser: Adviser, count: int) -> list[str]:
         "reviewer": adviser.name,
     }
     if review.expected is not None and review.luck is not None and review.skill is not None:
-        size = max(review.expected, review.score, 20)
+        size = max(abs(review.expected), abs(review.score), min(20, adviser.game.value_scale))
         expected, cost, luck, skill = (
             format_value(each, size)
             for each in (review.expected, review.cost, review.luck, review.skill)
@@ -106,9 +107,9 @@ def review_text(review: Review, adviser: Adviser, count: int) -> list[str]:
             "skill": f"{skill} with average draws: the expected score less the cost",
             "luck": f"{'' if luck.startswith('-') else '+'}{luck} from the draws",
         }
-    fields["score"] = f"{review.score:,.0f}"
+    fields["score"] = format_score(review.score)
     if review.to_come:
-        fields["score"] += f", and about {review.to_come:,.0f} to come"
+        fields["score"] += f", and about {_about(review.to_come)} to come"
     mistakes = review.mistakes()
     if moves:
         share = 100 * (moves - len(mistakes)) // moves
@@ -136,7 +137,12 @@ def _only_ranks(adviser: Adviser) -> str:
 
 
 def _range_text(advice: Advice, move: Action, score: float) -> str:
-    return "{low:,.0f} to {high:,.0f}".format(**likely_range(advice, move, score))
+    likely = likely_range(advice, move, score)
+    return f"{_about(likely['low'])} to {_about(likely['high'])}"
+
+
+def _about(points: float) -> str:
+    return f"{points:z,.0f}" if abs(points) >= 10 else f"{round(points, 2):z.2g}"
 
 
 def _table(rows: Sequence[Sequence[str]]) -> list[str]:

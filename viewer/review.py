@@ -18,13 +18,13 @@ import numpy as np
 
 from chancezero.arrays import States
 from chancezero.errors import UsageError
-from chancezero.evaluation.luck import draw_luck_by
+from chancezero.evaluation.luck import best_values, draw_luck
 from chancezero.games import all_actions
 from chancezero.quantiles import Numbers
 from chancezero.records import Action, Record
 from chancezero.searches.analysis import Analyses, batch_of
 from chancezero.searches.runner import Mcts
-from chancezero.viewer.advice import Adviser
+from chancezero.viewer.advice import Adviser, least_points
 
 _STEPS = 100  # of the progress, at most
 _ROUNDING = 1e-6  # of a value; mirror-image moves differ by this much in float32
@@ -78,12 +78,13 @@ class Review:
     @property
     def luck(self) -> float | None:
         """A draw bears on the final score. An unfinished game has had only a share of that, and a
-        weak player may waste what it offered, so luck is never more than the points made."""
+        weak player may waste what it offered, so luck is never more than the points made, in a game
+        that cannot lose any."""
         if not self.points:
             return None
-        share = self.score / (self.score + self.to_come) if self.to_come else 1
+        share = abs(self.score) / (abs(self.score) + abs(self.to_come)) if self.to_come else 1
         offered = share * sum(move.luck or 0.0 for move in self.moves)
-        return min(offered, self.score) + 0.0  # never -0.0
+        return min(offered, self.score - least_points(self.record.variant)) + 0.0  # never -0.0
 
     @property
     def skill(self) -> float | None:
@@ -154,7 +155,7 @@ def review_moves(
     draws: dict[int, tuple[float, float, float]] = {}
     for first in range(part.start // size * size, part.stop, size) if adviser.points else ():
         block = record.states[first : first + size + 1], record.actions[first : first + size]
-        draws.update(enumerate(_draws(adviser, *block), first))
+        draws.update(enumerate(_draws(adviser, *block, first), first))
     for index, (analyses, row) in zip(part, rows, strict=True):
         luck, to_come, error = draws.get(index, (None, None, 0.0))
         played, best = record.actions[index], int(analyses.action[row])
@@ -193,7 +194,7 @@ def _is_blind(adviser: Adviser) -> bool:
 
 @lru_cache(maxsize=2)  # the next stretch may begin in the same block
 def _draws(
-    adviser: Adviser, packed: tuple[bytes, ...], moves: tuple[int, ...]
+    adviser: Adviser, packed: tuple[bytes, ...], moves: tuple[int, ...], first: int
 ) -> list[tuple[float, float, float]]:
     """For each move of a block: its draw's luck, the points to come after it, and the standard
     error of a gap between two moves' values.
@@ -211,16 +212,14 @@ def _draws(
             return search.analyse(game, adviser.model, states).q
         return adviser.model.engine(states)[0]
 
-    def value(states: States) -> Numbers:
-        legal = game.legal_moves(states)
-        return np.where(legal.any(1), np.where(legal, q(states), -np.inf).max(1), 0)
-
-    states = batch_of(packed)
-    actions = np.array(moves, np.uint8)
-    lucks, values = draw_luck_by(game, value, states[:-1], actions, states[1:]), value(states[1:])
+    states, actions = batch_of(packed), np.array(moves, np.uint8)
+    lucks = draw_luck(game, q, states[:-1], actions, states[1:], range(first, first + len(moves)))
+    values = best_values(game, q, states[1:])
     error = 0.0
     if not blind:
         later = values - lucks + [reward for _, reward in map(game.apply, packed, moves)]
         misses = np.abs(later - q(states[:-1])[np.arange(len(actions)), actions])
         error = _MEDIAN_TO_ERROR * float(np.median(misses))
-    return list(zip(lucks.tolist(), values.clip(0).tolist(), repeat(error)))
+    return list(
+        zip(lucks.tolist(), values.clip(least_points(adviser.variant)).tolist(), repeat(error))
+    )

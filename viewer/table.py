@@ -11,9 +11,14 @@ from pathlib import Path
 
 from chancezero.records import Action, save_record
 from chancezero.viewer.advice import Adviser
-from chancezero.viewer.live_game import LiveGame
+from chancezero.viewer.live_game import LiveGame, format_score
 
 _LONGEST_NAME = 40  # in a file's
+
+
+def file_word(name: str) -> str:
+    """A player or a game, as part of a file's name."""
+    return "-".join(re.findall(r"\w+", name))[:_LONGEST_NAME]
 
 
 @dataclass(frozen=True)
@@ -66,7 +71,7 @@ class Table:
     def save(self) -> list[Path]:
         """A record for each seat. Without a file, it picks a name that nothing has."""
         if self.file is None:
-            stem = f"{self.seats[0].live.variant.name}-{time.strftime('%Y%m%d-%H%M%S')}"
+            stem = f"{file_word(self.seats[0].live.variant.name)}-{time.strftime('%Y%m%d-%H%M%S')}"
             names = (Path(stem + (f"-{n}" if n else "") + ".json") for n in count())
             self.file = next(each for each in names if not any(map(Path.exists, self.paths(each))))
         paths = self.paths(self.file)
@@ -78,10 +83,9 @@ class Table:
     def paths(self, file: Path) -> list[Path]:
         if len(self.seats) == 1:
             return [file]
-        words = ["-".join(re.findall(r"\w+", seat.name))[:_LONGEST_NAME] for seat in self.seats]
         return [
-            file.with_stem(f"{file.stem}-{number}-{word}".rstrip("-"))
-            for number, word in enumerate(words, 1)
+            file.with_stem(f"{file.stem}-{number}-{file_word(seat.name)}".rstrip("-"))
+            for number, seat in enumerate(self.seats, 1)
         ]
 
     def result(self) -> str:
@@ -89,6 +93,8 @@ class Table:
         best = max(seat.live.score for seat in self.seats)
         winners = [seat.name for seat in self.seats if seat.live.score == best]
         if len(self.seats) == 1:
-            return f"The game is over, with {best:,.0f} points."
+            return f"The game is over, with {format_score(best)} points."
         outcome = "Winner" if len(winners) == 1 else "A tie"
-        return f"The game is over. {outcome}: {', '.join(winners)}, with {best:,.0f} points."
+        return (
+            f"The game is over. {outcome}: {', '.join(winners)}, with {format_score(best)} points."
+        )

@@ -6,10 +6,10 @@ import time
 
 from rich.text import Text
 
-from chancezero.games.boards import ACCENT, Board, Marks, board_of
+from chancezero.games.boards import ACCENT, Board, Marks, board_at
 from chancezero.viewer.advice import Adviser
 from chancezero.viewer.layout import Lines, fitted_board, flowed, key_lines
-from chancezero.viewer.live_game import LiveGame
+from chancezero.viewer.live_game import LiveGame, format_score
 from chancezero.viewer.screen import Screen
 
 _SPEEDS = (0.1, 0.25, 0.5, 1, 2, 5, 10, 25, 50, 100, 250, 1000)
@@ -40,8 +40,7 @@ class Playback:
 
     @property
     def board(self) -> Board:
-        game = self.live.game
-        return board_of(game.name, game.format_state(self.live.states[self.shown]))
+        return board_at(self.live.game, self.live.states[self.shown])
 
     @property
     def score(self) -> float:
@@ -78,7 +77,7 @@ class Playback:
         live, board = self.live, self.board
         total = f" of {live.count:,}" if self._adviser is None or live.over else ""
         facts: list[Text | str] = [
-            Text(f"score {self.score:,.0f}", "bold"),
+            Text(f"score {format_score(self.score)}", "bold"),
             f"move {self.shown:,}{total}" + (f": {self.last_move}" if self.shown else ""),
         ]
         if hand := board.hand():
@@ -117,7 +116,7 @@ def watch_as_text(playback: Playback) -> None:
     """A line for each position, without waiting: its number, move, score and text."""
     while True:
         move, position = playback.last_move or "start", playback.board.position
-        print(f"{playback.shown:>5}  {move:<5}  {playback.score:>7.0f}  {position}")
+        print(f"{playback.shown:>5}  {move:<5}  {round(playback.score, 3):>7.12g}  {position}")
         if playback.at_end:
             return
         playback.step()

@@ -21,7 +21,7 @@ _GAME = "see `chancezero list`"
 def add_commands(command: AddCommand) -> None:
     watch = command("watch", _run("terminal_games", "watch"), "Show a record or an agent's game.")
     watch.add_argument("record", nargs="?", metavar="RECORD", help=_RECORD)
-    watch.add_argument("--game", help="an agent plays this game live")
+    watch.add_argument("--game", help="an agent plays this game live; with a record, your own game")
     _add_agent(watch, "that plays")
     _add_start(watch)
     watch.add_argument("--speed", type=_speed, default=1.0, metavar="X", help="default: 1")
@@ -59,7 +59,7 @@ def add_commands(command: AddCommand) -> None:
     render.add_argument(
         "--move", type=whole_number, metavar="N", help="of a PNG: after N moves; default: the end"
     )
-    render.add_argument("--game", help="with --board, in place of a record")
+    render.add_argument("--game", help="with --board; with a record, your own game")
     _add_board(render, required=False)
     render.add_argument(
         "--width", type=whole_number, metavar="PIXELS", help="default: 320, or 640 for a PNG"
@@ -80,6 +80,7 @@ def add_commands(command: AddCommand) -> None:
 
     review = command("review", _run("asking", "review"), "Find a record's mistakes and its luck.")
     review.add_argument("record", type=path, metavar="RECORD", help=_RECORD)
+    review.add_argument("--game", help="the record's game, if it is your own")
     _add_agent(review, "that judges")
     review.add_argument(
         "--top", type=whole_number, default=10, metavar="N", help="mistakes to list; default: 10"

@@ -7,13 +7,14 @@ from argparse import Namespace
 
 from chancezero.errors import UsageError
 from chancezero.files import write_atomically
-from chancezero.games.boards import Marks, board_of
+from chancezero.games.boards import Marks, board_at
 from chancezero.games.take_it_easy.hexagons import points_on
-from chancezero.records import load_record
 from chancezero.searches.rollouts import MonteCarlo
 from chancezero.viewer import review as reviewing
+from chancezero.viewer.advice import least_points
 from chancezero.viewer.commands.advisers import HINT_SECONDS, prepare_adviser
 from chancezero.viewer.commands.inputs import check_output, typed_state
+from chancezero.viewer.deals import load_record_of
 from chancezero.viewer.default_agent import QUICK_SECONDS
 from chancezero.viewer.reports import hint_json, hint_text, review_text
 
@@ -24,16 +25,16 @@ def hint(options: Namespace) -> None:
         check_output(options.plot, (".png", ".svg", ".pdf"))
         if (search := search or MonteCarlo.name) != MonteCarlo.name:
             raise UsageError("--plot draws the samples of monte-carlo. Use --agent monte-carlo.")
-    if options.score is not None and options.score < 0:
-        raise UsageError(f"--score is {options.score}. Give the points made so far, 0 or more.")
     adviser = prepare_adviser(
         options.game, search, options.settings, options.model, seconds=HINT_SECONDS
     )
+    if (options.score or 0) < least_points(adviser.variant):
+        raise UsageError(f"--score is {options.score}. Give the points made so far, 0 or more.")
     state = typed_state(adviser.variant, options.board)
     game, position = adviser.variant.name, adviser.game.format_state(state)
     score = points_on(game, position) if options.score is None else options.score
     advice = adviser.advise(state, score or 0, seed=options.seed)
-    board = board_of(game, position)
+    board = board_at(adviser.game, state)
 
     if options.json:
         print(json.dumps(hint_json(advice, adviser, position, score or 0)))
@@ -63,7 +64,7 @@ def review(options: Namespace) -> None:
 
     if options.top < 0:
         raise UsageError(f"--top is {options.top}. Give the number of mistakes to list.")
-    record = load_record(options.record)
+    record = load_record_of(options.record, options.game)
     adviser = prepare_adviser(
         record.variant.name,
         options.agent,

@@ -5,10 +5,12 @@ from pathlib import Path
 
 from chancezero.errors import UsageError
 from chancezero.files import write_atomically
-from chancezero.records import Record, load_record
+from chancezero.records import Record
 from chancezero.rules import Variant
 from chancezero.viewer.commands.inputs import check_output, refuse, typed_state
+from chancezero.viewer.deals import load_record_of
 from chancezero.viewer.rendering import render_gif, render_png
+from chancezero.viewer.table import file_word
 
 _WIDTHS = range(120, 1601)
 
@@ -16,7 +18,7 @@ _WIDTHS = range(120, 1601)
 def render(options: Namespace) -> None:
     record = _subject(options)
     still = options.record is None or options.move is not None
-    name = options.record or Path(record.variant.name)
+    name = options.record or Path(file_word(record.variant.name))
     out = options.out or name.with_suffix(".png" if still else ".gif")
     check_output(out, (".png",) if still else (".gif", ".png"))
     if options.record and out.resolve() == options.record.resolve():
@@ -39,8 +41,8 @@ def render(options: Namespace) -> None:
 
 def _subject(options: Namespace) -> Record:
     if options.record:
-        refuse(options, ["game", "board"], "with a record")
-        return load_record(options.record)
+        refuse(options, ["board"], "with a record")
+        return load_record_of(options.record, options.game)
     if options.game is None or options.board is None:
         raise UsageError("there is nothing to draw. Name a record, or give --game and --board.")
     variant = Variant(options.game)

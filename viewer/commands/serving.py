@@ -13,7 +13,7 @@ from chancezero.models import BUILTIN_MODELS, MODEL_FILE, load_model
 from chancezero.viewer.advice import Adviser
 from chancezero.viewer.commands.advisers import prepare_adviser
 from chancezero.viewer.default_agent import QUICK_SECONDS
-from chancezero.viewer.web.menu import Menu
+from chancezero.viewer.web.menu import Menu, require_drawing
 
 _MAIN_GAMES = ("2048", "take-it-easy")
 _MOST_SECONDS = 60
@@ -58,18 +58,15 @@ def prepare_menu(
     game: str | None, search: str | None, settings: Sequence[str], models: Sequence[str]
 ) -> tuple[Menu, list[str]]:
     """The agents to offer, and the games to link to, the first to be shown first."""
-    chosen = [] if game is None else [engine_game(game).name]
+    chosen = [] if game is None else [require_drawing(engine_game(game).name)]
     sources: Sequence[str | None] = models or ([None] if search or settings else [])
     named = [
         (adviser, model)
         for model in sources
         for adviser in _advisers(_game_in(model) or chosen or _MAIN_GAMES, search, settings, model)
     ]
-    menu = Menu(named)
     listed = [*chosen, *(adviser.variant.name for adviser, _ in named), *_MAIN_GAMES]
-    for each in listed:
-        menu.advisers(each)  # refuses a game without a drawing
-    return menu, list(dict.fromkeys(listed))
+    return Menu(named), list(dict.fromkeys(listed))
 
 
 def _game_in(model: str | None) -> list[str]:
@@ -78,7 +75,7 @@ def _game_in(model: str | None) -> list[str]:
         return []
     files = [user_path(model) / MODEL_FILE, user_path(model)]
     # Path's own test raises on a name that is too long.
-    return [load_model(file).game for file in files if os.path.isfile(file)]  # noqa: PTH113
+    return [require_drawing(load_model(file).game) for file in files if os.path.isfile(file)]  # noqa: PTH113
 
 
 def _advisers(

@@ -1,5 +1,6 @@
 """`watch` and `play`."""
 
+import os
 import random
 import re
 import shlex
@@ -17,13 +18,13 @@ from chancezero.errors import UsageError
 from chancezero.files import user_path
 from chancezero.games import engine_game
 from chancezero.games.draws import has_deals
-from chancezero.records import Record, load_record, printable, save_record
+from chancezero.records import Record, printable, save_record
 from chancezero.rules import Variant
 from chancezero.streams import end_with_output
 from chancezero.viewer.advice import Adviser
 from chancezero.viewer.commands.advisers import HINT_SECONDS, prepare_adviser
 from chancezero.viewer.commands.inputs import check_output, refuse, typed_state
-from chancezero.viewer.deals import load_deal
+from chancezero.viewer.deals import load_deal, load_record_of
 from chancezero.viewer.default_agent import QUICK_SECONDS
 from chancezero.viewer.live_game import LiveGame
 from chancezero.viewer.playing import Play, play_by_lines, play_on
@@ -37,13 +38,18 @@ _MOST_PEOPLE = 99
 
 def watch(options: Namespace) -> None:
     # argparse takes a first key=value for the record.
-    if options.record and "=" in options.record and (options.game or options.deal):
+    if (
+        options.record
+        and "=" in options.record
+        and (options.game or options.deal)
+        and not os.path.lexists(options.record)
+    ):
         options.record, options.settings = None, [options.record, *options.settings]
     adviser = None
     if options.record is not None:
-        live_only = ["game", "agent", "model", "settings", "seed", "deal", "board", "save"]
+        live_only = ["agent", "model", "settings", "seed", "deal", "board", "save"]
         refuse(options, live_only, "with a record")
-        live = LiveGame.continuing(load_record(user_path(options.record)), 0)
+        live = LiveGame.continuing(load_record_of(user_path(options.record), options.game), 0)
     elif options.game is None and options.deal is None:
         raise UsageError("there is nothing to watch. Name a record, or add --game for a live game.")
     else:
@@ -94,9 +100,7 @@ def _seated(options: Namespace) -> tuple[Table, Adviser]:
     """The table, and the agent that gives its hints."""
     if options.resume:
         refuse(options, ["people", "against", "deal", "board"], "with --resume")
-        record = load_record(options.resume)
-        if options.game not in (None, name := record.variant.name):
-            raise UsageError(f"{options.resume} is a game of {name}. Leave out --game.")
+        record = load_record_of(options.resume, options.game)
         live = LiveGame.continuing(record, _seed(options), _resumer(record))
         return Table([Seat(live)], options.save), _adviser(options, record, HINT_SECONDS)
     if options.game is None and options.deal is None:

@@ -10,7 +10,7 @@ from functools import lru_cache
 from chancezero.agents import Agent
 from chancezero.errors import UsageError
 from chancezero.games import engine_game, legal_actions
-from chancezero.games.boards import Json, board_of
+from chancezero.games.boards import Json, board_at
 from chancezero.games.draws import has_deals
 from chancezero.games.text import parse_position
 from chancezero.models import BuiltinModel
@@ -22,7 +22,7 @@ from chancezero.viewer.live_game import LiveGame
 from chancezero.viewer.review import MoveReview, Review, review_moves
 from chancezero.viewer.web import questions
 from chancezero.viewer.web.analyses import advice_json, review_json
-from chancezero.viewer.web.menu import Menu, looks
+from chancezero.viewer.web.menu import Menu, looks, require_drawing
 
 _RUN_SECONDS = 0.1  # after which an agent's run of moves is cut short, so that the page can pause
 _GLANCE_SECONDS = 0.015  # that a move waits for advice on the position after it
@@ -37,17 +37,16 @@ class Answers:
         self._menu = menu
         self._seconds = seconds
         self._review_so_far = lru_cache(maxsize=8)(_begin_review)
-        drawn = looks()
         games = [
             {
                 "name": game,
                 "listed": game in listed,
-                "look": drawn[game],
+                "look": looks()[game],
                 "deals": has_deals(engine_game(game)),
                 "agents": [adviser.name for adviser in menu.advisers(game)],
                 "example": _example(game),
             }
-            for game in dict.fromkeys([*listed, *drawn])
+            for game in dict.fromkeys([*listed, *looks()])
         ]
         self._setup = {"games": games, "most_record_bytes": MAX_BYTES}
 
@@ -112,15 +111,14 @@ class Answers:
         return review_json(adviser, Review(record, adviser.points, [*moves]))
 
     def _game(self, record: Record) -> Json:
-        name, rules = record.variant.name, record.variant.rules
-        self._menu.advisers(name)  # refuses a game without a drawing
+        name, rules = require_drawing(record.variant.name), record.variant.rules
         return {"name": name, "rules": rules.changes(), "frames": _frames(record, record.scores)}
 
 
 def _frames(record: Record, scores: Sequence[float]) -> list[Json]:
     """One for each state. The page knows no rules, so a frame says all that they imply."""
     game, players = record.game, record.players
-    boards = [board_of(game.name, game.format_state(state)) for state in record.states]
+    boards = [board_at(game, state) for state in record.states]
     frames: list[Json] = []
     for state, board, score in zip(record.states, boards, scores, strict=True):
         legal = legal_actions(game, state)

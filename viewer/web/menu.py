@@ -5,12 +5,13 @@ from __future__ import annotations
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
+from functools import cache
 from itertools import chain
 
 from chancezero.agents import agent_name, make_agent, model_for, model_name
 from chancezero.errors import UsageError
 from chancezero.games import engine_game, game_descriptions
-from chancezero.games.boards import Json, board_of
+from chancezero.games.boards import Json, board_at
 from chancezero.models import Model, open_model
 from chancezero.rules import Variant
 from chancezero.searches.base import Search
@@ -23,11 +24,21 @@ from chancezero.viewer.default_agent import QUICK_SECONDS, default_model, defaul
 _DEEP_SECONDS = 0.3
 
 
+@cache
 def looks() -> dict[str, Json]:
     """Of each game that the page can draw."""
     games = map(engine_game, game_descriptions())
-    found = {g.name: board_of(g.name, g.format_state(g.start(0))).look(g) for g in games}
+    found = {game.name: board_at(game, game.start(0)).look(game) for game in games}
     return {name: look for name, look in found.items() if look}
+
+
+def require_drawing(game: str) -> str:
+    if game not in looks():
+        raise UsageError(
+            f"the page has no drawing of the game {game[:40]!r}. Use `play`, `watch`, `hint` "
+            f"and `review` in a terminal, or choose from: {', '.join(looks())}."
+        )
+    return game
 
 
 class Menu:
@@ -50,12 +61,7 @@ class Menu:
             adviser.warm_up()
 
     def advisers(self, game: str) -> list[Adviser]:
-        if game not in self._advisers:
-            raise UsageError(
-                f"the page has no drawing of the game {game[:40]!r}. Use `play`, `watch`, `hint` "
-                f"and `review` in a terminal, or choose from: {', '.join(self._advisers)}."
-            )
-        return self._advisers[game]
+        return self._advisers[require_drawing(game)]
 
     def adviser(self, game: str, name: str | None = None) -> Adviser:
         """With no name, the first."""

@@ -112,6 +112,12 @@ def board_of(game: str, position: str) -> Board:
     return (drawing.Drawing if drawing else Board)(position)
 
 
+def board_at(game: _engine.Game, state: bytes) -> Board:
+    return board_of(
+        game.name, game.python.shown(state) if game.python else game.format_state(state)
+    )
+
+
 def box(x: float, y: float, width: float, height: float, colour: str, radius: float = 0) -> Patch:
     left, top, right, bottom = x + radius, y + radius, x + width - radius, y + height - radius
     return Patch(((left, top), (right, top), (right, bottom), (left, bottom)), colour, radius)

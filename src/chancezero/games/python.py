@@ -243,6 +243,11 @@ class PythonRules:
             return self._ask("format", str, self.unpack(packed))
         return self._codec.to_text(self.unpack(packed))
 
+    def shown(self, state: bytes) -> str:
+        """For people to read, which `format` need not be."""
+        position = self.unpack(state)
+        return self._ask("format", str, position) if _has(self.game, "format") else repr(position)
+
     def _ask(self, method: str, check: Callable[[Any], T], *arguments: Any) -> T:
         """What `check` makes of the game's answer."""
         before = self._strict and self._codec.pack(arguments[0])
