@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from chancezero.evaluation.intervals import Interval, Sample, across_runs
-
-Axis: TypeAlias = Literal["seconds", "positions"]
 
 
 class Reading(NamedTuple):
@@ -33,7 +31,8 @@ class Curve:
     runs: Sequence[Sequence[Reading]]  # none is empty
     teacher: float | None = None  # its mean score
 
-    def of_each_run(self, axis: Axis) -> list[Band]:
+    def of_each_run(self, axis: str) -> list[Band]:
+        """`axis` is "seconds" or "positions"."""
         return [
             Band(
                 np.array([getattr(each, axis) for each in run], np.float64),
@@ -43,7 +42,7 @@ class Curve:
             for run in self.runs
         ]
 
-    def along(self, axis: Axis) -> Band:
+    def along(self, axis: str) -> Band:
         """Of several runs, their mean and the interval across them, where all have readings."""
         runs = self.of_each_run(axis)
         if len(runs) == 1:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -11,20 +13,10 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-from chancezero.evaluation.curves import Axis, Curve
+from chancezero.evaluation.curves import Curve
 from chancezero.evaluation.intervals import Interval
-from chancezero.evaluation.report.canvas import (
-    FAINT,
-    INK,
-    NARROW,
-    PAPER,
-    Plot,
-    add_legend,
-    set_ticks,
-    short,
-    style_of,
-    wrapped,
-)
+from chancezero.evaluation.report import canvas
+from chancezero.evaluation.report.canvas import FAINT, INK, NARROW, PAPER, Plot, set_ticks, short
 from chancezero.evaluation.report.tables import duration, percent, telling_rates
 from chancezero.evaluation.sweeps.labels import grouped
 from chancezero.evaluation.sweeps.results import Ranking, Row
@@ -34,6 +26,7 @@ MOST_ROWS = 40  # in a figure: the best
 _MOST_SERIES = 16  # in a legend
 _MOST_MARKED_READINGS = 30
 _LEAST_OPTION_VALUES = 3
+_UNITS = (("hours", 3600), ("minutes", 60))
 _FEW_GAMES = 500  # get half as many bins
 
 _Cost = Callable[[Row], float | None]
@@ -46,9 +39,13 @@ def ranking_plots(ranking: Ranking) -> list[Plot]:
     means = f"The mean score of each agent, with its 95% confidence interval.{best}"
     plots = [Plot("ranking", "Mean scores", means, partial(_means, ranking))]
 
-    time, work = (partial(_average, f"{unit}_per_move") for unit in ("seconds", "evaluations"))
+    time, work = (
+        methodcaller("average", f"{unit}_per_move") for unit in ("seconds", "evaluations")
+    )
     draw = partial(_against, ranking, time, "time a move", duration)
-    plots.append(Plot("time", "Score against time a move", f"{marks} {_clock_note(rows)}", draw))
+    gpu = ", with a GPU for the nets" * any(row.cell.device == "cuda" for row in rows)
+    caption = f"{marks} Time is that of one core{gpu}."
+    plots.append(Plot("time", "Score against time a move", caption, draw))
     if len(set(filter(None, map(work, rows)))) > 1:
         name = "model evaluations a move"
         caption = f"{marks} An evaluation is one state valued, by the model or by a rollout."
@@ -87,11 +84,7 @@ def _means(ranking: Ranking, width: float) -> Figure:
     figure, axes = _row_by_row(rows, width, 0.36 if both else 0.24)
     handles = {}
     for place, row in enumerate(rows):
-        style: dict[str, Any] = {
-            "color": styles[row.cell.family]["color"],
-            "marker": "o",
-            "linestyle": "none",
-        }
+        style = {**styles[row.cell.family], "marker": "o", "linestyle": "none"}
         kinds = {"mean": row.estimates.mean, "mean less luck": row.estimates.adjusted}
         for hollow, (name, mean) in enumerate(kinds.items()):
             if mean:
@@ -100,9 +93,9 @@ def _means(ranking: Ranking, width: float) -> Figure:
                 axes.errorbar(mean.value, height, xerr=_margins(mean, ranking), **style, **face)
                 (handles[name],) = axes.plot([], [], **{**style, "color": FAINT}, **face)
     axes.set(xlabel="mean score", xscale="log" if ranking.logarithmic else "linear")
-    set_ticks(axes.xaxis, short, _tick_count(width * 0.7))
+    set_ticks(axes.xaxis, short, round(0.85 * width))
     if both:
-        add_legend(figure, list(handles.values()), list(handles))
+        canvas.add_legend(figure, list(handles.values()), list(handles))
     return figure
 
 
@@ -144,13 +137,13 @@ def _against(
     axes.margins(x=0.06, y=0.07)
     if axes.get_xscale() == "linear":  # from 0, or the clock's noise would look like a difference
         axes.set_xlim(0, 1.12 * costs[-1])
-    set_ticks(axes.xaxis, spell, _tick_count(width))
-    if option and len(costs) <= _tick_count(width) + 3:
+    set_ticks(axes.xaxis, spell, round(1.2 * width))
+    if option and len(costs) <= width + 5:
         axes.set_xticks(costs, [f"{each:g}" for each in costs])
         axes.set_xticks([], minor=True)
     set_ticks(axes.yaxis, short, 8)
     if len(handles) <= _MOST_SERIES:
-        add_legend(figure, list(handles.values()), list(handles))
+        canvas.add_legend(figure, list(handles.values()), list(handles))
     _number(axes, sorted(points))
     return figure
 
@@ -194,7 +187,7 @@ def _ridges(ranking: Ranking, width: float) -> Figure:
         axes.vlines(row.estimates.median.value, floor, floor - 0.84, color=INK, linewidth=0.8)
     axes.set(xlabel="score", xscale="log" if ranking.logarithmic else "linear")
     axes.set_xlim(ranking.edges[0], ranking.edges[-1])
-    set_ticks(axes.xaxis, short, _tick_count(width * 0.7))
+    set_ticks(axes.xaxis, short, round(0.85 * width))
     return figure
 
 
@@ -208,9 +201,8 @@ def _rates(ranking: Ranking, width: float) -> Figure:
     for (place, column), rate in np.ndenumerate(rates):
         axes.text(column, place, percent(rate), ha="center", va="center", fontsize=7.5)
     axes.set_xticks(x, names, rotation=45 if len(names) > 10 else 0)
-    axes.set_xlabel(
-        f"percentage of games that made each {engine_game(ranking.variant).milestone_kind}"
-    )
+    kind = engine_game(ranking.variant).milestone_kind
+    axes.set_xlabel(f"percentage of games that made each {kind}")
     axes.grid(False)
     axes.spines["bottom"].set_visible(False)
     return figure
@@ -221,19 +213,12 @@ def _curves(curves: Sequence[Curve], width: float) -> Figure:
     figure = Figure((width, 5.0 if narrow else 3.2))
     panels = figure.subplots(1 + narrow, 2 - narrow, sharey=True)
     longest = max(run[-1].seconds for curve in curves for run in curve.runs)
-    unit = (
-        ("hours", 3600)
-        if longest > 3 * 3600
-        else ("minutes", 60)
-        if longest > 180
-        else ("seconds", 1)
-    )
-    scales: list[tuple[Axis, str, float]] = [
-        ("seconds", f"{unit[0]} of training", unit[1]),
-        ("positions", "moves of self-play", 1),
-    ]
+    unit, size = next((each for each in _UNITS if longest > 3 * each[1]), ("seconds", 1))
+    scales = [("seconds", f"{unit} of training", size), ("positions", "moves of self-play", 1)]
     for axes, (axis, name, size) in zip(panels, scales, strict=True):
-        handles = [_curve(axes, curve, axis, size, style_of(at)) for at, curve in enumerate(curves)]
+        handles = [
+            _curve(axes, curve, axis, size, canvas.style_of(at)) for at, curve in enumerate(curves)
+        ]
         axes.set(xlabel=name, ylabel="mean score" if narrow or axis == "seconds" else "")
         axes.set_xlim(left=0)
         set_ticks(axes.xaxis, short, 5)
@@ -244,11 +229,12 @@ def _curves(curves: Sequence[Curve], width: float) -> Figure:
     room, (low, high) = 0.5 * np.ptp(means), panels[0].get_ylim()
     if room and any(len(curve.runs) > 1 for curve in curves):
         panels[0].set_ylim(max(low, means.min() - room), min(high, means.max() + room))
-    add_legend(figure, handles, [_with_runs(curve) for curve in curves])
+    names = [c.label + f" ({len(c.runs)} runs)" * (len(c.runs) > 1) for c in curves]
+    canvas.add_legend(figure, handles, names)
     return figure
 
 
-def _curve(axes: Axes, curve: Curve, axis: Axis, size: float, style: dict[str, Any]) -> Any:
+def _curve(axes: Axes, curve: Curve, axis: str, size: float, style: dict[str, Any]) -> Any:
     x, mean, margin = curve.along(axis)
     colour = style["color"]
     if curve.teacher is not None:
@@ -263,14 +249,10 @@ def _curve(axes: Axes, curve: Curve, axis: Axis, size: float, style: dict[str, A
     return axes.plot(x / size, mean, markersize=3.2, markevery=every, **style)[0]
 
 
-def _with_runs(curve: Curve) -> str:
-    return curve.label + (f" ({len(curve.runs)} runs)" if len(curve.runs) > 1 else "")
-
-
 def _row_by_row(rows: Sequence[Row], width: float, pitch: float) -> tuple[Figure, Axes]:
     """Axes with a line for each row, `pitch` inches apart if its label fits."""
-    letters, most_lines = (46, 2) if width > NARROW else (24, 3)
-    names = [wrapped(f"{at}. {row.label}", letters, most_lines) for at, row in enumerate(rows, 1)]
+    room = (46, 2) if width > NARROW else (24, 3)  # letters and lines
+    names = [canvas.wrapped(f"{at}. {row.label}", *room) for at, row in enumerate(rows, 1)]
     pitch = max(pitch, 0.06 + 0.135 * max(1 + name.count("\n") for name in names))
     figure = Figure((width, 0.55 + pitch * max(2, len(rows))))
     axes = figure.subplots()
@@ -283,7 +265,7 @@ def _row_by_row(rows: Sequence[Row], width: float, pitch: float) -> tuple[Figure
 
 def _family_styles(ranking: Ranking) -> dict[str, dict[str, Any]]:
     families = dict.fromkeys(row.cell.family for row in ranking.rows)
-    return {family: style_of(at) for at, family in enumerate(families)}
+    return {family: canvas.style_of(at) for at, family in enumerate(families)}
 
 
 def _margins(mean: Interval, ranking: Ranking) -> Any:
@@ -293,10 +275,6 @@ def _margins(mean: Interval, ranking: Ranking) -> Any:
     return np.array([[max(0, mean.value - low)], [high - mean.value]])
 
 
-def _average(key: str, row: Row) -> float | None:
-    return row.average(key)
-
-
 def _option(name: str, row: Row) -> float | None:
     value = row.cell.options.get(name)
     return value if type(value) in (int, float) else None
@@ -304,21 +282,11 @@ def _option(name: str, row: Row) -> float | None:
 
 def _swept_options(rows: Sequence[Row]) -> list[str]:
     """Those that take several values within one family."""
-    return list(
-        dict.fromkeys(
-            name
-            for family in grouped(rows, lambda row: row.cell.family)
-            for name in family[0].cell.options
-            if len(set(filter(None, (_option(name, row) for row in family))))
-            >= _LEAST_OPTION_VALUES
-        )
+    values = defaultdict(set)
+    for row in rows:
+        for name in row.cell.options:
+            values[row.cell.family, name].add(_option(name, row))
+    swept = (
+        name for (_, name), each in values.items() if len(each - {0, None}) >= _LEAST_OPTION_VALUES
     )
-
-
-def _clock_note(rows: Sequence[Row]) -> str:
-    gpu = any(row.cell.device == "cuda" for row in rows)
-    return f"Time is that of one core{', with a GPU for the nets' * gpu}."
-
-
-def _tick_count(width: float) -> int:
-    return max(3, round(1.2 * width))
+    return list(dict.fromkeys(swept))

@@ -3,34 +3,23 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from importlib import resources
 
 import jinja2
 
+from chancezero.evaluation.report import tables
 from chancezero.evaluation.report.canvas import NARROW, WIDE, Plot
 from chancezero.evaluation.report.figures import curves_plot, ranking_plots
 from chancezero.evaluation.report.runs import Trainings, training_table
-from chancezero.evaluation.report.tables import (
-    UNDECIDED,
-    describe,
-    digits_for,
-    ranking_table,
-    rates_table,
-    variant_name,
-)
+from chancezero.evaluation.report.tables import UNDECIDED, variant_name
 from chancezero.evaluation.report.text import Table, as_latex, as_markdown
 from chancezero.evaluation.sweeps.results import MOST_ROWS_IN_PAIRS, Ranking
 from chancezero.rules import Variant
 
 PAGE_FILE = "report.html"
-
-
-@dataclass(frozen=True)
-class _Pair:
-    verdict: str  # a class of the page's style
-    text: str
 
 
 @dataclass(frozen=True)
@@ -43,7 +32,7 @@ class Section:
     table: Table
     plots: list[Plot]
     rates: Table | None = None
-    pairs: list[tuple[str, list[_Pair]]] = field(default_factory=list)  # for each row, by its label
+    pairs: Sequence[tuple[str, list[tuple[str, str]]]] = ()  # by label: each verdict, and its text
 
 
 @dataclass(frozen=True)
@@ -55,10 +44,10 @@ class Report:
 
     def files(self) -> Iterator[tuple[str, bytes]]:
         """Each one's name and content."""
-        tables = [each for s in self.sections for each in (s.table, s.rates) if each]
+        shown = [each for s in self.sections for each in (s.table, s.rates) if each]
         yield PAGE_FILE, self._page().encode()
-        yield "tables.md", "\n".join(map(as_markdown, tables)).encode()
-        latex = ["% Needs \\usepackage{booktabs,graphicx}.\n", *map(as_latex, tables)]
+        yield "tables.md", "\n".join(map(as_markdown, shown)).encode()
+        latex = ["% Needs \\usepackage{booktabs,graphicx}.\n", *map(as_latex, shown)]
         yield "tables.tex", "\n".join(latex).encode()
         for section in self.sections:
             for plot in section.plots:
@@ -76,16 +65,12 @@ class Report:
 
 
 def sections_of(rankings: Sequence[Ranking], trainings: Sequence[Trainings]) -> list[Section]:
-    taken: set[str] = set()
+    taken: Counter[str] = Counter()
 
     def name(variant: Variant, suffix: str = "") -> str:
-        stem = unique = (
-            re.sub(r"[^A-Za-z0-9]+", "-", variant_name(variant))[:80].strip("-") + suffix
-        )
-        while unique in taken:
-            unique = f"{stem}-{len(taken)}" if unique == stem else f"{unique}x"
-        taken.add(unique)
-        return unique
+        stem = re.sub(r"[^A-Za-z0-9]+", "-", variant_name(variant))[:80].strip("-") + suffix
+        taken[stem] += 1
+        return stem if taken[stem] == 1 else f"{stem}_{taken[stem]}"
 
     return [
         *(_ranking_section(each, name(each.variant)) for each in rankings),
@@ -94,22 +79,21 @@ def sections_of(rankings: Sequence[Ranking], trainings: Sequence[Trainings]) -> 
 
 
 def _ranking_section(ranking: Ranking, name: str) -> Section:
-    table, rows = ranking_table(ranking, rates=False), ranking.rows
-    digits = digits_for([row.estimates.mean for row in rows])
+    table, rows = tables.ranking_table(ranking, rates=False), ranking.rows
+    digits = tables.digits_for([row.estimates.mean for row in rows])
 
-    def pair(a: int, b: int) -> _Pair:
+    def pair(a: int, b: int) -> tuple[str, str]:
         if a == b:
-            return _Pair("same", "")
+            return "same", ""
         difference = ranking.differences.get((a, b)) or ranking.differences[b, a].reversed()
-        verdict = "better" if difference.value > 0 else "worse"
-        text = f"{rows[a].label} against {rows[b].label}\n{describe(difference, digits)}"
-        return _Pair(verdict if difference.distinguishable else "undecided", text)
+        text = f"{rows[a].label} against {rows[b].label}\n{tables.describe(difference, digits)}"
+        return tables.verdict(difference).replace(UNDECIDED, "undecided"), text
 
     pairs = []
     if ranking.baseline is None and 2 < len(rows) <= MOST_ROWS_IN_PAIRS:
         pairs = [(row.label, [pair(a, b) for b in range(len(rows))]) for a, row in enumerate(rows)]
-    plots = ranking_plots(ranking)
-    return Section(table.title, name, _finding(ranking), table, plots, rates_table(ranking), pairs)
+    plots, rates = ranking_plots(ranking), tables.rates_table(ranking)
+    return Section(table.title, name, _finding(ranking), table, plots, rates, pairs)
 
 
 def _finding(ranking: Ranking) -> str:
@@ -124,10 +108,8 @@ def _finding(ranking: Ranking) -> str:
             f"Against the baseline, “{rows[ranking.baseline].label}”: {better} better, "
             f"{len(decided) - better} worse, and {len(differences) - len(decided)} {UNDECIDED}."
         )
-    rivals = [b for (a, b) in differences if a == 0]
-    close = [
-        b for b in rivals if not differences[0, b].distinguishable or differences[0, b].value < 0
-    ]
+    rivals = {b: each for (a, b), each in differences.items() if a == 0}
+    close = [b for b, each in rivals.items() if tables.verdict(each) != "better"]
     start = f"“{rows[0].label}” has the highest mean"
     if not close:
         beaten = "every other agent" if len(rivals) == len(rows) - 1 > 1 else "the next agent"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from chancezero.evaluation.curves import Curve, Reading
 from chancezero.evaluation.intervals import Interval, across_runs, interval_of
-from chancezero.evaluation.report.tables import count, digits_for, variant_name, with_margin
+from chancezero.evaluation.report.tables import count, digits_for, filled, variant_name, with_margin
 from chancezero.evaluation.report.text import Column, Field, Table
 from chancezero.evaluation.sweeps import labels
 from chancezero.rules import Rules, Variant
@@ -26,9 +26,7 @@ class Run:
 
     def readings(self, prefix: str) -> list[Reading]:
         """An evaluation is logged when it ends, so it is moved back to when its model was taken."""
-        positions, seconds = np.array(
-            [(0, 0), *((r["positions"], r["seconds"]) for r in self.rows)]
-        ).T
+        positions, seconds = ([0, *(row[k] for row in self.rows)] for k in ("positions", "seconds"))
         readings = []
         for row in self.rows:
             if (mean := row.get(f"{prefix}/mean")) is not None:
@@ -99,38 +97,36 @@ def _name(runs: Sequence[Run]) -> str:
 
 def training_table(trainings: Trainings) -> Table:
     recipes = trainings.recipes
-    columns = [Column("run", numeric=False)]
-    columns += map(Column, ("runs", "minutes", "games", "moves", "moves/s"))
-    rows = [
-        [
-            Field(recipe.label),
-            Field(str(len(recipe.runs))),
-            Field(count(recipe.total("seconds") / 60)),
-            Field(f"{recipe.total('games'):,.0f}"),
-            Field(f"{recipe.total('positions'):,.0f}"),
-            Field(count(recipe.total("positions") / (recipe.total("seconds") or 1))),
-        ]
-        for recipe in recipes
+
+    def column(title: str, text: Callable[[Recipe], str], *, numeric: bool = True) -> Column:
+        return Column(title, [Field(text(recipe)) for recipe in recipes], numeric)
+
+    columns = [
+        column("run", lambda recipe: recipe.label, numeric=False),
+        column("runs", lambda recipe: str(len(recipe.runs))),
+        column("minutes", lambda recipe: count(recipe.total("seconds") / 60)),
+        column("games", lambda recipe: f"{recipe.total('games'):,.0f}"),
+        column("moves", lambda recipe: f"{recipe.total('positions'):,.0f}"),
+        column("moves/s", lambda r: count(r.total("positions") / (r.total("seconds") or 1))),
     ]
     for prefix, title, key in (("eval", "last", "agent"), ("final", "final", "final_agent")):
         scores = [recipe.last(prefix) for recipe in recipes]
-        if known := list(filter(None, scores)):
-            columns += [Column(f"{title} evaluation"), Column("by", numeric=False)]
-            for row, recipe, score in zip(rows, recipes, scores, strict=True):
-                row += [
-                    with_margin(score, digits_for(known)),
-                    Field(recipe.agent(key) * bool(score)),
-                ]
-    if any(recipe.teacher("mean") is not None for recipe in recipes):
-        columns += [Column("teacher"), Column("passed at minute")]
-        for row, recipe in zip(rows, recipes, strict=True):
-            mean, passed = recipe.teacher("mean"), recipe.teacher("passed_seconds")
-            when = "not yet" if passed is None else f"{passed / 60:,.1f}"
-            row += [Field(""), Field("")] if mean is None else [Field(count(mean)), Field(when)]
+        digits = digits_for(list(filter(None, scores)))
+        agents = [Field(r.agent(key) * bool(s)) for r, s in zip(recipes, scores, strict=True)]
+        columns.append(Column(f"{title} evaluation", [with_margin(s, digits) for s in scores]))
+        columns.append(Column("by", agents, numeric=False))
+    columns.append(column("teacher", lambda recipe: count(recipe.teacher("mean"))))
+    columns.append(column("passed at minute", _passed))
     note = "± gives a 95% confidence interval."
     if any(len(recipe.runs) > 1 for recipe in recipes):
         note += " For several runs it is an interval across them, and the counts are means."
-    return Table(f"Training runs of {variant_name(trainings.variant)}", columns, rows, note)
+    return Table(f"Training runs of {variant_name(trainings.variant)}", filled(columns), note)
+
+
+def _passed(recipe: Recipe) -> str:
+    if (seconds := recipe.teacher("passed_seconds")) is None:
+        return "" if recipe.teacher("mean") is None else "not yet"
+    return f"{seconds / 60:,.1f}"
 
 
 def _variant(run: Run) -> Variant:

@@ -23,80 +23,61 @@ def variant_name(variant: Variant) -> str:
 
 
 def ranking_table(ranking: Ranking, *, rates: bool = True) -> Table:
-    """A column that no row has anything in is left out."""
     rows, digits = ranking.rows, digits_for([row.estimates.mean for row in ranking.rows])
-    columns: list[tuple[Column, list[Field]]] = []
-
-    def add(column: Column, field: Callable[[Row], Field]) -> None:
-        fields = [field(row) for row in rows]
-        if any(each.text for each in fields):
-            columns.append((column, fields))
-
-    def mean(interval: Interval | None) -> Field:
-        return with_margin(interval, digits)
-
-    places = range(len(rows))
-    columns.append((Column("#"), [Field(str(at + 1)) for at in places]))
-    add(Column("agent", numeric=False), lambda row: Field(row.label))
-    add(Column("games", spare=2), _games)
-    if len({final.cell.run for row in rows if row.trained_positions for final in row.finals}) > 1:
-        add(Column("training moves", spare=1), _trained_positions)
-    add(Column("mean"), lambda row: mean(row.estimates.mean))
-    add(
-        Column("less luck", spare=0 if ranking.adjusted else 4),
-        lambda row: mean(row.estimates.adjusted),
+    luck_spare = 0 if ranking.adjusted else 4
+    by_run = (
+        len({final.cell.run for row in rows if row.trained_positions for final in row.finals}) > 1
     )
-    add(Column("median", spare=8), lambda row: _median(row.estimates.median))
-    add(Column("regret", spare=3), lambda row: with_margin(row.estimates.regret, digits))
-    add(Column("optimal", spare=7), lambda row: _share(row.average("regret", "optimal_moves")))
-    if rates and engine_game(ranking.variant).milestone_kind == "tile":
-        for name in _most_telling(ranking):
-            shares = [_share(row.estimates.rates[name].value) for row in rows]
-            columns.append((Column(name, spare=9), shares))
-    add(Column("time/move", spare=1), lambda row: Field(duration(row.average("seconds_per_move"))))
-    add(
-        Column("evals/move", spare=5), lambda row: Field(count(row.average("evaluations_per_move")))
-    )
-    if ranking.differences:
-        rival = "next" if ranking.baseline is None else f"#{ranking.baseline + 1}"
-        found = [ranking.lead(at) for at in places]
-        verdicts = [_verdict(each) for each in found]
-        if ranking.baseline is not None:
-            verdicts[ranking.baseline] = Field("baseline")
-        fields = [with_margin(each, digits, "+") for each in found]
-        columns += [
-            (Column("difference", spare=6), fields),
-            (Column(f"against {rival}", False), verdicts),
-        ]
-    return Table(
-        f"{variant_name(ranking.variant)}, seed {ranking.seed}",
-        [column for column, _ in columns],
-        list(zip(*(fields for _, fields in columns), strict=True)),
-        _ranking_note(ranking),
-    )
+    tiles = _most_telling(ranking) if rates and _kind(ranking) == "tile" else []
+    leads = [ranking.lead(at) if ranking.differences else None for at in range(len(rows))]
+    rival = "next" if ranking.baseline is None else f"#{ranking.baseline + 1}"
+    verdicts = [verdict(lead) if lead else "" for lead in leads]
+    if ranking.differences and ranking.baseline is not None:
+        verdicts[ranking.baseline] = "baseline"
+
+    def column(title: str, field: Callable[[Row], Field], spare: int = 0) -> Column:
+        return Column(title, list(map(field, rows)), spare=spare)
+
+    columns = [
+        *_named(rows),
+        column("games", _games, 2),
+        column("training moves", lambda row: _trained_positions(row) if by_run else _NONE, 1),
+        column("mean", lambda row: with_margin(row.estimates.mean, digits)),
+        column("less luck", lambda row: with_margin(row.estimates.adjusted, digits), luck_spare),
+        column("median", lambda row: _median(row.estimates.median), 8),
+        column("regret", lambda row: with_margin(row.estimates.regret, digits), 3),
+        column("optimal", lambda row: _share(row.average("regret", "optimal_moves")), 7),
+        *(
+            Column(t, [_share(row.estimates.rates[t].value) for row in rows], spare=9)
+            for t in tiles
+        ),
+        column("time/move", lambda row: Field(duration(row.average("seconds_per_move"))), 1),
+        column("evals/move", lambda row: Field(count(row.average("evaluations_per_move"))), 5),
+        Column("difference", [with_margin(lead, digits, "+") for lead in leads], spare=6),
+        Column(f"against {rival}", list(map(Field, verdicts)), numeric=False),
+    ]
+    title = f"{variant_name(ranking.variant)}, seed {ranking.seed}"
+    return Table(title, filled(columns), _ranking_note(ranking))
 
 
 def rates_table(ranking: Ranking) -> Table | None:
-    if not (names := telling_rates(ranking)):
-        return None
-    kind = engine_game(ranking.variant).milestone_kind
-    rows = [
-        [Field(str(rank)), Field(row.label), *(_rate(row.estimates.rates[name]) for name in names)]
-        for rank, row in enumerate(ranking.rows, 1)
-    ]
-    return Table(
-        f"{kind.capitalize()} rates in {variant_name(ranking.variant)}",
-        [Column("#"), Column("agent", numeric=False), *map(Column, names)],
-        rows,
-        f"The percentage of games that made each {kind}, with its 95% interval.",
-    )
+    rows, kind, names = ranking.rows, _kind(ranking), telling_rates(ranking)
+    rates = [Column(name, [_rate(row.estimates.rates[name]) for row in rows]) for name in names]
+    title = f"{kind.capitalize()} rates in {variant_name(ranking.variant)}"
+    note = f"The percentage of games that made each {kind}, with its 95% interval."
+    return Table(title, [*_named(rows), *rates], note) if names else None
+
+
+def filled(columns: Sequence[Column]) -> list[Column]:
+    """Those that some row has something in."""
+    return [column for column in columns if any(field.text for field in column.fields)]
 
 
 def telling_rates(ranking: Ranking) -> list[str]:
     """The milestones in which the games differ; of tiles, the largest few."""
     rates = [row.estimates.rates for row in ranking.rows]
     names = [name for name in rates[0] if {each[name].value for each in rates} not in ({0}, {1})]
-    return names[-_MOST_TILES:] if engine_game(ranking.variant).milestone_kind == "tile" else names
+    return names[-_MOST_TILES:] if _kind(ranking) == "tile" else names
 
 
 def with_margin(interval: Interval | None, digits: int, sign: str = "") -> Field:
@@ -117,11 +98,8 @@ def digits_for(means: Sequence[Interval]) -> int:
 def duration(seconds: float | None) -> str:
     if not seconds:
         return "" if seconds is None else "0"
-    unit, size = next(
-        (unit, size)
-        for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 1e-9))
-        if seconds >= 0.9995 * size or unit == "ns"
-    )
+    units = {"s": 1, "ms": 1e-3, "µs": 1e-6}
+    unit, size = next((each for each in units.items() if seconds >= 0.9995 * each[1]), ("ns", 1e-9))
     return f"{count(seconds / size)} {unit}"
 
 
@@ -132,7 +110,7 @@ def count(value: float | None) -> str:
 
 def describe(difference: Difference, digits: int) -> str:
     p_value = "" if difference.p_value is None else f", corrected p = {difference.p_value:.2g}"
-    return f"{_verdict(difference).text}: {with_margin(difference, digits, '+')}{p_value}"
+    return f"{verdict(difference)}: {with_margin(difference, digits, '+')}{p_value}"
 
 
 def _ranking_note(ranking: Ranking) -> str:
@@ -157,14 +135,20 @@ def _ranking_note(ranking: Ranking) -> str:
     return " ".join(sentences)
 
 
+def _kind(ranking: Ranking) -> str:
+    return engine_game(ranking.variant).milestone_kind
+
+
 def _most_telling(ranking: Ranking) -> list[str]:
     """Up to the highest tile that some agent makes in one game of ten."""
-    common = [
-        name
-        for name in telling_rates(ranking)
-        if max(row.estimates.rates[name].value for row in ranking.rows) >= 0.1
-    ]
+    rates = [row.estimates.rates for row in ranking.rows]
+    common = [name for name in telling_rates(ranking) if any(r[name].value >= 0.1 for r in rates)]
     return common[-_RATES_IN_RANKING:]
+
+
+def _named(rows: Sequence[Row]) -> list[Column]:
+    ranks = Column("#", [Field(str(at + 1)) for at in range(len(rows))])
+    return [ranks, Column("agent", [Field(row.label) for row in rows], numeric=False)]
 
 
 def _games(row: Row) -> Field:
@@ -199,9 +183,7 @@ def percent(share: float) -> str:
     return f"{min(99.9, max(0.1, value)):.1f}" if near_an_end else f"{abs(value):.0f}"
 
 
-def _verdict(difference: Difference | None) -> Field:
-    if difference is None:
-        return _NONE
-    if not difference.distinguishable:
-        return Field(UNDECIDED)
-    return Field("better" if difference.value > 0 else "worse")
+def verdict(difference: Difference) -> str:
+    return (
+        ("better" if difference.value > 0 else "worse") if difference.distinguishable else UNDECIDED
+    )

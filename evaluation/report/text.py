@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import zip_longest
 
 from rich.cells import cell_len
 
@@ -24,13 +25,6 @@ _LATEX = {
 
 
 @dataclass(frozen=True)
-class Column:
-    title: str
-    numeric: bool = True
-    spare: int = 0  # a narrow terminal drops the highest first, and never 0
-
-
-@dataclass(frozen=True)
 class Field:
     text: str
     margin: str = ""  # its interval, which a page sets in grey
@@ -42,42 +36,59 @@ class Field:
 
 
 @dataclass(frozen=True)
+class Column:
+    title: str
+    fields: Sequence[Field]
+    numeric: bool = True
+    spare: int = 0  # a narrow terminal drops the highest first, and never 0
+
+
+@dataclass(frozen=True)
 class Table:
     title: str
     columns: Sequence[Column]
-    rows: Sequence[Sequence[Field]]
     note: str = ""
 
     @classmethod
     def plain(cls, titles: Sequence[str], rows: Sequence[Sequence[str]], note: str) -> Table:
-        columns = [
-            Column(title, all(re.fullmatch(r"[\d,]+", row[at]) for row in rows) and title != "game")
-            for at, title in enumerate(titles)
-        ]
-        return cls("", columns, [[Field(text) for text in row] for row in rows], note)
+        columns = []
+        for title, *texts in zip(titles, *rows, strict=True):
+            numeric = title != "game" and all(re.fullmatch(r"[\d,]+", text) for text in texts)
+            columns.append(Column(title, list(map(Field, texts)), numeric))
+        return cls("", columns, note)
 
-    def without(self, column: int) -> Table:
-        return replace(
-            self,
-            columns=[each for at, each in enumerate(self.columns) if at != column],
-            rows=[[each for at, each in enumerate(row) if at != column] for row in self.rows],
-        )
+    @property
+    def rows(self) -> list[tuple[Field, ...]]:
+        return list(zip(*(column.fields for column in self.columns), strict=True))
 
 
 def as_text(table: Table, width: int | None = None) -> str:
     """To fit `width` it drops spare columns, but wraps the labels sooner than drop the last."""
-    lines = _aligned(table)
-    while width and (excess := max(map(cell_len, lines)) - width) > 0:
-        spares = [column.spare for column in table.columns]
-        if max(spares) <= 1 and (folded := _folded(table, excess)):
-            lines = _aligned(folded)
+    columns, cells = table.columns, list(map(_cells, table.columns))
+    widths = {at: max(map(cell_len, each)) for at, each in enumerate(cells)}
+    label = next((at for at, column in enumerate(columns) if not column.numeric), 0)
+    while width and (excess := sum(widths.values()) + 2 * len(widths) - 2 - width) > 0:
+        sparest = max(widths, key=lambda at: columns[at].spare)
+        if columns[sparest].spare <= 1 and widths[label] - excess >= _LEAST_LABEL_WIDTH:
+            widths[label] -= excess
+        elif columns[sparest].spare:
+            del widths[sparest]
+        else:
             break
-        if not any(spares):
-            break
-        table = table.without(spares.index(max(spares)))
-        lines = _aligned(table)
-    note = textwrap.wrap(table.note.translate(_ASCII), min(width or _NOTE_WIDTH, _NOTE_WIDTH))
-    return "\n".join(filter(None, [table.title, *lines, *note]))
+
+    def padded(at: int, text: str) -> str:
+        gap = " " * (widths[at] - cell_len(text))
+        return gap + text if columns[at].numeric else text + gap
+
+    lines = [table.title]
+    for row in zip(*cells, strict=True):
+        folded = textwrap.wrap(row[label], widths[label], break_on_hyphens=False)
+        for parts in zip_longest(
+            *(folded if at == label else [row[at]] for at in widths), fillvalue=""
+        ):
+            lines.append("  ".join(map(padded, widths, parts)).rstrip())
+    lines += textwrap.wrap(table.note.translate(_ASCII), min(width or _NOTE_WIDTH, _NOTE_WIDTH))
+    return "\n".join(filter(None, lines))
 
 
 def as_markdown(table: Table) -> str:
@@ -114,38 +125,16 @@ def as_latex(table: Table) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _folded(table: Table, excess: int) -> Table | None:
-    """With its first column of words that much narrower, if that leaves enough."""
-    at = next(at for at, column in enumerate(table.columns) if not column.numeric)
-    if (room := max(cell_len(row[at].text) for row in table.rows) - excess) < _LEAST_LABEL_WIDTH:
-        return None
-    rows = []
-    for row in table.rows:
-        for number, part in enumerate(textwrap.wrap(row[at].text, room, break_on_hyphens=False)):
-            rows.append([Field("")] * len(row) if number else list(row))
-            rows[-1][at] = Field(part)
-    return replace(table, rows=rows)
-
-
-def _aligned(table: Table) -> list[str]:
-    """A column's margins line up, and so do the numbers before them."""
-    columns = []
-    for at, column in enumerate(table.columns):
-        texts = [printable(row[at].text) for row in table.rows]
-        margins = [row[at].margin.translate(_ASCII) for row in table.rows]
-        if column.numeric:
-            room = max(map(len, margins), default=0)
-            texts = [
-                f"{text.translate(_ASCII)} {margin:<{room}}" if room else text.translate(_ASCII)
-                for text, margin in zip(texts, margins, strict=True)
-            ]
-        texts.insert(0, column.title)
-        widest = max(map(cell_len, texts))
-        gaps = [" " * (widest - cell_len(text)) for text in texts]
-        columns.append(
-            [g + t if column.numeric else t + g for g, t in zip(gaps, texts, strict=True)]
-        )
-    return ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
+def _cells(column: Column) -> list[str]:
+    """The title and the texts. The margins line up, and so do the numbers before them."""
+    margins = [field.margin.translate(_ASCII) for field in column.fields]
+    room = max((1 + len(margin) for margin in margins if margin), default=0)
+    texts = [printable(field.text) for field in column.fields]
+    texts = [text.translate(_ASCII) for text in texts] if column.numeric else texts
+    return [
+        column.title,
+        *map(str.__add__, texts, (f" {each}".rstrip().ljust(room) for each in margins)),
+    ]
 
 
 def _markdown(text: str) -> str:
