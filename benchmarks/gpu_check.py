@@ -7,7 +7,6 @@ evaluation of its model, and ends with one report to paste. Without a GPU it run
 the CPU, with the CPU's recipes. It needs no W&B. The exit status is 1 if a step failed.
 """
 
-import argparse
 import json
 import sys
 import time
@@ -15,8 +14,10 @@ from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 from statistics import median
-from subprocess import PIPE, Popen, TimeoutExpired
+from subprocess import run as run_process
 from typing import Any
+
+from harness import main
 
 from chancezero.hardware import describe_hardware, usable_gpus
 from chancezero.tracking.metrics_log import METRICS_FILE, read_rows
@@ -31,14 +32,11 @@ CPU_TESTS = ["tests/nets/test_encoders.py", "tests/nets/test_cuda_graphs.py"]
 STEP_SECONDS = 300  # beyond its training; only a hang reaches it
 
 
-class StepError(Exception):
-    pass
-
-
 class Check:
     def __init__(self, folder: Path, seconds: float, gpus: int) -> None:
         self.folder, self.seconds, self.gpus = folder, seconds, gpus
         self.lines: list[str] = []
+        self.one_gpu = f"resources.gpus={min(1, gpus)}"
         self.failures = 0
         self.bare_leaves: dict[str, float] = {}
 
@@ -58,7 +56,7 @@ class Check:
         return self.run("pytest", "-q", "--tb=line", *chosen).splitlines()[-1:]
 
     def roles(self, game: str) -> list[str]:
-        words = ["--config", self.recipe(game), *self.one_gpu(), "--seconds", "0.5", "--json"]
+        words = ["--config", self.recipe(game), self.one_gpu, "--seconds", "0.5", "--json"]
         found = json.loads(self.run("chancezero", "bench", *words))
         self.bare_leaves[game] = found["bare_leaves_per_second"]
         return [
@@ -73,15 +71,13 @@ class Check:
 
     def training(self, game: str) -> list[str]:
         run = self.folder / game
-        settings = [
-            f"stop.minutes={self.seconds / 60}",
-            f"metrics.every_seconds={self.seconds / 8}",
-        ]
-        settings += ["eval.games=0", "eval.final_games=0", "wandb.mode=disabled", *self.one_gpu()]
+        minutes, every = self.seconds / 60, self.seconds / 8
+        settings = [f"stop.minutes={minutes}", f"metrics.every_seconds={every}"]
+        settings += ["eval.games=0", "eval.final_games=0", "wandb.mode=disabled", self.one_gpu]
         output = self.run("chancezero", "train", self.recipe(game), *settings, "--run", run)
         rows = [row for row in read_rows(run / METRICS_FILE) if "learner/value_loss" in row]
         if not rows or rows[-1]["actors/replaced"]:
-            raise StepError(f"{output}\nAn actor was replaced, or the learner took no step.")
+            raise RuntimeError(f"{output}\nAn actor was replaced, or the learner took no step.")
 
         def typical(key: str) -> Any:
             return median(row[key] for row in rows if row.get(key) is not None)
@@ -109,46 +105,33 @@ class Check:
             f"greedy {found['mean']:,.1f} +/- {found['stderr']:,.1f}, random {chance['mean']:,.1f}"
         )
         if found["mean"] < chance["mean"] + 4 * max(found["stderr"], chance["stderr"]):
-            raise StepError(f"{line}\nThe net has learned nothing.")
+            raise RuntimeError(f"{line}\nThe net has learned nothing.")
         return [f"{line} ({found['games']:,} games, standard error)"]
 
     def recipe(self, game: str) -> str:
         return RECIPES[game] + "-gpu" * bool(self.gpus)
-
-    def one_gpu(self) -> list[str]:
-        return [f"resources.gpus={min(1, self.gpus)}"]
 
     def run(self, module: str, *words: object) -> str:
         command, limit = (
             [sys.executable, "-m", module, *map(str, words)],
             self.seconds + STEP_SECONDS,
         )
-        with Popen(command, cwd=ROOT, stdout=PIPE, stderr=PIPE, text=True) as process:
-            try:
-                output, errors = process.communicate(timeout=limit)
-            except TimeoutExpired:
-                process.kill()
-                output, errors = process.communicate()
-                errors += f"\nIt did not end in {limit:.0f} seconds."
+        done = run_process(command, cwd=ROOT, capture_output=True, text=True, timeout=limit)
         with (self.folder / "log.txt").open("a") as log:
-            print("$", *command[2:], "\n" + output + errors, file=log)
-        if process.returncode:
-            raise StepError(output + errors)
-        return output
+            print("$", *command[2:], "\n" + done.stdout + done.stderr, file=log)
+        if done.returncode:
+            raise RuntimeError(done.stdout + done.stderr)
+        return done.stdout
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--seconds", type=float, default=75, help="of each training run")
-    parser.add_argument("--run", type=Path, help="a new folder; default: one in runs/")
-    options = parser.parse_args()
-    folder = (options.run or Path("runs", time.strftime("gpu-check-%Y%m%d-%H%M%S"))).absolute()
+def gpu_check(*, seconds: float = 75, run: str = "") -> int:
+    folder = Path(run or time.strftime("runs/gpu-check-%Y%m%d-%H%M%S")).absolute()
     if folder.exists():
-        parser.error(f"{folder} exists. Name a new folder.")
+        sys.exit(f"{folder} exists. Name a new folder.")
     folder.mkdir(parents=True)
 
     start, problems, hardware = time.monotonic(), [], describe_hardware()
-    check = Check(folder, options.seconds, usable_gpus(problems.append))
+    check = Check(folder, seconds, usable_gpus(problems.append))
     check.failures += len(problems)
     check.step("CUDA tests" if check.gpus else "tests of the GPU's code, on the CPU", check.tests)
     for game in RECIPES:
@@ -175,4 +158,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main(gpu_check)

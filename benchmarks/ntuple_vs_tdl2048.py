@@ -8,7 +8,6 @@ timed over their training loops alone. Without PATH it compares only the threads
 meanwhile.
 """
 
-import argparse
 import re
 import subprocess
 import time
@@ -17,6 +16,7 @@ from statistics import median
 from typing import NamedTuple
 
 import numpy as np
+from harness import main
 
 from chancezero.games import engine_game
 from chancezero.large_arrays import zeros_on_huge_pages
@@ -31,9 +31,10 @@ class Turn(NamedTuple):
     score: float  # the mean of the last block, to show that both learn alike
 
 
-def peer(program: Path, games: int, seed: int) -> Turn:
+def peer(program: str, games: int, seed: int) -> Turn:
     options = ["-n", "4x6patt", "-a", str(RATE), "-t", str(games // BLOCK), "-s", f"seed{seed}"]
-    log = subprocess.run([program, *options], capture_output=True, text=True, check=True).stdout
+    command = [Path(program).resolve(), *options]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     blocks = np.array(re.findall(r"^\d+/\d+ (\d+)ms ([\d.]+)ops", log, re.MULTILINE), float)
     if len(blocks) != games // BLOCK:
         raise SystemExit(f"{program} did not report as TDL2048 does.")
@@ -54,32 +55,21 @@ def ours(threads: int, games: int, seed: int) -> Turn:
     return Turn(moves / seconds, float(last["score"].mean()))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
-    parser.add_argument("path", type=Path, nargs="?")
-    parser.add_argument("--games", type=int, default=20_000)
-    parser.add_argument("--turns", type=int, default=3)
-    arguments = parser.parse_args()
-    program, games = arguments.path and arguments.path.resolve(), arguments.games
-    if program and not program.is_file():
-        parser.error(f"{program} is not a file. Name TDL2048's program.")
-    if games < BLOCK or games % BLOCK or arguments.turns < 1:
-        parser.error(f"give at least one turn, and games in multiples of {BLOCK}.")
-
+def compare(program: str = "", *, games: int = 20_000, turns: int = 3) -> None:
+    if games < BLOCK or games % BLOCK:
+        raise SystemExit(f"Give the games in multiples of {BLOCK}.")
     leads, gains = [], []
-    for seed in range(arguments.turns):
-        turns = {"TDL2048": peer(program, games, seed)} if program else {}
+    for seed in range(turns):
+        peers = {"TDL2048": peer(program, games, seed)} if program else {}
         one, two = ours(1, games, seed), ours(2, games, seed)
-        for name, turn in {**turns, "one thread": one, "two threads": two}.items():
+        for name, turn in {**peers, "one thread": one, "two threads": two}.items():
             print(f"{name:<12}{turn.speed:>12,.0f} moves/s, score {turn.score:,.0f}", flush=True)
-        leads += [one.speed / theirs.speed for theirs in turns.values()]
+        leads += [one.speed / theirs.speed for theirs in peers.values()]
         gains.append(two.speed / one.speed)
     if program:
         print(f"one thread against TDL2048: {median(leads):.2f}x")
-    print(f"two threads against one:    {median(gains):.2f}x (median of {arguments.turns})")
+    print(f"two threads against one:    {median(gains):.2f}x (median of {turns})")
 
 
 if __name__ == "__main__":
-    main()
+    main(compare)

@@ -19,13 +19,14 @@ A simulation is one walk from the root and one backup on every side, but they di
 mctx is built to batch a net on an accelerator. This measures only what the search costs on a CPU.
 """
 
-import argparse
 import os
 import statistics
 import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
+
+from harness import main
 
 from chancezero import _engine
 from chancezero.games import engine_game
@@ -82,29 +83,22 @@ def mctx_player(games: int, simulations: int, *, stochastic: bool) -> Player:
         output = mctx.DecisionRecurrentFnOutput(chance_logits=logits, afterstate_value=reward)
         return output, (after, reward)
 
+    def judged(board: jax.Array, reward: jax.Array) -> tuple[jax.Array, dict[str, jax.Array]]:
+        moves = legal(board)
+        outcome = {"value": jnp.float32(0), "discount": moves.any().astype(jnp.float32)}
+        return jnp.where(moves, 0.0, never), {**outcome, "reward": reward}
+
     def draw(outcome: jax.Array, afterstate: tuple[jax.Array, jax.Array]) -> tuple[Any, Any]:
         after, reward = afterstate
         board = jnp.where(cells.ravel() == outcome % 16, 1 + outcome // 16, after)
-        moves = legal(board)
-        output = mctx.ChanceRecurrentFnOutput(
-            action_logits=jnp.where(moves, 0.0, never),
-            value=jnp.float32(0),
-            reward=reward,
-            discount=moves.any().astype(jnp.float32),
-        )
-        return output, board
+        logits, rest = judged(board, reward)
+        return mctx.ChanceRecurrentFnOutput(action_logits=logits, **rest), board
 
     def step(action: jax.Array, board: jax.Array, key: jax.Array) -> tuple[Any, Any]:
         after, reward = slide(action, board)
         board = play2048._add_random_num(after.reshape(4, 4), key).ravel()
-        moves = legal(board)
-        output = mctx.RecurrentFnOutput(
-            prior_logits=jnp.where(moves, 0.0, never),
-            value=jnp.float32(0),
-            reward=reward,
-            discount=moves.any().astype(jnp.float32),
-        )
-        return output, board
+        logits, rest = judged(board, reward)
+        return mctx.RecurrentFnOutput(prior_logits=logits, **rest), board
 
     def step_all(params: None, key: jax.Array, actions: jax.Array, boards: jax.Array) -> Any:
         return jax.vmap(step)(actions, boards, jax.random.split(key, games))
@@ -155,16 +149,8 @@ def rate(player: Player, seconds: float) -> float:
     return simulations / spent
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("--simulations", type=int, default=16, help="for each move")
-    parser.add_argument("--batch-sizes", type=int, nargs="+", default=BATCH_SIZES)
-    parser.add_argument("--seconds", type=float, default=2, help="CPU time of one turn")
-    parser.add_argument("--turns", type=int, default=5)
-    arguments = parser.parse_args()
-
+def compare(*batch_sizes: str, simulations: int = 16, seconds: float = 2, turns: int = 5) -> None:
+    """`seconds` is the CPU time of one turn."""
     os.environ["JAX_PLATFORMS"] = "cpu"
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
@@ -177,24 +163,24 @@ def main() -> None:
     best: dict[str, Player] = {}
     for name, make_player in sides.items():
         trials = {}
-        for games in arguments.batch_sizes:
-            player = make_player(games, arguments.simulations)
-            trials[player] = rate(player, arguments.seconds)
+        for games in map(int, batch_sizes or BATCH_SIZES):
+            player = make_player(games, simulations)
+            trials[player] = rate(player, seconds)
             print(f"{name:>15}, {games:>5} games: {trials[player]:>12,.0f}", flush=True)
         best[name] = max(trials, key=trials.__getitem__)
 
     rates: dict[str, list[float]] = {name: [] for name in best}
-    for _ in range(arguments.turns):
+    for _ in range(turns):
         for name, player in best.items():
-            rates[name].append(rate(player, arguments.seconds))
+            rates[name].append(rate(player, seconds))
 
-    print(f"\nSimulations per CPU-second at {arguments.simulations} a move, in turns:")
-    medians = {name: statistics.median(turns) for name, turns in rates.items()}
-    for name, turns in rates.items():
-        spread = f"{min(turns):,.0f} to {max(turns):,.0f}"
+    print(f"\nSimulations per CPU-second at {simulations} a move, in turns:")
+    medians = {name: statistics.median(each) for name, each in rates.items()}
+    for name, each in rates.items():
+        spread = f"{min(each):,.0f} to {max(each):,.0f}"
         lead = "" if name == "runner" else f"  runner: {medians['runner'] / medians[name]:.1f}x"
         print(f"{name:>15}: {medians[name]:>12,.0f}  ({spread}){lead}")
 
 
 if __name__ == "__main__":
-    main()
+    main(compare)

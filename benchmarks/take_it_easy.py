@@ -5,17 +5,13 @@
 A gain is a mean of per-deal differences, with its standard error.
 """
 
-import argparse
-
 import numpy as np
+from harness import main
 
+from chancezero.configs.agent_choice import prepare_agent
+from chancezero.evaluation import play as playing
 from chancezero.evaluation.statistics import mean_and_error, summarise
-from chancezero.hardware import claim_resources
-from chancezero.launch.clusters.ray_start import embedded_ray
-from chancezero.launch.evaluating.job import prepare_agent
-from chancezero.launch.signals import StopRequest
 from chancezero.quantiles import Numbers
-from chancezero.wording import warn
 
 GAME = "take-it-easy"
 TARGET = 200
@@ -32,42 +28,31 @@ def worst_share(scores: Numbers) -> Numbers:
     return bound + np.minimum(scores - bound, 0) / ALPHA
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model")
-    parser.add_argument("--games", type=int, default=20_000)
-    parser.add_argument("--sims", type=int, default=64)
-    parser.add_argument("--seed", type=int, default=1)
-    options = parser.parse_args()
-    resources = claim_resources(None, 0, warn)
-    from chancezero.launch.evaluating.tasks import Evaluation
-
+def gains(model: str = "pretrained", *, games: int = 20_000, sims: int = 64, seed: int = 1) -> None:
     def play(search: str, *settings: str, luck: bool = False) -> np.ndarray:
-        game, agent = prepare_agent(GAME, search, settings, options.model)
-        tasks = Evaluation(game, agent, options.seed, options.games, resources.cpus, with_luck=luck)
-        return tasks.finish(StopRequest(), lambda *_: None).results
+        game, agent = prepare_agent(GAME, search, settings, model)
+        return playing.play(game, agent, seed, range(games), with_luck=luck).results
 
-    with embedded_ray(resources):
-        greedy = play("greedy", luck=True)
-        scores, adjusted = greedy["score"], greedy["score"] - greedy["luck"]
-        show("greedy", scores)
-        show("greedy, less luck", adjusted)
-        print(f"worst decile gap: {summarise(GAME, greedy)['calibration']['worst_gap']:.2%}")
+    greedy = play("greedy", luck=True)
+    scores, adjusted = greedy["score"], greedy["score"] - greedy["luck"]
+    show("greedy", scores)
+    show("greedy, less luck", adjusted)
+    print(f"worst decile gap: {summarise(GAME, greedy)['calibration']['worst_gap']:.2%}")
 
-        bold = play("greedy", "risk=target", f"score={TARGET}")["score"]
-        show(f"greedy: percent of games at {TARGET} or more", 100.0 * (scores >= TARGET))
-        show("risk=target gains", 100.0 * (bold >= TARGET) - 100.0 * (scores >= TARGET))
-        show("  and changes the mean by", bold - scores)
+    bold = play("greedy", "risk=target", f"score={TARGET}")["score"]
+    show(f"greedy: percent of games at {TARGET} or more", 100.0 * (scores >= TARGET))
+    show("risk=target gains", 100.0 * (bold >= TARGET) - 100.0 * (scores >= TARGET))
+    show("  and changes the mean by", bold - scores)
 
-        safe = play("greedy", "risk=cvar", f"alpha={ALPHA}")["score"]
-        show(f"greedy: mean of the worst {ALPHA:.0%}", worst_share(scores))
-        show("risk=cvar gains", worst_share(safe) - worst_share(scores))
-        show("  and changes the mean by", safe - scores)
+    safe = play("greedy", "risk=cvar", f"alpha={ALPHA}")["score"]
+    show(f"greedy: mean of the worst {ALPHA:.0%}", worst_share(scores))
+    show("risk=cvar gains", worst_share(safe) - worst_share(scores))
+    show("  and changes the mean by", safe - scores)
 
-        searched = play("mcts", f"sims={options.sims}", luck=True)
-        show(f"mcts sims={options.sims}", searched["score"])
-        show("mcts gains, less luck", searched["score"] - searched["luck"] - adjusted)
+    searched = play("mcts", f"sims={sims}", luck=True)
+    show(f"mcts sims={sims}", searched["score"])
+    show("mcts gains, less luck", searched["score"] - searched["luck"] - adjusted)
 
 
 if __name__ == "__main__":
-    main()
+    main(gains)
