@@ -125,9 +125,12 @@ class SearchConfig:
     )
     temperature: list[float] = setting(
         [0.0],
-        "In points: moves are drawn by the softmax of q over this. Several are a schedule.",
+        "Moves are drawn by the softmax of q over this. Several are a schedule.",
         at_least=0,
         at_most=1e9,
+    )
+    temperature_unit: Literal["points", "scale"] = setting(
+        "points", "Whether the temperature is in points, or a share of the net's value scale."
     )
     noise_share: float = setting(
         0.25, "Share of Dirichlet noise in a full search's root prior.", at_least=0, at_most=1
@@ -389,6 +392,10 @@ class Config:
         self.net = self.net.chosen_for(engine_game(self.variant))
         if not self.algorithm.imported:  # reading a config imports no user's code; `train` does
             ALGORITHMS.find(self.algorithm.name)(self.algorithm).check(self)
+
+    @property
+    def value_scale(self) -> float:
+        return self.net.value_scale or engine_game(self.variant).value_scale
 
     @property
     def variant(self) -> Variant:

@@ -46,7 +46,7 @@ class QLearning(chancezero.Algorithm):
     def loss(self, net, batch):
         inputs, _ = net.unpack_moves(batch)
         values, _ = net(inputs)
-        loss = ((values - batch["target"]) / net.game.value_scale).square().mean()
+        loss = ((values - batch["target"]) / net.value_scale).square().mean()
         return loss, {"value": values.mean()}
 
 

@@ -10,7 +10,7 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from statistics import median
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -58,13 +58,14 @@ def run_benchmarks(
 ) -> dict[str, Any]:
     if not 0 < seconds <= 600:
         raise UsageError(f"--seconds is {seconds}, but must be above 0 and at most 600.")
-    config, model = load_config(source, overrides), None
+    config, given = load_config(source, overrides), None
     if model_source is not None:
         users_net = config.net.name if config.net.imported else None
         model = open_model(model_source, config.game, users_net)
-        if not isinstance(model, NetModel):
+        if not model.net_size:
             raise UsageError(f"{model_source} is not a net. Name a run folder or a model file.")
-        config = replace(config, net=model.net)
+        net = cast(NetModel, model)
+        config, given = replace(config, net=net.net), net.weights
     if make_algorithm(config.algorithm).standalone:
         raise UsageError(
             "an n-tuple table has no self-play loop, net or learner to measure. "
@@ -78,7 +79,7 @@ def run_benchmarks(
     with deferred_signals() as stop, Display(sys.stderr) as display:
         display.show(0, "the learner")
         samples, weights = time_learner(plan.config, gpu, plan.specs[0].threads, seconds)
-        weights = model.weights if isinstance(model, NetModel) else weights
+        weights = given or weights
         with open_ray(None, plan.cpus, plan.gpus, say=display.say) as cluster:
             display.show(0.1, "self-play and the bare net, in turns")
             figures = _Loop(plan, cluster, stop).in_turns(weights, seconds)

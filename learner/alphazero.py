@@ -124,7 +124,7 @@ class AlphaZero(Algorithm):
         if net.config.horizon:
             errors, means = survival_loss(values, moves["q"]), {"survival": values.sigmoid()}
         else:
-            errors = value_loss(values, moves["q"] - rewards, net.game.value_scale)
+            errors = value_loss(values, moves["q"] - rewards, net.value_scale)
             means = {"value": values}
         report = {"value_loss": errors.dot(moves["shares"])}
         report |= {name: each.detach().dot(moves["shares"]) for name, each in means.items()}

@@ -1,4 +1,4 @@
-"""Noticing a net whose values are finite, but far beyond what its games score."""
+"""Noticing a net whose values are finite, but all equal or far beyond what its games score."""
 
 from collections import deque
 from statistics import median
@@ -11,6 +11,7 @@ from chancezero.errors import diverged
 # The points to come are a difference of two scores, so at most twice the largest.
 _MARGIN = 10
 _REPORTS = 9  # of the learner, whose median counts, so that a spike may pass
+_DEAD_REPORTS = 3  # in a row
 _FEWEST_GAMES = 1000  # with fewer, the large scores may all be still to come
 _RECENT_GAMES = 50_000  # a score is remembered for one to two times as many
 
@@ -19,7 +20,7 @@ class DivergenceCheck:
     def __init__(self, value_scale: float) -> None:
         self._floor = value_scale  # an untrained net expects about this much
         self._values: deque[float] = deque(maxlen=_REPORTS)
-        self._games = 0
+        self._games = self._dead_reports = 0
         self._largest = self._largest_before = 0.0
 
     def add_scores(self, ended: ArrayLike, in_flight: ArrayLike) -> None:
@@ -29,6 +30,13 @@ class DivergenceCheck:
             self._largest, self._largest_before = 0.0, self._largest
         sizes = (float(np.abs(each).max(initial=0)) for each in (ended, in_flight))
         self._largest = max(self._largest, *sizes)
+
+    def add_spread(self, spread: float) -> None:
+        """Of the net's values of different positions. There is none once too large a step has
+        switched off all the units of a layer, and no gradient can reach them again."""
+        self._dead_reports = 0 if spread else self._dead_reports + 1
+        if self._dead_reports == _DEAD_REPORTS:
+            raise diverged("the net gives every position the same value")
 
     def add_value(self, value: float) -> None:
         """The mean of what the net expects, in points. Raises RunError once that is absurd."""

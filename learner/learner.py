@@ -15,6 +15,7 @@ from chancezero.arrays import (
     Arrays,
     Metrics,
     Rows,
+    States,
     Weights,
     in_parts,
     row_count,
@@ -39,6 +40,8 @@ _WARM_UP_STEPS = 100
 # loss pulls no harder at the end of a game, however wrong, than at any other move.
 _TARGET_STEPS = 200
 _RECENT_BATCHES = 32  # that `repeats` draws from
+_PROBE_STEPS = 200  # between two measurements of the spread of the net's values
+_PROBE_STATES, _FEWEST_INPUTS = 256, 16
 _MOST_PRETRAINING_THREADS = 16
 
 
@@ -76,7 +79,7 @@ class Learner:
             self._makers = ThreadPoolExecutor(
                 threads, initializer=lambda: torch.cuda.set_stream(new_stream())
             )
-        self._steps = self._published = 0
+        self._steps = self._published = self._next_probe = 0
         self._pretrained = 0  # of a teacher's rows
         self._rate = 0.0
         self._recent: deque[Named] = deque(maxlen=_RECENT_BATCHES)
@@ -89,6 +92,9 @@ class Learner:
         staleness = self._steps - rows["version"].mean()
         self._take_steps(self._batches_of(rows), progress)
         self._note({"staleness": staleness})
+        if self._steps >= self._next_probe and "state" in rows and not self._algorithm.of_states:
+            self._next_probe = self._steps + _PROBE_STEPS
+            self._note_spread(rows["state"][:_PROBE_STATES])
 
     def is_due_to_publish(self) -> bool:
         """True once for each new set of weights that self-play should get."""
@@ -194,6 +200,15 @@ class Learner:
                 for index in self._rng.integers(len(self._recent), size=self._config.repeats):
                     yield self._recent[index]
             yield batch
+
+    def _note_spread(self, states: States) -> None:
+        """Of the values of their moves, if the net can tell enough of those apart."""
+        inputs, _, _ = self._net.encode(states)
+        if len({row.tobytes() for row in inputs}) >= _FEWEST_INPUTS:
+            with torch.no_grad():
+                values, _ = self._net.eval()(self._net.tensor(inputs))
+            self._net.train()
+            self._note({"value_spread": float(values.max() - values.min())})
 
     def _note(self, scalars: dict[str, float]) -> None:
         with self._history_lock:

@@ -138,18 +138,17 @@ class Quantile(Algorithm):
         }
 
     def loss(self, net: Net, batch: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
-        game = net.game
         values, quantiles, guesses = net.distribution(net.unpack_moves(batch)[0])
         quantiles = quantiles.index_select(0, batch["sampled"])
         spread = quantile_loss(quantiles, batch["samples"], self.config.huber)
         report = {
-            "value_loss": value_loss(values, batch["mean"], game.value_scale).mean(),
+            "value_loss": value_loss(values, batch["mean"], net.value_scale).mean(),
             "quantile_loss": spread * batch["has_samples"][0],
         }
         loss = self.config.mean_weight * report["value_loss"]
-        loss = loss + report["quantile_loss"] / game.value_scale
+        loss = loss + report["quantile_loss"] / net.value_scale
         if guesses is not None:
-            report["guess_loss"] = _guess_loss(guesses, batch, move_gap(game))
+            report["guess_loss"] = _guess_loss(guesses, batch, move_gap(net.value_scale))
             loss = loss + _GUESS_WEIGHT * report["guess_loss"]
         return loss, {**report, "value": values.mean()}
 

@@ -21,7 +21,6 @@ from chancezero.arrays import (
     under_prefix,
     with_prefix,
 )
-from chancezero.games import engine_game
 from chancezero.launch.hosting import roles
 from chancezero.launch.hosting.actor import Control, Peers, Report
 from chancezero.launch.hosting.supervisor import Instance, start_actor
@@ -37,7 +36,7 @@ _STOPPING_SECONDS = 5  # of silence, after which a run that must stop saves the 
 
 class SelfPlayTrainer(Trainer):
     def start(self, snapshot: Arrays) -> None:
-        self._divergence = DivergenceCheck(engine_game(self._config.variant).value_scale)
+        self._divergence = DivergenceCheck(self._config.value_scale)
         self._learner = under_prefix("learner", snapshot)  # its latest snapshot
         self._learner_is_current = False
         self._replay = under_prefix("replay", snapshot)  # until an actor has it
@@ -129,6 +128,8 @@ class SelfPlayTrainer(Trainer):
             self._games[spec] = played.games
             self._counts["leaves"] += played.leaves
             self._divergence.add_scores(played.results["score"], played.games["score"])
+        if "learner/value_spread" in report.metrics:
+            self._divergence.add_spread(report.metrics["learner/value_spread"])
         if "learner/value" in report.metrics:
             self._divergence.add_value(report.metrics["learner/value"])
 

@@ -45,7 +45,7 @@ def function_evaluator(game: _engine.Game, function: ValueFunction) -> Evaluator
         cells, rewards, places = game.afterstates(states)
         shape = (len(states), len(game.action_names))
         q = rewards + (_checked(function, Afterstates(game, cells)) if len(cells) else 0)
-        logits = move_table(shape, places, q / move_gap(game), -np.inf)
+        logits = move_table(shape, places, q / move_gap(game.value_scale), -np.inf)
         return move_table(shape, places, q), softmax(logits)
 
     return evaluate

@@ -92,3 +92,13 @@ def test_running_out_of_gpu_memory_stops_the_run_at_once(project, diverged):
     assert re.match(r"error: the learner on \S+ ran out of memory: .*2.00 GiB", ended.errors)
     assert "Lower learner.batch" in ended.errors
     assert "Replacing" not in ended.output
+
+
+@pytest.mark.parametrize("horizon", ["null", "300"])
+def test_a_rate_that_wrecks_the_net_stops_the_run(tmp_path, horizon):
+    settings = ["game=2048", "learner.learning_rate=1", f"net.horizon={horizon}"]
+    words = train_command(tmp_path / "run", *settings, "faults.retries=0")
+    with Training(words, tmp_path / "run") as training:
+        ended = training.finish()
+    assert (ended.status, ended.leftovers) == (1, [])
+    assert re.search(r"training diverged: .* lower learner.learning_rate", ended.errors)

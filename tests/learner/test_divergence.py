@@ -41,3 +41,11 @@ def test_there_is_no_false_alarm(values, ended, in_flight):
     check = watch(values, ended, in_flight)
     with pytest.raises(RunError, match="diverged"):
         watch([1e12] * 9, check=check)
+
+
+def test_a_net_whose_values_stay_all_equal_has_diverged():
+    check = DivergenceCheck(1)
+    for spread in (0, 0, 1e-9, 0, 0):
+        check.add_spread(spread)
+    with pytest.raises(RunError, match="diverged: the net gives every position the same value"):
+        check.add_spread(0)

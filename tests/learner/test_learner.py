@@ -139,6 +139,19 @@ def test_staleness_is_the_steps_since_the_weights_that_played() -> None:
     assert (metrics["staleness"], metrics["steps"]) == (3 * STEPS - 5, 4 * STEPS)
 
 
+def test_the_spread_of_the_values_is_zero_once_a_layer_is_dead():
+    healthy, dead, narrow = (Student(game="2048") for _ in range(3))
+    snapshot = dead.role.snapshot()
+    snapshot["net/trunk.1"][-1] = -1000
+    dead.role.restore(snapshot)
+    narrow.rows = {name: column[[0] * 64] for name, column in narrow.rows.items()}
+    found = [
+        each.train(1).role.take_metrics().get("value_spread") for each in (healthy, dead, narrow)
+    ]
+    assert found[0] > 0
+    assert found[1:] == [0, None]
+
+
 def test_weights_that_are_not_finite_are_never_published_or_saved() -> None:
     student = Student().train(1)
     student.rows["policy"][:] = np.nan

@@ -33,6 +33,7 @@ class Architecture:
     def __init__(self, game: _engine.Game, config: NetConfig) -> None:
         self.game = game
         self.config = config
+        self.value_scale = config.value_scale or game.value_scale
 
     def check(self) -> None:
         """Raises UsageError unless the net can learn this game with these settings."""
@@ -51,7 +52,7 @@ class Architecture:
     @property
     def sharpness(self) -> float:
         """The prior is the softmax of the logits plus this times q. Quantile nets have none."""
-        return 1 / move_gap(self.game) if self.config.quantiles else 0
+        return 1 / move_gap(self.value_scale) if self.config.quantiles else 0
 
     def encode(self, states: States, wanted: Flags | None = None) -> Moves:
         """The input for each legal move that is wanted, its reward and its place."""
@@ -94,10 +95,10 @@ class NativeArchitecture(Architecture, ABC):
         """As `Net.distribution`: each move's value, its quantiles' offsets, and its guesses."""
 
 
-def move_gap(game: _engine.Game) -> float:
+def move_gap(value_scale: float) -> float:
     """In points: about what good moves differ by, and so the temperature at which a softmax of q is
     a useful prior."""
-    return 0.015 * game.value_scale
+    return 0.015 * value_scale
 
 
 def numbered(name: str, shapes: Iterable[tuple[int, ...]]) -> Shapes:

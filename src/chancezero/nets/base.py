@@ -35,7 +35,7 @@ class Net(nn.Module, ABC):
         self.architecture = architecture
         self.game = game = architecture.game
         self.config = config = architecture.config
-        self.sharpness = architecture.sharpness
+        self.sharpness, self.value_scale = architecture.sharpness, architecture.value_scale
         self.kernels = True  # whether the engine's may run on a CPU
         self.threads = 1  # for those
         encoders = game_module(game.name, "encoder") if config.input == "features" else None

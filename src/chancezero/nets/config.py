@@ -11,6 +11,7 @@ import numpy as np
 from chancezero import _engine
 from chancezero.arrays import Weights
 from chancezero.errors import UsageError
+from chancezero.games.own import is_own
 from chancezero.nets.architecture import Architecture
 from chancezero.parts import Registry, is_import_path
 from chancezero.settings import setting
@@ -54,6 +55,11 @@ class NetConfig:
         at_least=2,
         at_most=100_000,
     )
+    value_scale: float | None = setting(
+        None,
+        "The typical points to come, which are the net's unit; null is the game's, or measured.",
+        above=0,
+    )
     input: Literal["features", "cells"] = setting("features", "What a net of your own reads.")
     args: dict[str, Any] = setting({}, "Arguments for a net of your own, as `net.args.heads=4`.")
 
@@ -70,9 +76,11 @@ class NetConfig:
             raise UsageError("quantiles are of points, and not of survival. Add net.horizon=null.")
 
     def chosen_for(self, game: _engine.Game) -> NetConfig:
-        """With a net in place of `auto`."""
+        """With a net in place of `auto`, and the present scale of a user's game, which may change
+        with its code."""
         suited = "dense" if game.feature_shape else "relations"
-        return replace(self, name=suited) if self.name == _AUTO else self
+        scale = self.value_scale or (game.value_scale if is_own(game.name) else None)
+        return replace(self, name=suited if self.name == _AUTO else self.name, value_scale=scale)
 
     def architecture(self, game: _engine.Game) -> Architecture:
         return self._kind(game, self)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 import time
 from typing import Literal, Protocol, TypeAlias, cast
 
@@ -16,6 +17,7 @@ Backend: TypeAlias = Literal["native", "float32", "bfloat16", "cuda"]
 
 # Below this, most of the work is the first layer, of which the kernels skip over nine tenths.
 _DENSE_WIDTH = 128
+_SCALE_LOCK = threading.Lock()
 _MOVES_PER_PASS = 256  # of quantiles, so that a pass stays in cache
 
 
@@ -35,7 +37,15 @@ class NativeEvaluator:
 
     def load(self, weights: Weights) -> None:
         self._weights = weights
-        self.model = self._architecture.engine_model(weights)
+        with _SCALE_LOCK:  # the engine's model takes its scale from the game, which others share
+            games_own, self._game.value_scale = (
+                self._game.value_scale,
+                self._architecture.value_scale,
+            )
+            try:
+                self.model = self._architecture.engine_model(weights)
+            finally:
+                self._game.value_scale = games_own
 
     def __call__(self, states: States) -> Values:
         return self.model(states)

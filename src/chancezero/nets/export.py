@@ -14,7 +14,7 @@ from chancezero.nets.base import Net
 from chancezero.nets.config import NetConfig
 from chancezero.nets.modules import load_weights, make_net
 
-_FACTS = ("value_scale", "features", "feature_shape", "tokens", "side", "cell_kinds")
+_FACTS = ("features", "feature_shape", "tokens", "side", "cell_kinds")
 
 
 class MoveValues(nn.Module):

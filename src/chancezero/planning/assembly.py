@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -50,10 +51,12 @@ def make_self_play(
     game, horizon = engine_game(config.variant), config.net.horizon
     algorithm = make_algorithm(config.algorithm, horizon)
     rng = np.random.default_rng(seed.spawn(1)[0])
+    unit = config.value_scale if config.search.temperature_unit == "scale" else 1
+    temperature = [unit * each for each in config.search.temperature]
     return SelfPlay(
         game,
         config.self_play,
-        config.search,
+        replace(config.search, temperature=temperature),
         seed,
         net=net,
         make_rows=lambda played: algorithm.targets(game, net, algorithm.rows(played), rng),

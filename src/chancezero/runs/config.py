@@ -13,6 +13,8 @@ from chancezero.errors import UsageError
 from chancezero.runs.folder import RunFolder
 from chancezero.wording import command_line, warn
 
+_CHOSEN_FOR_THE_GAME = {"net.name": "auto", "net.value_scale": None}
+
 
 def config_for(source: str | None, typed: Values, folder: RunFolder | None) -> Config:
     if folder and (own := folder.own_values()):
@@ -50,10 +52,13 @@ def _check_recipe(source: str, typed: Values, folder: RunFolder, own: Values) ->
     """Refuses another recipe than the run's, and says where the same one is passed over."""
     named = flatten(Config()) | _recipe_values(source)
     unused = unused_sections(str(own["algorithm.name"]))
+    chosen = {key for key, open_ in _CHOSEN_FOR_THE_GAME.items() if named[key] == open_}
     kept = {
         key: value
         for key, value in own.items()
-        if value != named.get(key) and key not in typed and key.partition(".")[0] not in unused
+        if value != named.get(key)
+        and key not in {*typed, *chosen}
+        and key.partition(".")[0] not in unused
     }
     if not kept:
         return

@@ -30,7 +30,7 @@ from chancezero.tracking.metrics_log import METRICS_FILE, read_rows
 # The saved weights and replay rows mean something only under these, and the rules.
 FIXED_KEYS = (
     *("game", "seed", "algorithm.name", "learner.optimizer"),
-    *("net.name", "net.widths", "net.quantiles"),
+    *("net.name", "net.widths", "net.quantiles", "net.value_scale"),
     *("ntuple.patterns", "ntuple.stages", "ntuple.initial_value", "ntuple.relative_from"),
 )
 _RECORD_VERSION = 1

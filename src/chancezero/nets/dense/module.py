@@ -65,11 +65,11 @@ class Dense(Net):
             values = self.distribution(inputs).values
             return values, torch.zeros_like(values)
         values, logits = self._outputs(inputs).unbind(1)
-        unit = 1 if self.config.horizon else self.game.value_scale
+        unit = 1 if self.config.horizon else self.value_scale
         return values * unit, logits.detach().lerp(logits, _POLICY_GRADIENT)
 
     def distribution(self, inputs: Tensor) -> Distribution:
-        quantiles = self._outputs(inputs) * self.game.value_scale
+        quantiles = self._outputs(inputs) * self.value_scale
         return Distribution(quantiles.mean(1), quantiles)
 
     def _outputs(self, encoded: Tensor) -> Tensor:

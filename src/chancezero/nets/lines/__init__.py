@@ -52,7 +52,7 @@ class LinesArchitecture(NativeArchitecture):
     @property
     def sharpness(self) -> float:
         """Its logits cannot see a move's reward."""
-        return 1 / move_gap(self.game)
+        return 1 / move_gap(self.value_scale)
 
     def encode(self, states: States, wanted: Flags | None = None) -> Moves:
         return self.game.encode_tokens(states, wanted)
@@ -105,7 +105,7 @@ class LinesArchitecture(NativeArchitecture):
         chances = 0.5 + 0.5 * np.tanh(0.5 * logits)
         means = (points * chances).sum(2)
         variances = (points**2 * chances * (1 - chances)).sum(2)
-        lines = np.hstack([means, np.sqrt(variances)]) / (LINE_UNIT * self.game.value_scale)
+        lines = np.hstack([means, np.sqrt(variances)]) / (LINE_UNIT * self.value_scale)
         summary = np.hstack([(to_board @ hidden)[:, 0], lines])
         spread = affine(np.maximum(affine(summary, weights["spread.0"]), 0), weights["spread.1"])
         return means.sum(1), spread * np.sqrt(variances.sum(1, keepdims=True)), guesses

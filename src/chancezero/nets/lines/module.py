@@ -68,7 +68,7 @@ class Lines(Net):
         with torch.no_grad():
             means = (points * chances).sum(2)
             variances = (points.square() * chances * (1 - chances)).sum(2)
-            lines = torch.cat([means, variances.sqrt()], 1) / (LINE_UNIT * self.game.value_scale)
+            lines = torch.cat([means, variances.sqrt()], 1) / (LINE_UNIT * self.value_scale)
             summary = torch.cat([(hidden * live).sum(1) * BOARD_SHARE, lines], 1)
             # The deviation if all claims were independent. It is 0 once nothing can pay.
             unit = variances.sum(1, keepdim=True).sqrt()

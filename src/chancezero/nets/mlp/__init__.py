@@ -47,8 +47,8 @@ class MlpArchitecture(NativeArchitecture):
     def distribution(self, weights: Weights, inputs: NDArray[Any]) -> tuple[Floats, Floats, Floats]:
         hidden = _engine.mlp_forward(self._trunk(weights), inputs)[-1]
         y = affine(hidden, weights["value_head"])[:, 0]
-        values = self.game.value_scale * y * np.abs(y)
-        unit = np.abs(values) + SPREAD_FLOOR * self.game.value_scale
+        values = self.value_scale * y * np.abs(y)
+        unit = np.abs(values) + SPREAD_FLOOR * self.value_scale
         return values, affine(hidden, weights["quantile_head"]) * unit[:, None], hidden[:, :0]
 
     def _trunk(self, weights: Weights) -> list[Floats]:

@@ -56,7 +56,7 @@ class Mlp(Net):
     def distribution(self, inputs: Tensor) -> Distribution:
         hidden = self._hidden(inputs)
         values = self._values(hidden)
-        unit = values.detach().abs() + SPREAD_FLOOR * self.game.value_scale
+        unit = values.detach().abs() + SPREAD_FLOOR * self.value_scale
         offsets = affine(hidden.detach(), self.quantile_head) * unit[:, None]
         return Distribution(values, around(values, offsets))
 
@@ -75,7 +75,7 @@ class Mlp(Net):
 
     def _values(self, hidden: Tensor) -> Tensor:
         y = affine(hidden, self.value_head).squeeze(1)
-        return y if self.config.horizon else self.game.value_scale * y * y.abs()
+        return y if self.config.horizon else self.value_scale * y * y.abs()
 
 
 def sparse_trunk(features: Tensor, threads: int, *weights: Tensor) -> Tensor:
