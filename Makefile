@@ -25,7 +25,7 @@ INSTALL_PROJECT := CMAKE_EXPORT_COMPILE_COMMANDS=ON $(PIP_INSTALL) --no-build-is
 
 # Folders are listed too, so that a deleted file counts as a change.
 ENGINE_FILES = CMakeLists.txt $(shell find cpp_engine ! -name '.*')
-CPP_FILES = $(shell find cpp_engine tests/engine -name '*.[ch]pp')
+CPP_FILES = $(shell find cpp_engine examples tests/engine -name '*.[ch]pp')
 
 .PHONY: train test test-faults test-engine gpu-check lint lint-python lint-js lint-cpp format install install-dev clean
 # Two pips in one environment would undo each other's work. The compiler still uses every core.

@@ -161,13 +161,15 @@ def test_a_record_alone_imports_nothing(monkeypatch):
         parse_record(content)
 
 
-def test_a_game_travels_to_a_machine_without_its_file(tmp_path):
+def test_an_object_travels_with_its_variant():
     script = (
         "import pickle, sys; from chancezero.games import engine_game; "
         "game = engine_game(pickle.load(sys.stdin.buffer)); print(game.format_state(game.start(0)))"
     )
-    parcel = pickle.dumps(as_variant("pig:Pig(4)"))
-    told = subprocess.check_output([sys.executable, "-c", script], input=parcel, cwd=tmp_path)
+    pig = make_game("pig:Pig")
+    pig.turns = 4
+    parcel = pickle.dumps(as_variant(pig))
+    told = subprocess.check_output([sys.executable, "-c", script], input=parcel)
     assert told.strip() == b"(4, 0)"
 
 

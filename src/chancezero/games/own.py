@@ -1,7 +1,7 @@
 """The users' own games that this process knows, by name. Internal.
 
-A name is all that configs and files hold. What it stands for is pickled along with every `Variant`,
-so a worker needs neither the user's files nor their objects.
+A name is all that configs and files hold. The object or the header's text that it stands for is
+pickled along with every `Variant`, which is how workers get it.
 """
 
 from __future__ import annotations
@@ -9,13 +9,10 @@ from __future__ import annotations
 import math
 import pickle
 import re
-import sys
 from collections import OrderedDict
 from collections.abc import Callable
 from functools import cached_property, lru_cache
-from importlib.util import find_spec
 from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from chancezero import _engine
@@ -48,32 +45,26 @@ class PythonSource:
         return self.rules.engine_game()
 
     @cached_property
-    def _parcel(self) -> tuple[str, str, str, bytes]:
-        import cloudpickle
+    def _parcel(self) -> bytes:
+        import cloudpickle  # type: ignore[import-untyped]
 
-        module = type(self.game).__module__
-        file = Path(getattr(sys.modules.get(module), "__file__", None) or "")
-        text = file.read_text("utf-8") if file.suffix == ".py" and file.is_file() else ""
         # A worker finds the classes of any other module by itself.
-        classes = self.classes if module == "__main__" else None
+        classes = self.classes if type(self.game).__module__ == "__main__" else None
         with users_code(f"game {self.name}", "pickle it for the workers"):
-            return self.name, module, text, cloudpickle.dumps((self.game, classes))
+            return bytes(cloudpickle.dumps((self.game, classes)))
 
     def __deepcopy__(self, memo: object) -> PythonSource:
         return self
 
     def __reduce__(self) -> tuple[Callable[..., PythonSource], tuple[Any, ...]]:
-        return _unpickled, self._parcel
+        return _unpickled, (self.name, self._parcel)
 
 
-@lru_cache(4)
-def _unpickled(name: str, module: str, text: str, pickled: bytes) -> PythonSource:
+@lru_cache(4)  # so that a worker keeps the answers that it has remembered
+def _unpickled(name: str, parcel: bytes) -> PythonSource:
     with users_code(f"game {name}", "load it in a worker"):
-        if "." not in module and module not in sys.modules and not find_spec(module):
-            sys.modules[module] = ModuleType(module)  # this machine lacks the file
-            exec(compile(text, f"{module}.py", "exec"), vars(sys.modules[module]))
-        source = PythonSource(name, *pickle.loads(pickled))
-    vars(source)["_parcel"] = (name, module, text, pickled)
+        source = PythonSource(name, *pickle.loads(parcel))
+    vars(source)["_parcel"] = parcel
     return source
 
 

@@ -127,7 +127,9 @@ class Codec:
         content = source.read(self._read(source))
         if tag == _INT:
             return int.from_bytes(content, signed=True)
-        return {_SMALL_INTS: tuple, _STR: bytes.decode, _BYTES: bytes}[tag](content)
+        if tag == _STR:
+            return content.decode()
+        return {_SMALL_INTS: tuple, _BYTES: bytes}[tag](content)
 
     def to_text(self, value: Any) -> str:
         """Its repr if that can be read back, and otherwise its bytes."""

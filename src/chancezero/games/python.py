@@ -69,7 +69,8 @@ class PythonRules:
         if not (self.lists_outcomes or self._draws):
             raise self._fault("it has neither outcomes(afterstate) nor draw(afterstate, rng)")
 
-        self.state_bytes, self.shape = 0, None  # until the trial has measured them
+        self.state_bytes = 0  # until the trial has measured it
+        self.shape: tuple[int, ...] | None = None
         trial = list(self._trial())
         largest = max(len(packed) for packed, _ in trial)
         # Play may reach larger positions than these did.

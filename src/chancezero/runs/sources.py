@@ -8,11 +8,12 @@ from pathlib import Path
 from chancezero.configs.loading import flatten, spell
 from chancezero.configs.schema import Config
 from chancezero.errors import UsageError
+from chancezero.games.own import same_game
 from chancezero.rules import Variant
 
 
 def check_variant(source: str | Path, variant: Variant, config: Config) -> None:
-    if variant.name != config.game:
+    if not same_game(variant.name, config.game):
         raise UsageError(
             f"{source} is of another game: {variant.name}, not {config.game}. "
             f"Add game={variant.name}, or name another."
