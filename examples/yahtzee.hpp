@@ -97,7 +97,8 @@ struct Hand {
 class Hands {
  public:
   static constexpr int kCount = 462;
-  static constexpr int kLevels = 32;  // of a promise
+  static constexpr int kFirstFull = 210;  // they are numbered by their size
+  static constexpr int kLevels = 32;      // of a promise
 
   Hands() {
     number({});
@@ -174,6 +175,63 @@ class Hands {
 
 inline const Hands kHands;
 
+// A rule of thumb, for the net to start from: a box is worth its points less its par, and an upper
+// box counts double while the bonus is in doubt. This is what the rest of a turn gains by that
+// rule.
+class Gains {
+ public:
+  static constexpr int kSteps = 256;  // of a quarter of a point each
+
+  Gains() : table_(2 * (kAllBoxes + 1)) {
+    for (unsigned open = 1; open <= kAllBoxes; ++open) {
+      for (const bool in_doubt : {false, true}) fill(open, in_doubt);
+    }
+  }
+
+  // With 1 or 2 rolls to come.
+  int of(unsigned open, bool in_doubt, int rolls, int kept) const {
+    return table_[(2 * open) + in_doubt][rolls - 1][kept];
+  }
+
+ private:
+  void fill(unsigned open, bool in_doubt) {
+    // A box's typical points over a whole game. The fewer turns are left, the less it will make.
+    constexpr std::array<float, kBoxes> kPar{3, 6, 9, 12, 15, 18, 21, 13, 22, 29, 32, 16, 22};
+    constexpr std::array<float, kBoxes> kLastPar{2, 4, 6, 8, 10, 13, 15, 6, 9, 18, 11, 2, 23};
+    const float late = std::pow(0.8F, count_bits(open) - 1);
+    std::array<float, Hands::kCount> best;  // of keeping these dice or some of them
+    std::array<float, Hands::kCount> mean;
+    best.fill(-kLeast);
+    for_each_action(open, [&](int box) {
+      const float par = std::lerp(kPar[box], kLastPar[box], late);
+      const float bonus = in_doubt && box < kFaces ? 1 : 0;
+      for (int hand = Hands::kFirstFull; hand < Hands::kCount; ++hand) {
+        const float points = kHands[hand].points[0][box];
+        best[hand] = std::max(best[hand], points - par + (bonus * (points - kPar[box])));
+      }
+    });
+    for (auto& steps : table_[(2 * open) + in_doubt]) {
+      mean = best;
+      for (int hand = Hands::kFirstFull - 1; hand >= 0; --hand) {
+        mean[hand] = 0;
+        for (const int larger : kHands[hand].with) mean[hand] += mean[larger] / kFaces;
+      }
+      for (int hand = 0; hand < Hands::kFirstFull; ++hand) {
+        steps[hand] = std::clamp<int>(4 * (mean[hand] + kLeast), 0, kSteps - 1);
+        best[hand] = std::max(best[hand], mean[hand]);
+        for (const int larger : kHands[hand].with)
+          best[larger] = std::max(best[larger], best[hand]);
+      }
+    }
+  }
+
+  static constexpr float kLeast = 32;  // points below par
+
+  std::vector<std::array<std::array<std::uint8_t, Hands::kFirstFull>, 2>> table_;
+};
+
+inline const Gains kGains;
+
 // Only what matters to the rest of the game.
 struct Card {
   std::uint16_t open;  // a bit a box
@@ -249,8 +307,10 @@ struct Game {
   static constexpr int kBoxKinds = 1 + (kRolls * Hands::kLevels);
   static constexpr int kMargin = 24;
   static constexpr int kMargins = (2 * kMargin) + 3;
-  static constexpr int kActiveFeatures = kBoxes + 5;
-  static constexpr int kFeatures = (kBoxes * kBoxKinds) + (2 * Hands::kCount) + kMargins +
+  static constexpr int kTilings = 8;
+  static constexpr int kTiles = 2 + (Gains::kSteps / kTilings);
+  static constexpr int kActiveFeatures = kBoxes + kTilings + 4;
+  static constexpr int kFeatures = (kBoxes * kBoxKinds) + (kTilings * kTiles) + kMargins +
                                    (kUpperBoxes + 1) + (kBonusAt + 1) + (2 * (kBoxes + 1));
   static constexpr float kValueScale = 100;
 
@@ -266,8 +326,14 @@ struct Game {
       const int promise = (later * Hands::kLevels) + kHands[after.hand].promise[later][box];
       add(has_bit(card.open, box) ? 1 + promise : 0, kBoxKinds);
     }
-    add((2 * after.hand) + (later > 0), 2 * Hands::kCount);
-    add(bonus_margin(card), kMargins);
+    // Coarse tiles, each a step further on, so that near gains share most of their features.
+    const int margin = bonus_margin(card);
+    const bool keeps = after.rolls == 1 || after.rolls == 2;
+    const int gain = keeps ? kGains.of(card.open, margin > 1, after.rolls, after.hand) : 0;
+    for (int shift = 0; shift < kTilings; ++shift) {
+      add(keeps ? 1 + ((gain + shift) / kTilings) : 0, kTiles);
+    }
+    add(margin, kMargins);
     add(card.open & kUpperBoxes, kUpperBoxes + 1);
     add(card.upper, kBonusAt + 1);
     add((2 * count_bits(card.open)) + card.fifty, 2 * (kBoxes + 1));
@@ -275,7 +341,9 @@ struct Game {
 
   // The rest is optional.
 
-  bool valid(Afterstate after) const { return in_range(after) && after.rolls <= kRolls; }
+  bool valid(Afterstate after) const {
+    return in_range(after) && after.rolls <= kRolls && after.hand < Hands::kFirstFull;
+  }
   bool valid(State state) const {
     if (!in_range(state) || state.rolls >= kRolls) return false;
     return std::ssize(kHands[state.hand].dice) == (state.card.open != 0 ? kDice : 0);
