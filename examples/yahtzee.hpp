@@ -312,7 +312,7 @@ struct Game {
   static constexpr int kActiveFeatures = kBoxes + kTilings + 4;
   static constexpr int kFeatures = (kBoxes * kBoxKinds) + (kTilings * kTiles) + kMargins +
                                    (kUpperBoxes + 1) + (kBonusAt + 1) + (2 * (kBoxes + 1));
-  static constexpr float kValueScale = 100;
+  static constexpr float kValueScale = 25;  // about a turn, since moves differ by less than that
 
   void encode(Afterstate after, std::span<Feature, kActiveFeatures> features) const {
     int next = 0, first = 0;
