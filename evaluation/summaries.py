@@ -57,7 +57,7 @@ def full_summary(summary: dict[str, Any]) -> str:
         fields |= _regret_fields(summary["regret"])
     fields |= {
         "median": _points(summary["median"]),
-        "range": f"{summary['min']:,.0f} to {summary['max']:,.0f}",
+        "range": f"{round(summary['min'], 2):,.12g} to {round(summary['max'], 2):,.12g}",
         "moves": f"{summary['moves']:,} in {summary['seconds']:.1f} s, "
         f"{_duration(summary['seconds_per_move'])} a move",
     }
@@ -68,7 +68,8 @@ def full_summary(summary: dict[str, Any]) -> str:
         fields["calibration"] = f"after {moves} moves, deciles are off by {gap:.1%} at most"
     for name, rate in _telling(summary[rates_key(game.name)]):
         fields[f"{game.milestone_kind} {name}"] = f"{rate:.1%}"
-    lines = [f"game {best['index']}: {best['score']:,.0f} points in {best['moves']:,} moves"]
+    score = round(best["score"], 2)
+    lines = [f"game {best['index']}: {score:,.12g} points in {best['moves']:,} moves"]
     fields["best"] = "\n".join([*lines, *_board_lines(best["board"])])
     if "actions" in best:
         fields["its moves"] = textwrap.fill(" ".join(map(str, best["actions"])), _TEXT_WIDTH)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -313,9 +314,7 @@ def _blaming(point: Point) -> Iterator[None]:
         try:
             yield
         except UsageError as error:
-            text = (
-                str(error).replace("Use --game ", "Use game=").replace("with --game", "as `game`")
-            )
+            text = re.sub(r"(Use|with) --game ?", r"\1 game=", str(error))
             raise UsageError(text.replace("Add --model ", "Add model=MODEL ")) from None
 
 

@@ -260,9 +260,11 @@ def _bin_edges(cells: list[CellResult]) -> tuple[Sample, bool]:
     medians = [cell.summary["median"] for cell in cells]
     if low > 0 and max(medians) > _LOGARITHMIC_SPAN * min(medians):
         return np.geomspace(0.999 * low, 1.001 * high, _LOGARITHMIC_BINS + 1), True
-    # Each bin holds equally many possible scores, or some would stand out for no reason.
     some = cells[0].store.read(min(1000, cells[0].played))
     assert some is not None
-    step = max(1, int(np.gcd.reduce(np.append(some["score"], [low, high]).astype(np.int64))))
+    if ((scores := np.append(some["score"], [low, high])) % 1).any():
+        return np.histogram_bin_edges(scores, _BINS), False
+    # Each bin holds equally many possible scores, or some would stand out for no reason.
+    step = max(1, int(np.gcd.reduce(scores.astype(np.int64))))
     width = step * np.ceil((high - low + step) / step / _BINS)
     return np.arange(low - step / 2, high + width, width), False

@@ -146,3 +146,17 @@ def test_a_sweep_of_format_1_opens_and_goes_on(capsys):
     assert [
         each.played for each in collect([played(Path("sweep.yaml").read_text(), "games=25")]).cells
     ] == [25, 25]
+
+
+def test_a_users_game_with_scores_between_0_and_1_fills_its_histogram(monkeypatch):
+    Path("small_pig.py").write_text(
+        (Path(__file__).parents[2] / "examples/pig.py").read_text() + "\nclass Small(Pig):\n"
+        "    def apply(self, state, action):\n"
+        "        afterstate, reward = super().apply(state, action)\n"
+        "        return afterstate, reward / 1000\n"
+    )
+    monkeypatch.syspath_prepend(Path.cwd())
+    (ranking,) = collect([played("game: small_pig:Small\nagent: random")]).rankings
+    assert ranking.edges[-1] < 1
+    assert (ranking.rows[0].histogram > 0).sum() > 10
+    assert ranking.rows[0].histogram.sum() == 100
