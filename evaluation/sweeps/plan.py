@@ -188,7 +188,8 @@ class SweepPlan:
         for entrant, varied in zip(self.entrants, _varied(self.entrants), strict=True):
             placed = [each.placed(self._device(each, gpus) or "cpu") for each in entrant.playables]
             blank = self._cell(entrant.point, entrant.variant, entrant.search, entrant.source)
-            for cell, playable in [(each.cell, each) for each in placed] or [(blank, None)]:
+            for playable in placed or (None,):
+                cell = playable.cell if playable else blank
                 named = replace(cell, label=entrant.label, family=entrant.family, settings=varied)
                 cells.append((replace(named, error=entrant.error), playable))
         return cells

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable
 from importlib import import_module
 from typing import Any
 
+import cloudpickle
+
 from chancezero.hardware import probe_gpus, usable_memory
 from chancezero.launch.clusters.ray_start import visible_gpus_of_node
 from chancezero.part_sources import UsersCode
@@ -26,8 +28,6 @@ class WithUsersCode:
         self._value = value
 
     def __reduce__(self) -> tuple[Callable[..., object], tuple[object, ...]]:
-        from ray import cloudpickle
-
         return _arrive, (_users_code, cloudpickle.dumps(self._value))
 
 

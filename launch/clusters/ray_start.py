@@ -189,7 +189,7 @@ def _node(resources: Resources, logs: Path | None, **options: Any) -> Iterator[A
     from ray._private.parameter import RayParams
 
     class PrivateNode(Node):
-        def start_api_server(self, **_: object) -> None:  # type: ignore[override]
+        def start_api_server(self, **_: object) -> None:
             """Even without a dashboard, it would ask cloud metadata addresses and report use."""
 
     def spawn(command: list[str], *, env: dict[str, str], **given: Any) -> object:
@@ -212,7 +212,7 @@ def _node(resources: Resources, logs: Path | None, **options: Any) -> Iterator[A
             resources={"TPU": 0},  # Ray asks the cloud's metadata server about any it finds.
             labels={VERSION_LABEL: code_version()},
             include_dashboard=False,
-            include_log_monitor=False,
+            include_log_monitor=False,  # type: ignore[arg-type]
             no_monitor=True,
             temp_dir=str(folder / RAY_SUBFOLDER),
             **options,

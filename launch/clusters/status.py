@@ -77,4 +77,4 @@ def _roles_on(node: str, roles: list[dict[str, Any]]) -> str:
 
 def _name(node: dict[str, Any]) -> str:
     """It comes from another machine, and must not steer this one's terminal."""
-    return printable(node["name"]) + " (head)" * node["is_head"]
+    return printable(node["name"]) + (" (head)" if node["is_head"] else "")

@@ -112,12 +112,10 @@ class TaskPool:
 
     def follow(self, stop: StopRequest) -> Iterator[list[tuple[Job, Scores]]]:
         """Polls several times a second, until every job has ended or there is a request to stop."""
-        try:
-            yield self.poll(0.2)  # even if every job has failed to load
-            while self._lanes() and not stop:
-                yield self.poll(0.2)
-        finally:
-            self.cancel()
+        yield self.poll(0.2)  # even if every job has failed to load
+        while self._lanes() and not stop:
+            yield self.poll(0.2)
+        self.cancel()  # not after an error, which may be that the head is gone
 
     def cancel(self) -> None:
         for waiting in self._waiting.values():
