@@ -214,7 +214,8 @@ class Keys(dict[str, Key]):
                 return name
         for names, cutoff in [(everywhere, 1), (beside, 0.7), (everywhere, 0.7)]:
             if close := get_close_matches(key.rpartition(".")[2], names, 1, cutoff):
-                return get_close_matches(key, [n for n in last if last[n] == close[0]], 1, 0)[0]
+                namesakes: list[str] = [name for name in last if last[name] == close[0]]
+                return get_close_matches(key, namesakes, 1, 0)[0]
         return None
 
     def _names_in(self, section: str) -> list[str]:

@@ -8,7 +8,7 @@ A draw's luck averages to 0 whatever the reviewer. So where a reviewer's forecas
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from itertools import repeat
@@ -22,7 +22,7 @@ from chancezero.evaluation.luck import best_values, draw_luck
 from chancezero.games import all_actions
 from chancezero.quantiles import Numbers
 from chancezero.records import Action, Record
-from chancezero.searches.analysis import Analyses, batch_of
+from chancezero.searches.analysis import batch_of
 from chancezero.searches.runner import Mcts
 from chancezero.viewer.advice import Adviser, least_points
 
@@ -120,18 +120,13 @@ class Review:
 
 
 def review(
-    record: Record,
-    adviser: Adviser,
-    patience: float | None = None,
-    progress: Callable[[float], None] | None = None,
+    record: Record, adviser: Adviser, track: Callable[[range], Iterable[int]] = iter
 ) -> Review:
-    """`progress` hears the share that is done."""
-    count, moves = len(record.actions), []
-    step = count // _STEPS + 1
-    for first in range(0, count, step):
-        moves += review_moves(record, adviser, range(first, min(first + step, count)), patience)
-        if progress:
-            progress(len(moves) / count)
+    """`track` can show the progress, as it hands on the stretches."""
+    every, moves = range(len(record.actions)), []
+    step = len(every) // _STEPS + 1
+    for first in track(every[::step]):
+        moves += review_moves(record, adviser, every[first : first + step])
     return Review(record, adviser.points, moves)
 
 
@@ -139,24 +134,27 @@ def review_moves(
     record: Record, adviser: Adviser, part: range, patience: float | None = None
 ) -> list[MoveReview]:
     """Of some of the moves, counted from 0. Each depends on nothing but the record and the agent,
-    so any stretches together are exactly the whole. A search of more than `patience` seconds is an
+    so any stretches together are exactly the whole. Searching for over `patience` seconds is an
     error, and never a weaker answer."""
     if getattr(adviser.agent.search, "time_ms", None) is not None:
         raise UsageError("time_ms would make each review differ. Use leaves= or depth= instead.")
     if not part:
         return []
-    if patience is None:
-        searched = [_search(record, adviser, part, None)]
-    else:  # a move at a time, to give up at the first that is too slow
-        searched = [_search(record, adviser, range(at, at + 1), patience) for at in part]
-    rows = [(analyses, row) for analyses in searched for row in range(len(analyses))]
+    stretch = slice(part.start, part.stop)
+    states, scores = record.states[stretch], record.scores[stretch]
+    analyses = adviser.analyse(states, scores, seconds=patience, opening=record.states[0])
+    if analyses.cut_short.any():
+        raise UsageError(
+            f"{adviser.name} needs over {patience:g} s for move {part.start + 1}. "
+            "Choose a quicker agent, or save the game and run `chancezero review`."
+        )
     names, reviews = all_actions(adviser.game), []
     size = 1 if _is_blind(adviser) else _BLOCK
     draws: dict[int, tuple[float, float, float]] = {}
     for first in range(part.start // size * size, part.stop, size) if adviser.points else ():
         block = record.states[first : first + size + 1], record.actions[first : first + size]
         draws.update(enumerate(_draws(adviser, *block, first), first))
-    for index, (analyses, row) in zip(part, rows, strict=True):
+    for row, index in enumerate(part):
         luck, to_come, error = draws.get(index, (None, None, 0.0))
         played, best = record.actions[index], int(analyses.action[row])
         value = float(analyses.q[row, best])
@@ -174,17 +172,6 @@ def review_moves(
             MoveReview(index + 1, names[played], names[best], score, value, cost, luck, to_come)
         )
     return reviews
-
-
-def _search(record: Record, adviser: Adviser, part: range, seconds: float | None) -> Analyses:
-    states, scores = record.states[part.start : part.stop], record.scores[part.start : part.stop]
-    analyses = adviser.analyse(states, scores, seconds=seconds, opening=record.states[0])
-    if analyses.cut_short.any():
-        raise UsageError(
-            f"{adviser.name} needs over {seconds:g} s for move {part.start + 1}. "
-            "Choose a quicker agent, or save the game and run `chancezero review`."
-        )
-    return analyses
 
 
 def _is_blind(adviser: Adviser) -> bool:

@@ -87,7 +87,8 @@ def add_commands(command: AddCommand) -> None:
     )
     add_json(review)
 
-    ui = command("ui", _serve, "Serve a local page on which to play, watch and review games.")
+    about = "Serve a local page on which to play, watch and review games."
+    ui = command("ui", _run("serving", "run_page"), about)
     ui.add_argument("--game", help="the one to show first; default: that of the first model")
     ui.add_argument("--agent", metavar="SEARCH", help="default: a quick search")
     ui.add_argument(
@@ -102,20 +103,6 @@ def add_commands(command: AddCommand) -> None:
     )
     ui.add_argument("--port", type=whole_number, help="default: 2048, or a free one")
     ui.add_argument("--open", action="store_true", help="open the page in your browser")
-
-
-def _serve(options: Namespace) -> None:
-    from chancezero.viewer.commands.serving import run_page
-
-    run_page(
-        options.game,
-        options.agent,
-        options.settings,
-        options.model,
-        seconds=options.seconds,
-        port=options.port,
-        browser=options.open,
-    )
 
 
 def _run(module: str, function: str) -> Callable[[Namespace], None]:

@@ -18,9 +18,9 @@ from chancezero.arrays import Actions
 from chancezero.errors import UsageError, blaming, unknown_name
 from chancezero.files import write_atomically
 from chancezero.games import action_number, all_actions, engine_game, legal_actions
+from chancezero.games.boards import board_of
 from chancezero.games.draws import apply_draw, format_draw
 from chancezero.games.own import is_own, known_game
-from chancezero.games.take_it_easy.hexagons import points_on
 from chancezero.games.take_it_easy.tie_logs import is_tie_log, read_tie_log
 from chancezero.games.text import parse_position
 from chancezero.rules import Rules, Variant
@@ -94,7 +94,7 @@ class Record:
     @cached_property
     def scores(self) -> list[float]:
         """At each state. A game from a position starts with the points that its board shows."""
-        shown = points_on(self.variant.name, self.position(0))
+        shown = board_of(self.variant.name, self.position(0)).points
         return list(accumulate(self.rewards, initial=shown or 0.0))
 
     @property

@@ -6,8 +6,9 @@ from math import dist, sqrt
 import pytest
 from support.games_played import HEXAGONS, VARIANTS, random_game
 
+from chancezero.games.boards import board_at
 from chancezero.games.take_it_easy.drawing import CENTRES
-from chancezero.games.take_it_easy.hexagons import LINES, Hexagons
+from chancezero.games.take_it_easy.hexagons import LINES
 from chancezero.games.twenty48.drawing import Drawing
 from chancezero.records import load_record
 from chancezero.rules import Variant
@@ -75,7 +76,7 @@ def test_tiles_slide_to_where_the_engine_puts_them(game):
 
 def test_the_drawn_lines_are_those_that_the_engine_pays():
     for record in [load_record(HEXAGONS), *(random_game(EASY, seed) for seed in range(30))]:
-        assert [Hexagons.parse(record.position(i)).points for i in range(20)] == record.scores
+        assert [board_at(record.game, record.states[i]).points for i in range(20)] == record.scores
     steps = [dist(CENTRES[line[0]], CENTRES[line[1]]) for lines in LINES for line in lines]
     assert steps == pytest.approx([sqrt(3)] * 15)
 

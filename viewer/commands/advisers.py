@@ -1,6 +1,7 @@
 """The agent of `hint`, `watch`, `play`, `review` and `ui`, from whatever part of it was named."""
 
 import re
+from argparse import Namespace
 from collections.abc import Sequence
 
 from chancezero.agents import agent_name, make_agent, model_name, search_type
@@ -8,6 +9,7 @@ from chancezero.configs.agent_choice import prepare_agent
 from chancezero.configs.loading import as_overrides, parse_options
 from chancezero.errors import UsageError
 from chancezero.games import engine_game
+from chancezero.records import Record
 from chancezero.rules import Rules, Variant
 from chancezero.searches.depth import Expectimax
 from chancezero.viewer.advice import Adviser
@@ -17,6 +19,13 @@ HINT_SECONDS = 0.7  # of the default search, so that the whole command takes abo
 
 _RULE = re.compile(r"-*rules\.")
 _NOT_THE_SEARCHS = re.compile(r"-*(rules|net|ntuple)\.")
+
+
+def adviser_of(options: Namespace, record: Record | None, seconds: float) -> Adviser:
+    """For the record's game, or else for that of --game."""
+    game, rules = (record.variant.name, record.variant.rules) if record else (options.game, None)
+    named = options.agent, options.settings, options.model
+    return prepare_adviser(game, *named, seconds=seconds, rules=rules)
 
 
 def prepare_adviser(

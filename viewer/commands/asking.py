@@ -4,15 +4,15 @@ import json
 import shutil
 import sys
 from argparse import Namespace
+from functools import partial
 
 from chancezero.errors import UsageError
 from chancezero.files import write_atomically
 from chancezero.games.boards import Marks, board_at
-from chancezero.games.take_it_easy.hexagons import points_on
 from chancezero.searches.rollouts import MonteCarlo
 from chancezero.viewer import review as reviewing
 from chancezero.viewer.advice import least_points
-from chancezero.viewer.commands.advisers import HINT_SECONDS, prepare_adviser
+from chancezero.viewer.commands.advisers import HINT_SECONDS, adviser_of
 from chancezero.viewer.commands.inputs import check_output, typed_state
 from chancezero.viewer.deals import load_record_of
 from chancezero.viewer.default_agent import QUICK_SECONDS
@@ -20,21 +20,18 @@ from chancezero.viewer.reports import hint_json, hint_text, review_text
 
 
 def hint(options: Namespace) -> None:
-    search = options.agent
     if options.plot:
         check_output(options.plot, (".png", ".svg", ".pdf"))
-        if (search := search or MonteCarlo.name) != MonteCarlo.name:
+        options.agent = options.agent or MonteCarlo.name
+        if options.agent != MonteCarlo.name:
             raise UsageError("--plot draws the samples of monte-carlo. Use --agent monte-carlo.")
-    adviser = prepare_adviser(
-        options.game, search, options.settings, options.model, seconds=HINT_SECONDS
-    )
+    adviser = adviser_of(options, None, HINT_SECONDS)
     if (options.score or 0) < least_points(adviser.variant):
         raise UsageError(f"--score is {options.score}. Give the points made so far, 0 or more.")
     state = typed_state(adviser.variant, options.board)
-    game, position = adviser.variant.name, adviser.game.format_state(state)
-    score = points_on(game, position) if options.score is None else options.score
+    board, position = board_at(adviser.game, state), adviser.game.format_state(state)
+    score = board.points if options.score is None else options.score
     advice = adviser.advise(state, score or 0, seed=options.seed)
-    board = board_at(adviser.game, state)
 
     if options.json:
         print(json.dumps(hint_json(advice, adviser, position, score or 0)))
@@ -65,22 +62,11 @@ def review(options: Namespace) -> None:
     if options.top < 0:
         raise UsageError(f"--top is {options.top}. Give the number of mistakes to list.")
     record = load_record_of(options.record, options.game)
-    adviser = prepare_adviser(
-        record.variant.name,
-        options.agent,
-        options.settings,
-        options.model,
-        seconds=QUICK_SECONDS,
-        rules=record.variant.rules,
-    )
+    adviser = adviser_of(options, record, QUICK_SECONDS)
     adviser.warm_up()
-    with Progress(
-        console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
-    ) as bar:
-        task = bar.add_task("reviewing", total=1)
-        result = reviewing.review(
-            record, adviser, progress=lambda share: bar.update(task, completed=share)
-        )
+    bar = Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
+    with bar:
+        result = reviewing.review(record, adviser, partial(bar.track, description="reviewing"))
     if options.json:
         print(json.dumps({**result.to_json(options.top), "reviewer": adviser.name}))
     else:

@@ -3,6 +3,7 @@
 import os
 import threading
 import webbrowser
+from argparse import Namespace
 from collections.abc import Sequence
 from importlib.util import find_spec
 
@@ -13,23 +14,14 @@ from chancezero.models import BUILTIN_MODELS, MODEL_FILE, load_model
 from chancezero.viewer.advice import Adviser
 from chancezero.viewer.commands.advisers import prepare_adviser
 from chancezero.viewer.default_agent import QUICK_SECONDS
-from chancezero.viewer.web.menu import Menu, require_drawing
+from chancezero.viewer.web.menu import Menu, looks, require_drawing
 
-_MAIN_GAMES = ("2048", "take-it-easy")
 _MOST_SECONDS = 60
 _LAST_PORT = 65535
 
 
-def run_page(
-    game: str | None,
-    search: str | None,
-    settings: Sequence[str],
-    models: Sequence[str],
-    *,
-    seconds: float,
-    port: int | None,
-    browser: bool,
-) -> None:
+def run_page(options: Namespace) -> None:
+    seconds, port = options.seconds, options.port
     if missing := [name for name in ("fastapi", "uvicorn") if find_spec(name) is None]:
         raise UsageError(
             f"the page needs {' and '.join(missing)}, from the extra `ui`. "
@@ -39,7 +31,7 @@ def run_page(
         raise UsageError(f"--seconds is {seconds:g}. Give more than 0, up to {_MOST_SECONDS}.")
     if port is not None and not 0 <= port <= _LAST_PORT:
         raise UsageError(f"--port is {port}. Give 1 to {_LAST_PORT}, or 0 for any free one.")
-    menu, listed = prepare_menu(game, search, settings, models)
+    menu, listed = prepare_menu(options.game, options.agent, options.settings, options.model)
 
     from chancezero.viewer.web.answers import Answers
     from chancezero.viewer.web.server import HOST, listen, make_app, serve
@@ -49,7 +41,7 @@ def run_page(
         menu.warm_up()
         address = f"http://{HOST}:{listener.getsockname()[1]}/"
         print(f"The page is at {address} until Ctrl-C.", flush=True)
-        if browser:  # in a thread, since some browsers return only when they are closed
+        if options.open:  # in a thread, since some browsers return only when they are closed
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
         serve(app, listener)
 
@@ -58,14 +50,15 @@ def prepare_menu(
     game: str | None, search: str | None, settings: Sequence[str], models: Sequence[str]
 ) -> tuple[Menu, list[str]]:
     """The agents to offer, and the games to link to, the first to be shown first."""
+    usual = [name for name, look in looks().items() if look["listed"]]
     chosen = [] if game is None else [require_drawing(engine_game(game).name)]
     sources: Sequence[str | None] = models or ([None] if search or settings else [])
     named = [
         (adviser, model)
         for model in sources
-        for adviser in _advisers(_game_in(model) or chosen or _MAIN_GAMES, search, settings, model)
+        for adviser in _advisers(_game_in(model) or chosen or usual, search, settings, model)
     ]
-    listed = [*chosen, *(adviser.variant.name for adviser, _ in named), *_MAIN_GAMES]
+    listed = [*chosen, *(adviser.variant.name for adviser, _ in named), *usual]
     return Menu(named), list(dict.fromkeys(listed))
 
 

@@ -22,7 +22,7 @@ from chancezero.records import Record, printable, save_record
 from chancezero.rules import Variant
 from chancezero.streams import end_with_output
 from chancezero.viewer.advice import Adviser
-from chancezero.viewer.commands.advisers import HINT_SECONDS, prepare_adviser
+from chancezero.viewer.commands.advisers import HINT_SECONDS, adviser_of, prepare_adviser
 from chancezero.viewer.commands.inputs import check_output, refuse, typed_state
 from chancezero.viewer.deals import load_deal, load_record_of
 from chancezero.viewer.default_agent import QUICK_SECONDS
@@ -54,7 +54,7 @@ def watch(options: Namespace) -> None:
         raise UsageError("there is nothing to watch. Name a record, or add --game for a live game.")
     else:
         deal = load_deal(options.deal, options.game) if options.deal else None
-        adviser = _adviser(options, deal, QUICK_SECONDS)
+        adviser = adviser_of(options, deal, QUICK_SECONDS)
         live = _dealer(options, adviser.variant, deal)(adviser.name)
         if options.save:
             check_output(options.save)
@@ -102,12 +102,12 @@ def _seated(options: Namespace) -> tuple[Table, Adviser]:
         refuse(options, ["people", "against", "deal", "board"], "with --resume")
         record = load_record_of(options.resume, options.game)
         live = LiveGame.continuing(record, _seed(options), _resumer(record))
-        return Table([Seat(live)], options.save), _adviser(options, record, HINT_SECONDS)
+        return Table([Seat(live)], options.save), adviser_of(options, record, HINT_SECONDS)
     if options.game is None and options.deal is None:
         raise UsageError("there is no game to play. Add one, as in --game 2048.")
 
     deal = load_deal(options.deal, options.game) if options.deal else None
-    adviser, names = _adviser(options, deal, HINT_SECONDS), _people(options.people)
+    adviser, names = adviser_of(options, deal, HINT_SECONDS), _people(options.people)
     variant = adviser.variant
     if not names and not options.against:
         raise UsageError("nobody is seated. Raise --people, or add --against.")
@@ -117,7 +117,7 @@ def _seated(options: Namespace) -> tuple[Table, Adviser]:
             "Leave out --people and --against."
         )
     agents = [
-        _opponent(text, variant) if text.strip() else _adviser(options, deal, _OPPONENT_SECONDS)
+        _opponent(text, variant) if text.strip() else adviser_of(options, deal, _OPPONENT_SECONDS)
         for text in options.against
     ]
     new_game = _dealer(options, variant, deal)
@@ -160,13 +160,6 @@ def _opponent(text: str, variant: Variant) -> Adviser:
         raise UsageError(
             f"--against {text!r}: {error} A seat is written as `SEARCH key=value with MODEL`."
         ) from None
-
-
-def _adviser(options: Namespace, record: Record | None, seconds: float) -> Adviser:
-    game, rules = (record.variant.name, record.variant.rules) if record else (options.game, None)
-    return prepare_adviser(
-        game, options.agent, options.settings, options.model, seconds=seconds, rules=rules
-    )
 
 
 def _dealer(options: Namespace, variant: Variant, deal: Record | None) -> Callable[[str], LiveGame]:

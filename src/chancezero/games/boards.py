@@ -57,6 +57,7 @@ class Marks:
 class Board:
     move_seconds = 0.8  # for which a move is shown at normal speed
     by_arrows = False  # whether the moves are the arrow keys; otherwise those choose among them
+    points: float | None = None  # made so far, if the board tells them
 
     def __init__(self, position: str) -> None:
         """Of the engine's text of a state or an afterstate."""
@@ -99,7 +100,8 @@ class Board:
         return self.shapes(None)
 
     def look(self, game: _engine.Game) -> Json | None:
-        """The title, geometry and colours for the page, if that can draw this game."""
+        """If the page can draw this game: its title, geometry and colours, and whether it is
+        `listed` without being asked for."""
         return None
 
     def contents(self) -> Json:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from math import cos, pi, sin, sqrt
+from typing import TypeAlias
 
 from chancezero import _engine
 from chancezero.games import boards
@@ -22,7 +23,9 @@ from chancezero.games.boards import (
     Shape,
     Styled,
 )
-from chancezero.games.take_it_easy.hexagons import LINES, PLACES, ROWS, Hexagons, Piece
+from chancezero.games.take_it_easy.hexagons import LINES, PLACES, ROWS
+
+Piece: TypeAlias = tuple[int, ...]  # its vertical, rising and falling number
 
 _FACE = "#11141d"
 _HUES = "#aab2c5 #ffb3cf #e870d8 #58b7ff #27cdbb #ff6363 #8fdb4f #ff9f38 #ffe14a"
@@ -44,12 +47,14 @@ _OPEN = ("open",) * 3
 class Drawing(boards.Board):
     def __init__(self, position: str) -> None:
         super().__init__(position)
-        self._board = board = Hexagons.parse(position)
+        cells, _, hand = position.partition(" | ")
+        self._pieces, self._hand = list(map(_parsed, cells.split())), _parsed(hand or ".")
         self._fates = [list(_OPEN) for _ in PLACES]  # [space][direction]
         self._paid: list[Json] = []
         for direction, lines in enumerate(LINES):
             for line in lines:
-                numbers, fate = board.numbers(direction, line), "open"
+                numbers = [piece[direction] for space in line if (piece := self._pieces[space])]
+                fate = "open"
                 if len(set(numbers)) > 1:
                     fate = "broken"
                 elif len(numbers) == len(line):
@@ -58,6 +63,7 @@ class Drawing(boards.Board):
                     self._paid.append({"number": numbers[0], "sum": sum(numbers), "place": place})
                 for space in line:
                     self._fates[space][direction] = fate
+        self.points = float(sum(line["sum"] for line in self._paid))
 
     def plain(self) -> list[str]:
         """An empty hexagon shows its number."""
@@ -85,7 +91,7 @@ class Drawing(boards.Board):
         for space in sorted(range(len(PLACES)), key=lambda at: (at in rims, at == marks.cursor)):
             for y, part in enumerate(outline):
                 write(space, 0, y, part, rims.get(space, "dim"))
-            if piece := self._board.pieces[space]:
+            if piece := self._pieces[space]:
                 write_piece(space, piece, self._fates[space])
                 continue
             style = f"bold {ACCENT}" if space in (marks.best, marks.cursor) else "dim"
@@ -94,12 +100,12 @@ class Drawing(boards.Board):
             if large and space in marks.notes:
                 style = f"bold {ACCENT}" * (space == marks.best)
                 write(space, 1, 3, marks.notes[space][:7].center(7), style)
-            elif large and space == marks.cursor and self._board.hand:
-                write_piece(space, self._board.hand, _OPEN)
+            elif large and space == marks.cursor and self._hand:
+                write_piece(space, self._hand, _OPEN)
         return grid
 
     def hand(self) -> Styled:
-        return [(f" {number} ", _style(number, "paying")) for number in self._board.hand or ()]
+        return [(f" {number} ", _style(number, "paying")) for number in self._hand or ()]
 
     def neighbour(self, legal: Sequence[Move], cursor: Move, right: int, down: int) -> Move:
         """The nearest free space that way."""
@@ -112,9 +118,9 @@ class Drawing(boards.Board):
         return min(legal, key=distance)
 
     def shapes(self, newest: Move | None) -> list[Shape]:
-        hand = self._board.hand
+        hand = self._hand
         shapes = _piece(_HAND, hand, _OPEN, ACCENT) if hand else []
-        for space, (piece, centre) in enumerate(zip(self._board.pieces, CENTRES, strict=True)):
+        for space, (piece, centre) in enumerate(zip(self._pieces, CENTRES, strict=True)):
             if piece:
                 rim = INK if space == newest and hand else EMPTY
                 shapes += _piece(centre, piece, self._fates[space], rim)
@@ -130,14 +136,24 @@ class Drawing(boards.Board):
         return {
             "kind": "hexagons",
             "title": "Take It Easy",
+            "listed": True,
             "centres": CENTRES,
             "directions": _DIRECTIONS,
             "colours": NUMBER_COLOURS,
-            "pieces": sorted(Hexagons.parse(game.format_state(each)).hand or () for each in states),
+            "pieces": sorted(Drawing(game.format_state(each))._hand or () for each in states),
         }
 
     def contents(self) -> Json:
-        return {**vars(self._board), "fates": self._fates, "lines": self._paid}
+        return {
+            "pieces": self._pieces,
+            "hand": self._hand,
+            "fates": self._fates,
+            "lines": self._paid,
+        }
+
+
+def _parsed(word: str) -> Piece | None:
+    return None if word == "." else tuple(map(int, word.split("-")))
 
 
 def _style(number: int, fate: str) -> str:

@@ -93,6 +93,7 @@ class Drawing(boards.Board):
         return {
             "kind": "squares",
             "title": "2048" if self.side == 4 else f"{self.side}\u00d7{self.side}",
+            "listed": self.side == 4,
             "side": self.side,
             "tiles": {2**power: tile_colours(2**power) for power in range(1, len(_FILLS) + 1)},
         }
