@@ -11,11 +11,26 @@ import numpy as np
 
 from chancezero import _engine
 from chancezero.actors.inference import InferenceClient
-from chancezero.arrays import Results, Rows, Trajectories, row_count
+from chancezero.arrays import (
+    Evaluator,
+    Floats,
+    Results,
+    Rows,
+    States,
+    Trajectories,
+    Values,
+    row_count,
+)
+from chancezero.configs.agent_choice import outside_search
 from chancezero.configs.schema import SearchConfig, SelfPlayConfig
 from chancezero.errors import diverged
 from chancezero.games import engine_game
+from chancezero.loaded import LoadedModel
+from chancezero.models import Model
 from chancezero.schedules import scheduled
+from chancezero.searches.base import Search
+from chancezero.searches.nodes import Work
+from chancezero.traits import Traits
 
 _STAGGER = 200  # calls over which the first games begin: about the moves of an untrained 2048 game
 _SURVIVAL_POINTS = 100_000  # what a temperature takes sure survival to be worth
@@ -52,6 +67,27 @@ def search_options(
     )
 
 
+class _ServedNet(Model):
+    """The net in training, as a search outside the runner sees it."""
+
+    native = False
+
+    def __init__(self, net: InferenceClient, traits: Traits) -> None:
+        self._net, self._traits = net, traits
+
+    @property
+    def traits(self) -> Traits:
+        return self._traits
+
+    def evaluator(self, game: _engine.Game, *, gpu: bool) -> Evaluator:
+        return lambda states: self.checked(*self._net(states))
+
+    def checked(self, q: Floats, prior: Floats) -> Values:
+        if not (np.isfinite(q).all() and np.isfinite(prior).all()):
+            raise diverged(f"the net's values are not finite at step {self._net.version}") from None
+        return q, prior
+
+
 class SelfPlay:
     """One thread steps it, and any may take what it has played."""
 
@@ -63,6 +99,7 @@ class SelfPlay:
         seed: np.random.SeedSequence,
         *,
         net: InferenceClient,
+        traits: Traits,
         make_rows: Callable[[Trajectories], Rows],
         insert: Callable[[Rows], None],
         push_size: int,
@@ -75,6 +112,9 @@ class SelfPlay:
         assert config.games is not None  # the plan has sized it
         self._search, self._horizon, self._progress = search, horizon, 0.0
         self._net, self._make_rows, self._insert = net, make_rows, insert
+        self._served = _ServedNet(net, traits)
+        self._model = LoadedModel(game, self._served)
+        self._outside, self._outside_leaves = outside_search(search), 0
         self._share = share
         self._rng = np.random.default_rng(seed)
         self._lock = threading.Lock()
@@ -98,18 +138,18 @@ class SelfPlay:
         with self._lock:
             if progress != self._progress:
                 self._runner.set_options(search_options(self._search, progress, self._horizon))
-                self._progress = progress
+                self._outside, self._progress = outside_search(self._search, progress), progress
             leaves = self._runner.ask()
         q, prior = self._net(leaves)
+        if self._outside is not None:
+            q, prior = self._search_outside(self._outside, leaves, q, prior)
         with self._lock:
             before = self._runner.counters.positions
             try:
                 self._runner.tell(q, prior)
             except ValueError:
-                if np.isfinite(q).all() and np.isfinite(prior).all():
-                    raise
-                sign = f"the net's values are not finite at step {self._net.version}"
-                raise diverged(sign) from None
+                self._served.checked(q, prior)
+                raise
             positions = self._runner.counters.positions
             self._results.append(results := self._runner.take_played()[0])
         if positions >= self._next_push:
@@ -127,9 +167,10 @@ class SelfPlay:
             before, now = self._taken, self._runner.counters
             results, games = self._results, self._runner.unfinished_games()
             self._taken, self._results = now, []
+            outside, self._outside_leaves = self._outside_leaves, 0
         return Played(
             now.positions - before.positions,
-            now.leaves - before.leaves,
+            now.leaves - before.leaves + outside,
             np.concatenate([no_results(), *results]),
             {name: games[name].copy() for name in ("state", "score", "moves", "restarted")},
         )
@@ -140,6 +181,22 @@ class SelfPlay:
             self._runner.continue_games(
                 games["state"], games["score"], games["moves"], games["restarted"]
             )
+
+    def _search_outside(self, search: Search, leaves: States, q: Floats, prior: Floats) -> Values:
+        """Decides the moves that are due a full search, and puts what it found in their rows."""
+        with self._lock:
+            roots = self._runner.full_roots()
+        if not len(roots):
+            return q, prior
+        seeds = self._rng.integers(2**64, size=len(roots), dtype=np.uint64)
+        hazard = 1 / self._horizon if self._horizon else 0
+        work = Work(self._model, seeds, training=True, hazard=hazard)
+        q, prior = q.copy(), prior.copy()
+        q[roots], moves, prior[roots] = search.decide(work, leaves[roots])
+        with self._lock:
+            self._runner.impose(moves)
+            self._outside_leaves += int(work.leaves.sum())
+        return q, prior
 
     def _push_trajectories(self) -> None:
         with self._lock:

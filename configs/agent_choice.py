@@ -6,6 +6,7 @@ from functools import cache
 
 from chancezero.agents import Agent, make_agent, model_for, search_type
 from chancezero.configs.loading import as_overrides, parse_options
+from chancezero.configs.schema import SearchConfig
 from chancezero.errors import UsageError
 from chancezero.games import as_variant, engine_game
 from chancezero.models import ModelSource
@@ -13,6 +14,7 @@ from chancezero.ntuple.config import TablePlay
 from chancezero.parts import users_code
 from chancezero.pretrained import names_shipped, same_play
 from chancezero.rules import Rules, Variant
+from chancezero.schedules import scheduled
 from chancezero.searches.base import Search
 from chancezero.wording import warn
 
@@ -90,3 +92,18 @@ def prepare_agent(
 @cache  # a sweep opens a model many times
 def _warn_of_other_rules(name: str, game: str) -> None:
     warn(f"{name} was trained under the usual rules of {game}, so its values are off under these.")
+
+
+def outside_search(config: SearchConfig, progress: float = 0) -> Search | None:
+    """Self-play's full search, unless it is the runner's own."""
+    kind = search_type(config.name)
+    if kind.in_runner:
+        if config.args:
+            raise UsageError(f"{config.name} takes no search.args. Use keys such as search.sims.")
+        return None
+    if not any(config.full_share):
+        raise UsageError(f"no move would get {config.name}. Raise search.full_share.")
+    options = dict(config.args)
+    if "sims" in make_search(kind).option_values():
+        options.setdefault("sims", round(scheduled(config.sims, progress)))
+    return make_search(kind, as_overrides(options))

@@ -93,6 +93,10 @@ class AlgorithmConfig:
 
 @dataclass
 class SearchConfig:
+    name: str = setting(
+        "mcts", "The full search: a name in `chancezero list`, or your own as `module:Class`."
+    )
+    args: dict[str, Any] = setting({}, "The options of any search but `mcts`.")
     sims: list[int] = setting(
         [16],
         "Simulations of a full search. Several values are a schedule over the run.",

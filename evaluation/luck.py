@@ -64,7 +64,7 @@ def luck(game: _engine.Game, model: LoadedModel, games: Sequence[Replayed]) -> N
     actions = np.concatenate([each.actions for each in games])
     seeds = [each.index << 24 | move for each in games for move in range(len(each.actions))]
     gains = [
-        draw_luck(game, lambda s: model.engine(s)[0], before[at], actions[at], after[at], seeds[at])
+        draw_luck(game, model.values, before[at], actions[at], after[at], seeds[at])
         for first in range(0, len(actions), _MOVES_AT_ONCE)
         for at in [slice(first, first + _MOVES_AT_ONCE)]
     ]

@@ -13,7 +13,6 @@ from chancezero.errors import UsageError
 from chancezero.evaluation.play import Scores
 from chancezero.evaluation.teacher_games import GamesFile, Origin, file_name, files_in, unplayed
 from chancezero.files import duplicate, user_path, write_error
-from chancezero.models import TrainedModel
 from chancezero.pretrained import PRETRAINED
 from chancezero.runs.checkpoints import Checkpoint
 from chancezero.runs.folder import RunFolder, changed_keys
@@ -93,7 +92,7 @@ def _teachers_agent(config: Config, origin: Origin) -> Agent:
         if any(each.lstrip("-+").startswith("rules.") for each in settings):
             raise UsageError("it plays by the run's rules. Move rules.* out of teacher.agent.")
         variant, agent = prepare_agent(config.game, name, settings, origin.model)
-        if isinstance(agent.model, TrainedModel):
+        if agent.model.description():  # it was trained, under some rules
             check_variant(origin.model or PRETRAINED, variant, config)
         return make_agent(config.variant, agent.search, agent.model)
 

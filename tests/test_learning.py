@@ -1,5 +1,8 @@
 """The loop learns: 2048 on a 2x2 board to near its optimum, and each recipe its game."""
 
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import pytest
 from support.loop import learn
@@ -40,6 +43,14 @@ def mean_score(search: Search, model: NetModel) -> float:
 @pytest.mark.parametrize("search", [Greedy(), Mcts(sims=8)], ids=repr)
 def test_the_values_play_near_the_optimum(model: NetModel, search: Search) -> None:
     assert mean_score(search, model) == pytest.approx(OPTIMUM, abs=0.7)
+
+
+def test_the_gumbel_example_teaches_values_and_a_policy(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "examples")
+    model = learn(replace(CONFIG, search=replace(CONFIG.search, name="gumbel:Gumbel")), TURNS)
+    assert mean_score(Greedy(), model) == pytest.approx(OPTIMUM, abs=0.7)
+    random = mean_score(Random(), model)
+    assert mean_score(Policy(), model) > random + 0.75 * (OPTIMUM - random)
 
 
 def test_an_untrained_net_does_not() -> None:

@@ -7,6 +7,7 @@ import pytest
 from support.loop import learn
 from support.roles import noisy_net, some_states
 
+import chancezero
 from chancezero import _engine, calibration
 from chancezero.agents import Agent
 from chancezero.arrays import points_to_come
@@ -165,3 +166,12 @@ def test_a_move_is_worth_its_reward_on_a_board_that_no_game_reached():
 def test_survival_is_refused_where_it_means_nothing(recipe):
     with pytest.raises(UsageError, match=r"Add net\.horizon=null"):
         load_config(recipe, ["net.horizon=100"])
+
+
+def test_luck_and_a_notebook_count_points_and_not_chances(table):
+    results = play("2048-3x3", Agent(Greedy(), table), 0, range(30), with_luck=True).results
+    assert results["luck"].std() > 0.2 * results["score"].std()
+    model = chancezero.load_model(table, "2048-3x3")
+    data = chancezero.play(chancezero.Agent("greedy", model), games=2)
+    np.testing.assert_allclose(data["q"], model.values(data["state"]), rtol=1e-5)
+    assert np.nanmax(data["q"][0]) > 1000

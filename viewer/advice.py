@@ -17,7 +17,6 @@ from chancezero.quantiles import levels
 from chancezero.records import Action, printable
 from chancezero.rules import Variant
 from chancezero.searches.analysis import Analyses, batch_of
-from chancezero.searches.runner import Mcts
 from chancezero.viewer.endgame import chances_of_moves
 from chancezero.viewer.live_game import LiveGame
 
@@ -84,7 +83,7 @@ class Adviser:
 
     def solved(self, analyses: Analyses) -> Flags:
         """Whether each state's values are exact, because the search reached every end."""
-        can_solve = isinstance(self.agent.search, Mcts) and self.game.lists_outcomes
+        can_solve = self.agent.search.solves_endgames and self.game.lists_outcomes
         return np.asarray((analyses.leaves == 0) & can_solve)
 
     def advise(

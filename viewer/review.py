@@ -9,7 +9,7 @@ A draw's luck averages to 0 whatever the reviewer. So where a reviewer's forecas
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import lru_cache
 from itertools import repeat
 from typing import Any
@@ -23,7 +23,6 @@ from chancezero.games import all_actions
 from chancezero.quantiles import Numbers
 from chancezero.records import Action, Record
 from chancezero.searches.analysis import batch_of
-from chancezero.searches.runner import Mcts
 from chancezero.viewer.advice import Adviser, least_points
 
 _STEPS = 100  # of the progress, at most
@@ -190,14 +189,13 @@ def _draws(
     more than a search gains. True values equal the mean of those one draw later, so how far the
     model's miss that measures their noise.
     """
-    game, search, blind = adviser.game, adviser.agent.search, _is_blind(adviser)
-    if isinstance(search, Mcts) and search.tree == "default" and not blind:
-        search = replace(search, sims=1)  # the model's values, or the endgame's
+    game, blind = adviser.game, _is_blind(adviser)
+    search = adviser.agent.search if blind else adviser.agent.search.endgame_only()
 
     def q(states: States) -> Numbers:
-        if blind or (isinstance(search, Mcts) and search.sims == 1):
-            return search.analyse(game, adviser.model, states).q
-        return adviser.model.engine(states)[0]
+        if search is None:
+            return adviser.model.values(states)
+        return search.analyse(game, adviser.model, states).q
 
     states, actions = batch_of(packed), np.array(moves, np.uint8)
     lucks = draw_luck(game, q, states[:-1], actions, states[1:], range(first, first + len(moves)))

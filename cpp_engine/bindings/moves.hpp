@@ -119,14 +119,17 @@ py::tuple afterstates(const G& game, const Array<std::uint8_t>& packed) {
 // What can follow each state's action: every outcome, or `draws` samples of equal weight.
 template <Game G>
 py::tuple successors(const G& game, const Array<std::uint8_t>& packed,
-                     const Array<std::uint8_t>& actions, std::uint8_t draws, std::uint64_t seed) {
+                     const Array<std::uint8_t>& actions, std::uint8_t draws, std::uint64_t seed,
+                     const std::optional<Array<std::uint64_t>>& seeds) {
   const auto states = unpack<typename G::State>(game, packed);
   require_size(actions, "actions", states.size());
+  if (seeds) require_size(*seeds, "seeds", states.size());
   std::vector<typename G::State> next;
   std::vector<std::int64_t> parents;
   std::vector<double> probabilities;
   Rng rng(seed);
   for (std::size_t row = 0; row < states.size(); ++row) {
+    if (seeds) rng = Rng(seeds->data()[row]);
     const Action action = actions.data()[row];
     require_legal(game, states[row], action);
     const auto afterstate = game.apply(states[row], action).afterstate;
@@ -230,7 +233,7 @@ void bind_moves(py::class_<G>& type) {
   type.def("encode_moves", encode_moves<G>, py::arg("states"), wanted);
   type.def("afterstates", afterstates<G>);
   type.def("successors", successors<G>, py::arg("states"), py::arg("actions"), py::arg("draws") = 0,
-           py::arg("seed") = 0);
+           py::arg("seed") = 0, py::arg("seeds") = py::none());
   type.def("replay", replay<G>);
   type.attr("side") = 0;
   type.attr("cell_kinds") = 0;

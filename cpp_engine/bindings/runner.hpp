@@ -160,6 +160,10 @@ void bind_runner_type(py::module_& scope, const char* name) {
     [[maybe_unused]] const Unlocked<G> unlocked;
     runner->tell(q_values, prior_values);
   });
+  type.def("full_roots", [](Guarded& guarded) { return array_of(guarded.use()->full_roots()); });
+  type.def("impose", [](Guarded& guarded, const Array<std::uint8_t>& moves) {
+    guarded.use()->impose(std::span(moves.data(), moves.size()));
+  });
   type.def("run", [](Guarded& guarded, const NativeModel<G>& native, std::uint64_t rounds) {
     const auto runner = guarded.use();
     [[maybe_unused]] const Unlocked<G> unlocked;

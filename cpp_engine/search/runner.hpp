@@ -176,6 +176,31 @@ class Runner {
     }
   }
 
+  // For a search outside the runner: the rows of `ask` that are the roots of full searches.
+  [[nodiscard]] std::vector<std::int64_t> full_roots() const {
+    std::vector<std::int64_t> rows;
+    std::int64_t row = 0;
+    for (const Slot& slot : slots_) {
+      if (at_full_root(slot)) rows.push_back(row);
+      if (slot.delay == 0) row += slot.tree.waiting();
+    }
+    return rows;
+  }
+
+  // That search's move for each of them. The next `tell` plays these with no search of its own, and
+  // records their rows of `q` as the search's values and those of `prior` as its visits.
+  void impose(std::span<const std::uint8_t> moves) {
+    if (moves.size() != full_roots().size()) throw std::invalid_argument("each root needs a move");
+    auto move = moves.begin();
+    for (Slot& slot : slots_) {
+      if (!at_full_root(slot)) continue;
+      if (*move >= G::kActions || !has_bit(slot.episode.legal(), *move)) {
+        throw std::invalid_argument("a root's move is not legal");
+      }
+      slot.imposed = *move++;
+    }
+  }
+
   // Up to `rounds` of ask and tell with a native model.
   void run(const Model<G>& model, std::uint64_t rounds) {
     std::vector<float> q;
@@ -239,6 +264,7 @@ class Runner {
     int delay = 0;  // rounds until its first game begins
     bool full = false;
     Action whole = -1;  // the move whose whole draw is seen, by `all_draws`
+    Action imposed = -1;
     std::vector<Position<G>> trajectory;
   };
 
@@ -255,6 +281,10 @@ class Runner {
     const Position<G>* next = moves.data() + moves.size();
     __builtin_prefetch(next);
     __builtin_prefetch(&next->last);
+  }
+
+  static bool at_full_root(const Slot& slot) {
+    return slot.delay == 0 && slot.full && slot.tree.simulations() == 1;
   }
 
   void list_leaves() {
@@ -290,7 +320,7 @@ class Runner {
     const GameResult& so_far = episode.result();
     slot.bookmark.offer(workload_.restarts, {episode.state(), so_far.score, so_far.moves},
                         episode.search_rng());
-    slot.whole = -1;
+    slot.whole = slot.imposed = -1;
     const bool settled = !several(episode.legal()) || in_endgame(episode.state());
     slot.full = !settled && episode.search_rng().uniform() < options_.full_share;
     slot.simulations = slot.full ? options_.simulations : options_.cheap_simulations;
@@ -300,6 +330,7 @@ class Runner {
 
   // Searches and plays on until the slot has a leaf, or no game left to play.
   bool advance(Slot& slot) {
+    if (slot.imposed >= 0) return play_move(slot);
     Rng& rng = slot.episode.search_rng();
     if (slot.full && options_.noise_share > 0 && slot.tree.simulations() == 1) {
       slot.tree.add_noise(options_.noise_alpha, options_.noise_share, rng);
@@ -327,7 +358,8 @@ class Runner {
 
   bool play_move(Slot& slot) {
     const auto& root = slot.tree.root();
-    const Action action = choose(slot.tree, slot.episode.search_rng());
+    const bool imposed = slot.imposed >= 0;
+    const Action action = imposed ? slot.imposed : choose(slot.tree, slot.episode.search_rng());
     const float reward = slot.episode.play(game_, action);
     const bool over = slot.episode.legal() == 0;
     counters_.positions += 1;
@@ -335,7 +367,7 @@ class Runner {
     if (workload_.chunk > 0 || workload_.whole_games) {
       record(slot, {.state = root.state,
                     .q = root.q,
-                    .visits = root.visits,
+                    .visits = imposed ? root.prior : root.visits,
                     .reward = reward,
                     .action = static_cast<std::uint8_t>(action),
                     .full = slot.full,

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from chancezero.configs.agent_choice import make_search
+from chancezero.configs.agent_choice import make_search, outside_search
 from chancezero.configs.loading import Values, as_overrides, flatten, override_values, spell
 from chancezero.configs.schema import Config
 from chancezero.errors import RunError, UsageError, blaming
@@ -173,6 +173,10 @@ def evaluation_search(config: Config, key: str) -> Search:
 
 def _check_parts(config: Config) -> None:
     try_users_parts(config)
+    with blaming("search"):
+        if (search := outside_search(config.search)) is not None:
+            traits = make_algorithm(config.algorithm).traits(config)
+            search.check(engine_game(config.variant), traits)
     for key in ("agent", "final_agent"):
         evaluation_search(config, key)
 

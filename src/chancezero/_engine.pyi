@@ -112,6 +112,11 @@ class Runner:
     def ask(self) -> NDArray[np.uint8]:
         """From 1 to `leaves` leaves of each game that has begun, one game after the other."""
     def tell(self, q: NDArray[np.float32], prior: NDArray[np.float32], /) -> None: ...
+    def full_roots(self) -> NDArray[np.int64]:
+        """The rows of `ask` that are the roots of full searches."""
+    def impose(self, moves: NDArray[np.uint8], /) -> None:
+        """The next `tell` plays these from those roots. It records their `q` as the search's, and
+        their `prior` as its visits."""
     def run(self, model: Model, rounds: int, /) -> None:
         """Up to `rounds` of ask and tell, without Python."""
     def take_trajectories(self) -> NDArray[np.void]:
@@ -190,10 +195,15 @@ class Game:
         """[states, side * side], row by row. Each is below `cell_kinds`."""
     def legal_moves(self, states: NDArray[np.uint8], /) -> NDArray[np.bool_]: ...
     def successors(
-        self, states: NDArray[np.uint8], actions: NDArray[np.uint8], draws: int = 0, seed: int = 0
+        self,
+        states: NDArray[np.uint8],
+        actions: NDArray[np.uint8],
+        draws: int = 0,
+        seed: int = 0,
+        seeds: NDArray[np.uint64] | None = None,
     ) -> tuple[NDArray[np.uint8], NDArray[np.int64], NDArray[np.float64]]:
         """The states that can follow each action, or `draws` samples of them; the row that each
-        follows from; and its probability."""
+        follows from; and its probability. `seeds` gives each row a stream of its own."""
     def replay(
         self, seed: int, index: int, actions: NDArray[np.uint8], /
     ) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:

@@ -1,8 +1,9 @@
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
 
+import chancezero
 from chancezero.actors.inference import Answer, InferenceClient
 from chancezero.actors.self_play import Played, SelfPlay
 from chancezero.arrays import Rows, Trajectories, concatenate, row_count, select
@@ -10,6 +11,7 @@ from chancezero.configs.schema import SearchConfig, SelfPlayConfig
 from chancezero.errors import RunError
 from chancezero.games import engine_game
 from chancezero.schedules import scheduled
+from chancezero.traits import Traits
 
 SEARCH = SearchConfig(sims=[8], full_share=[1.0], cheap_sims=1)
 VERSION = 7
@@ -36,6 +38,7 @@ class Player:
             search,
             np.random.SeedSequence(seed),
             net=InferenceClient(self.answer),
+            traits=Traits("a net"),
             make_rows=self.make_rows,
             insert=self.pushes.append,
             push_size=games,
@@ -48,7 +51,7 @@ class Player:
 
     def make_rows(self, trajectories: Trajectories) -> Rows:
         positions = trajectories[:, :-1].ravel()
-        return {name: positions[name] for name in ("state", "visits", "full")}
+        return {name: positions[name] for name in ("state", "visits", "full", "q", "action")}
 
     def play(self, turns: int, progress: float = 0) -> Played:
         goal = len(self.pushes) + turns
@@ -111,14 +114,15 @@ def test_replay_gets_its_share_of_the_positions() -> None:
     assert row_count(player.rows()) / played == pytest.approx(0.25, abs=0.04)
 
 
-def test_values_that_are_not_finite_are_named_as_divergence() -> None:
+@pytest.mark.parametrize("name", ["mcts", f"{__name__}:LastMove"])
+def test_values_that_are_not_finite_are_named_as_divergence(name) -> None:
     class Diverged(Player):
         def answer(self, request) -> Answer:
             (q, prior), version = super().answer(request)
             return Answer((q + np.inf, prior), version)
 
     with pytest.raises(RunError, match=r"diverged.*learner\.learning_rate"):
-        Diverged().play(1)
+        Diverged(search=replace(SEARCH, name=name)).play(1)
 
 
 def test_a_search_fills_a_call_with_few_games():
@@ -177,3 +181,60 @@ def test_a_restarted_game_that_a_successor_takes_over_still_counts_in_no_score()
     successor.role.continue_games(marked)
     results = successor.play(60).results
     assert 0 < (results["score"] >= 1e6).sum() == (~games["restarted"]).sum() < 200
+
+
+@dataclass
+class LastMove(chancezero.Search):
+    """Its q, its move and its policy all disagree."""
+
+    sims: int = 0
+    offset: float = 0
+
+    def search(self, roots):
+        assert roots.training
+        roots.evaluate()
+        legal = roots.legal
+        q = np.broadcast_to(self.sims + self.offset - np.arange(4), legal.shape)
+        return chancezero.Decision(q, (legal * np.arange(4)).argmax(1), 3 * legal)
+
+
+def test_a_users_search_decides_the_full_share_and_is_what_replay_gets():
+    search = SearchConfig(
+        f"{__name__}:LastMove", {"offset": 0.5}, sims=[4, 12], full_share=[0.25], cheap_sims=3
+    )
+    player = Player(search=search, games=64)
+    played = player.play(40, progress=0.5)
+    rows = player.rows()
+    full, legal = rows["full"], engine_game("2048").legal_moves(rows["state"])
+    assert full.mean() == pytest.approx(0.25, abs=0.04)
+    assert set(simulations(rows)[~full]) - {1} == {3}
+    legal, q = legal[full], rows["q"][full]
+    np.testing.assert_equal(q[legal], (8.5 - np.nonzero(legal)[1]).astype(np.float32))
+    np.testing.assert_equal(rows["action"][full], (legal * np.arange(4)).argmax(1))
+    np.testing.assert_allclose(rows["visits"][full], legal / legal.sum(1, keepdims=True), rtol=1e-6)
+    assert played.leaves == sum(player.calls)
+
+
+def test_a_built_in_search_plays_by_its_name():
+    player = Player("2048-2x2", replace(SEARCH, name="expectimax", args={"depth": 2}))
+    player.play(10)
+    rows = player.rows()
+    agent = chancezero.Agent("expectimax", "score", game="2048-2x2", depth=2)
+    loaded = agent.model._loaded
+    found = agent.search.analyse(loaded.game, loaded, rows["state"][rows["full"]])
+    np.testing.assert_allclose(rows["q"][rows["full"]][found.legal], found.q[found.legal], 1e-6)
+    np.testing.assert_equal(rows["visits"][rows["full"]] > 0, found.best)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"args": {"sims": 3}}, "mcts takes no search.args"),
+        ({"name": "uct", "full_share": [0.0]}, "Raise search.full_share"),
+        ({"name": "uct", "args": {"sim": 3}}, "Did you mean 'sims'"),
+        ({"name": "math:pi"}, "is no search"),
+    ],
+)
+def test_a_search_that_cannot_play_is_refused(change, cause):
+    with pytest.raises(chancezero.UsageError, match=cause):
+        Player(search=replace(SEARCH, **change))

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support.command import CHANCEZERO, succeed
+from support.python_games import Darts
 
 import chancezero
 from chancezero.agents import Agent, agent_name, search_type
@@ -95,6 +96,26 @@ def test_gumbel_improves_on_its_model(gumbel):
     )
     assert searched > 1.2 * greedy
     assert agent_name(gumbel(sims=4), "score") == "gumbel:Gumbel sims=4 with score"
+
+
+def test_it_searches_256_actions_with_negative_rewards_and_sampled_draws(gumbel):
+    agent = chancezero.Agent(gumbel, "score", game=Darts(), sims=8, considered=256)
+    assert agent.act(agent.game.start(0)) == "Spot250"
+    data = chancezero.play(agent, games=3)
+    assert data["action"].tolist() == [250, 0] * 3
+    assert data["q"][0, 250] == pytest.approx(-1, abs=0.1)
+    values = agent.model.values([agent.game.start(0)])
+    np.testing.assert_equal(values, agent.model.values(data["state"][:1]))
+    assert (values[0, 255], np.isnan(values[0, 0])) == (-6, True)
+
+
+def test_it_sees_a_python_games_own_states(monkeypatch):
+    def hold_at_20(roots):
+        return chancezero.Decision([[20 - stake, 0.5] for _, stake in roots.states])
+
+    monkeypatch.syspath_prepend(EXAMPLES)
+    data = chancezero.play(chancezero.Agent(Scripted(hold_at_20), "score", game="pig:Pig"), 5)
+    assert 20 <= data["reward"][data["action"] == 1].min() <= data["reward"].max() <= 25
 
 
 def test_the_commands_take_it_by_name():

@@ -59,6 +59,7 @@ def make_self_play(
         replace(config.search, temperature=temperature),
         seed,
         net=net,
+        traits=algorithm.traits(config),
         make_rows=lambda played: algorithm.targets(game, net, algorithm.rows(played), rng),
         insert=insert,
         push_size=push_size(config),

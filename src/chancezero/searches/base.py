@@ -53,6 +53,7 @@ class Search:
     batches_games: ClassVar[bool] = True  # whether the model's batches grow with the games at once
     least_games: ClassVar[int] = 256  # at once, below which its time is mostly overhead
     in_runner: ClassVar[bool] = False  # whether it is the one that self-play's runner has built in
+    solves_endgames: ClassVar[bool] = False  # then an analysis with no leaves is exact
     at_random: ClassVar[bool] = False  # whether it should get a new seed for every move
 
     def __init_subclass__(cls) -> None:
@@ -75,6 +76,10 @@ class Search:
                 f"{self.name} needs one number a move, but {model.name} gives {len(model.parts)}. "
                 f"Use `expectimax` with this model, or {self.name} with `heuristic`."
             )
+
+    def endgame_only(self) -> Search | None:
+        """One that gives the model's own values, but exact ones wherever this one does."""
+        return None
 
     def decide(self, work: Work, states: States) -> Decided:
         roots, part = work.roots(states), f"search {self.name}"

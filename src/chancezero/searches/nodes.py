@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from chancezero.arrays import Flags, Floats, States, one_hot
 from chancezero.errors import UsageError
+from chancezero.games import unpack_position
 from chancezero.loaded import LoadedModel
 
 Seeds = NDArray[np.uint64]
@@ -35,8 +36,11 @@ class Work:
     """One search of a batch of roots. Each root has its own counts and random numbers, so that
     what is found for one does not depend on the others."""
 
-    def __init__(self, model: LoadedModel, seeds: Seeds, *, training: bool = False) -> None:
-        self.model, self.training = model, training
+    def __init__(
+        self, model: LoadedModel, seeds: Seeds, *, training: bool = False, hazard: float = 0
+    ) -> None:
+        """`hazard` is the engine's: what a state that has a move has survived for."""
+        self.model, self.training, self.hazard = model, training, hazard
         self.nodes = np.ones(len(seeds), np.int64)
         self.leaves = np.zeros(len(seeds), np.int64)
         self.depth = np.zeros(len(seeds), np.int64)
@@ -82,6 +86,11 @@ class Nodes:
         return Nodes(self._work, packed, root, depth)
 
     @property
+    def states(self) -> list[Any]:
+        """As the game's own methods take them. This is slow, next to the arrays."""
+        return [unpack_position(self._work.model.game, bytes(row)) for row in self.packed]
+
+    @property
     def training(self) -> bool:
         """Whether this is self-play, where a search may explore."""
         return self._work.training
@@ -108,7 +117,9 @@ class Nodes:
 
     def values(self) -> Floats:
         """[nodes]: the model's best q, and 0 where the game is over."""
-        return np.where(self._legal.any(1), self.evaluate()[0].max(1), np.float32(0))
+        alive = self._legal.any(1)
+        best = np.where(alive, self.evaluate()[0].max(1), np.float32(0))
+        return np.asarray(best + alive * self._work.hazard * (1 - best), np.float32)
 
     def random(self, count: int) -> NDArray[np.float64]:
         """[nodes, count], uniform and strictly between 0 and 1."""
@@ -133,13 +144,7 @@ class Nodes:
     ) -> tuple[Nodes, Floats, Indices, NDArray[np.float64]]:
         work, game = self._work, self._work.model.game
         moves, seeds = _legal_actions(self, actions), work.seeds(self.root)
-        found = [game.successors(self.packed[:0], moves[:0])]
-        found += [
-            game.successors(self.packed[row : row + 1], moves[row : row + 1], draws, seed)
-            for row, seed in enumerate(seeds.tolist())
-        ]
-        states, _, probabilities = map(np.concatenate, zip(*found, strict=True))
-        rows = np.repeat(np.arange(len(self)), [len(each[0]) for each in found[1:]])
+        states, rows, probabilities = game.successors(self.packed, moves, draws, seeds=seeds)
         made = map(game.apply, map(bytes, self.packed), moves.tolist())
         rewards = np.array([reward for _, reward in made], np.float32)
         children = Nodes(work, states, self.root[rows], self.depth[rows] + 1)

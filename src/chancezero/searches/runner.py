@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -149,6 +149,7 @@ class Mcts(_RunnerSearch):
     """PUCT tree search with chance nodes."""
 
     in_runner: ClassVar[bool] = True
+    solves_endgames: ClassVar[bool] = True
     sims: int = setting(
         64,
         "Simulations a move. The first expands the root, so 1 is no search.",
@@ -182,6 +183,9 @@ class Mcts(_RunnerSearch):
             endgame=self.endgame,
             classic=self.tree == "classic",
         )
+
+    def endgame_only(self) -> Mcts | None:
+        return replace(self, sims=1) if self.tree == "default" or self.sims == 1 else None
 
     def check(self, game: _engine.Game, model: Traits) -> None:
         if not model.points:
