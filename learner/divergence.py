@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from chancezero.errors import diverged
+from chancezero.pending import Deadline
 
 # The points to come are a difference of two scores, so at most twice the largest.
 _MARGIN = 10
 _REPORTS = 9  # of the learner, whose median counts, so that a spike may pass
 _DEAD_REPORTS = 3  # in a row
+_DOUBT_SECONDS = 30
 _FEWEST_GAMES = 1000  # with fewer, the large scores may all be still to come
 _RECENT_GAMES = 50_000  # a score is remembered for one to two times as many
 
@@ -22,6 +24,12 @@ class DivergenceCheck:
         self._values: deque[float] = deque(maxlen=_REPORTS)
         self._games = self._dead_reports = 0
         self._largest = self._largest_before = 0.0
+        self._absurd, self._doubt = False, Deadline(0)
+
+    @property
+    def in_doubt(self) -> bool:
+        """Whether the latest sign of either kind was bad, so that a checkpoint should wait."""
+        return bool((self._dead_reports or self._absurd) and self._doubt.remaining)
 
     def add_scores(self, ended: ArrayLike, in_flight: ArrayLike) -> None:
         """Games in flight count too, since the best ones end last."""
@@ -35,6 +43,8 @@ class DivergenceCheck:
         """Of the net's values of different positions. There is none once too large a step has
         switched off all the units of a layer, and no gradient can reach them again."""
         self._dead_reports = 0 if spread else self._dead_reports + 1
+        if self._dead_reports == 1:
+            self._doubt = Deadline(_DOUBT_SECONDS)
         if self._dead_reports == _DEAD_REPORTS:
             raise diverged("the net gives every position the same value")
 
@@ -44,7 +54,11 @@ class DivergenceCheck:
         if self._games < _FEWEST_GAMES or len(self._values) < _REPORTS:
             return
         largest, expected = max(self._largest, self._largest_before), median(self._values)
-        if expected > _MARGIN * max(largest, self._floor):
+        limit, was_absurd = _MARGIN * max(largest, self._floor), self._absurd
+        self._absurd = abs(value) > limit
+        if self._absurd and not was_absurd:
+            self._doubt = Deadline(_DOUBT_SECONDS)
+        if expected > limit:
             raise diverged(
                 f"the net expects about {expected:,.0f} points, but no recent game has won or "
                 f"lost more than {largest:,.0f}"

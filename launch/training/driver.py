@@ -73,11 +73,8 @@ class Driver:
 
     def __init__(self, job: Job, cluster: Cluster, plan: Plan, stack: ExitStack) -> None:
         self.job, self.stop, self.display = job, job.stop, job.display
-        self.config, self.folder, self.totals = config, folder, totals = (
-            job.config,
-            job.folder,
-            job.totals,
-        )
+        config, folder, totals = job.config, job.folder, job.totals
+        self.config, self.folder, self.totals = config, folder, totals
         say, origin = job.display.say, provenance()
         started = datetime.now(UTC).isoformat(timespec="seconds")
         launch = {"started": started, "seed": config.seed, "positions": totals.positions, **origin}
@@ -180,7 +177,7 @@ class Driver:
             if self.stop or progress(config.stop, totals) == 1:
                 break
             self._record(due=rows.due(totals.seconds) or prepared)
-            if saved := checkpoints.due(totals.seconds) or prepared:
+            if saved := (self.trainer.is_sound() and checkpoints.due(totals.seconds)) or prepared:
                 self._save()
             if not self._evaluation and not self.stop:
                 if generation := by_games.due(totals.games):

@@ -54,6 +54,9 @@ class SelfPlayTrainer(Trainer):
         self._await_actors()
         self._replay, self._without_targets = {}, {}
 
+    def is_sound(self) -> bool:
+        return not self._divergence.in_doubt
+
     def take_metrics(self, seconds: float) -> Metrics:
         search, working = self._config.search, self._supervisor.working
         counts, self._counts = self._counts, Counter()

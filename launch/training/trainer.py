@@ -87,6 +87,10 @@ class Trainer(ABC):
             self._supervisor.note_progress()
         return self._round(seconds, allowance)
 
+    def is_sound(self) -> bool:
+        """False while it may be diverging, and a checkpoint could be useless to resume from."""
+        return True
+
     def take_metrics(self, seconds: float) -> Metrics:
         """Of the `seconds` of training since the last call."""
         samples, self._samples = self._samples, defaultdict(list)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from chancezero.errors import RunError
+from chancezero.learner import divergence
 from chancezero.learner.divergence import DivergenceCheck
 
 POOR = np.full(1000, 1200.0)
@@ -49,3 +50,13 @@ def test_a_net_whose_values_stay_all_equal_has_diverged():
         check.add_spread(spread)
     with pytest.raises(RunError, match="diverged: the net gives every position the same value"):
         check.add_spread(0)
+
+
+def test_a_checkpoint_waits_from_a_bad_sign_until_a_good_one(monkeypatch):
+    monkeypatch.setattr(divergence, "_DOUBT_SECONDS", 1e6)
+    check, doubts = watch([1e3] * 9), []
+    for add, signs in ((check.add_value, (1e9, 1e3)), (check.add_spread, (0, 1))):
+        for sign in signs:
+            add(sign)
+            doubts.append(check.in_doubt)
+    assert doubts == [True, False, True, False]

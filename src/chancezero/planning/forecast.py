@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from chancezero.configs.schema import Config
 from chancezero.errors import UsageError
 from chancezero.hardware import Node, claim_resources, usable_cpus, usable_gpus, usable_memory
+from chancezero.learner.algorithm import make_algorithm
 from chancezero.planning.costs import time_learner, time_net
 from chancezero.planning.placement import (
     INFERENCE,
@@ -16,7 +17,7 @@ from chancezero.planning.placement import (
     ActorSpec,
     node_lines,
 )
-from chancezero.planning.plan import Plan, SelfPlayPlan, make_plan, this_machine
+from chancezero.planning.plan import Plan, SelfPlayPlan, plan_self_play, plan_table, this_machine
 from chancezero.wording import counted, warn
 
 _SECONDS = 0.5  # of each measurement
@@ -41,11 +42,12 @@ class _Limit:
 
 
 def describe_plan(config: Config, nodes: Sequence[Node]) -> str:
-    plan = make_plan(config, nodes)
-    if not isinstance(plan, SelfPlayPlan):
+    if make_algorithm(config.algorithm).standalone:
+        table = plan_table(config, nodes)
         others = f"\nIdle: {counted(len(nodes) - 1, 'node')}, since a table lives on one."
-        return f"{config.game}: {plan.describe()}.{others * (len(nodes) > 1)}"
+        return f"{config.game}: {table.describe()}.{others * (len(nodes) > 1)}"
 
+    plan = plan_self_play(config, nodes)
     config, specs = plan.config, plan.specs
     measured_gpu = bool(plan.gpus and usable_gpus(warn))
     limits = _limits(plan, measured_gpu)
