@@ -17,9 +17,9 @@ COPY . .
 RUN /opt/chancezero/bin/pip install .
 
 FROM python:3.11-slim-bookworm
-# KubeRay's health probes call wget.
+# A user's game in C++ is compiled on each node, and KubeRay's health probes call wget.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends wget \
+    && apt-get install --yes --no-install-recommends g++ wget \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --create-home --uid 1000 chancezero \
     && install --directory --owner chancezero /runs

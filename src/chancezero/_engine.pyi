@@ -155,8 +155,7 @@ class Game:
     blank_features: int
     active_features: int
     feature_shape: tuple[int, ...]  # of a Python game's `encode`; empty for sparse features
-    value_scale: float  # can be set; a native net reads it when it is made
-    says_value_scale: bool  # if not, that is a rough one from random play
+    value_scale: float  # from random play, if unsaid. A native net reads it when it is made.
     lists_outcomes: bool  # if not, `outcomes` and `successors` give SAMPLES draws in their place
     python: PythonRules | None  # of a game in Python
     # The count and the active count of each further set. It has `encode_NAME` and `NAME_model`.

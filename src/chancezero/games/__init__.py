@@ -188,5 +188,5 @@ def engine_game(game: GameChoice) -> _engine.Game:
         built_in = _engine.games[name](values)
     except ValueError as error:
         raise UsageError(str(error)) from None
-    built_in.python, built_in.says_value_scale = None, True
+    built_in.python = None
     return built_in

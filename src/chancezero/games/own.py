@@ -93,8 +93,9 @@ def read_source(name: str) -> Source:
     path = name.partition("(")[0]
     game = Registry("game", {}).find(path)
     if isinstance(game, type) and issubclass(game, Game):
-        with users_code(f"game {name}", "make it, with only plain values as arguments"):
+        with users_code(f"game {name}", "read its arguments, which must be plain values"):
             args, kwargs = arguments_in(name.partition(":")[2])
+        with users_code(f"game {name}", "make it"):
             game = game(*args, **kwargs)
     if not isinstance(game, Game):
         raise UsageError(f"{name} is not a game. Make it a subclass of chancezero.Game.")
@@ -138,7 +139,6 @@ def known_game(stored: str) -> str:
 def own_engine_game(name: str) -> _engine.Game:
     source = source_of(name)
     game = source.engine_game()
-    game.says_value_scale = game.value_scale != 0
     game.value_scale = game.value_scale or _rough_scale(source)
     if not 0 < game.value_scale < math.inf:
         raise UsageError(f"game {name}: its value scale is {game.value_scale}. Make it positive.")
