@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import chancezero
+from chancezero import _engine
 from chancezero.actors.inference import Answer, InferenceClient
 from chancezero.actors.self_play import Played, SelfPlay
 from chancezero.arrays import Rows, Trajectories, concatenate, row_count, select
@@ -238,3 +239,11 @@ def test_a_built_in_search_plays_by_its_name():
 def test_a_search_that_cannot_play_is_refused(change, cause):
     with pytest.raises(chancezero.UsageError, match=cause):
         Player(search=replace(SEARCH, **change))
+
+
+@pytest.mark.parametrize("moves", [[], [0, 0], [4], [255]])
+def test_the_runner_refuses_moves_that_do_not_fit_its_roots(moves):
+    runner = engine_game("dice").runner(_engine.SearchOptions(), seed=0, slots=1)
+    assert runner.full_roots().tolist() == [0]
+    with pytest.raises(ValueError, match="move"):
+        runner.impose(np.array(moves, np.uint8))

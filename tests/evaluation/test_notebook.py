@@ -22,7 +22,7 @@ SCORE = chancezero.load_model("score", GAME)
 
 def test_values_are_points_and_nan_where_illegal():
     expected = {"down": 0, "up": np.nan, "left": 4, "right": 4}
-    row = [expected[name] for name in SCORE._loaded.game.action_names]
+    row = [expected[name] for name in GAME.action_names]
     np.testing.assert_equal(SCORE.values([STATE]), [row])
     assert SCORE.values([]).shape == (0, 4)
 
@@ -68,6 +68,20 @@ def test_a_file_names_its_game_and_a_games_rules_are_kept(tmp_path):
     short = chancezero.make_game(GAME.name, {"win_tile": 8})
     agent = chancezero.Agent("greedy", chancezero.load_model(tmp_path, short))
     assert chancezero.play(agent, 20)["state"].max() == 2  # no tile above a 4 before the end
+
+
+def test_a_net_comes_out_as_a_module_and_an_agent_plays_step_by_step():
+    import torch
+
+    model = chancezero.load_model(random_model(GAME.name), GAME)
+    assert isinstance(model.to_torch(), torch.nn.Module)
+    agent, state, rng = chancezero.Agent("mcts", model, sims=4), STATE, np.random.default_rng(0)
+    score = 0
+    while GAME.actions(state):
+        state, reward = GAME.step(state, agent.act(state), rng)
+        score += reward
+    assert score >= 4
+    assert np.isnan(model.values([state])).all()
 
 
 def test_it_needs_neither_ray_nor_torch():

@@ -176,7 +176,6 @@ def entry_points(game, rng):
         (score, states),
         (game.mlp_model(weights), states, prior > 0),
         (runner.tell, q, prior),
-        (runner.impose, np.zeros(len(runner.full_roots()), np.uint8)),
         (runner.set_options, options),
         (runner.run, score, 1),
         (_engine.dense, activations[0], weights[1]),
