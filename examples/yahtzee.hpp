@@ -175,7 +175,7 @@ class Hands {
 
 inline const Hands kHands;
 
-// A rule of thumb, for the net to start from: a box is worth its points less its par, and an upper
+// A rule of thumb, as one of the net's inputs: a box is worth its points less its par, and an upper
 // box counts double while the bonus is in doubt. This is what the rest of a turn gains by that
 // rule.
 class Gains {
@@ -312,7 +312,7 @@ struct Game {
   static constexpr int kActiveFeatures = kBoxes + kTilings + 4;
   static constexpr int kFeatures = (kBoxes * kBoxKinds) + (kTilings * kTiles) + kMargins +
                                    (kUpperBoxes + 1) + (kBonusAt + 1) + (2 * (kBoxes + 1));
-  static constexpr float kValueScale = 25;  // about a turn, since moves differ by less than that
+  static constexpr float kValueScale = 50;  // the recipes explore by a share of this
 
   void encode(Afterstate after, std::span<Feature, kActiveFeatures> features) const {
     int next = 0, first = 0;

@@ -134,7 +134,7 @@ py::tuple successors(const G& game, const Array<std::uint8_t>& packed,
     require_legal(game, states[row], action);
     const auto afterstate = game.apply(states[row], action).afterstate;
     if (draws > 0) {
-      for (int index = 0; index < draws; ++index) next.push_back(game.draw(afterstate, rng));
+      for (int left = draws; left > 0; --left) next.push_back(game.draw(afterstate, rng));
       probabilities.resize(next.size(), 1.0 / draws);
     } else {
       const auto outcomes = outcomes_of(game, afterstate, sample_seed<G>(rng));
@@ -167,7 +167,7 @@ template <TokenGame G>
 py::tuple encode_tokens(const G& game, const Array<std::uint8_t>& packed, const Wanted& wanted) {
   using Row = std::array<Token<G::kTokenFeatures>, G::kTokens>;
   return describe_moves<Feature>(game, packed, wanted, sizeof(Row) / sizeof(Feature),
-                                 [&](const auto& after, Feature* row) {
+                                 [&](const auto& after, auto* row) {
                                    game.encode_tokens(after, *reinterpret_cast<Row*>(row));
                                  });
 }
