@@ -1,4 +1,5 @@
 # AlphaZero for 2048 with a wider net, for hours on a CPU.
+base: 2048-alphazero
 stop:
   minutes: 120
 net:

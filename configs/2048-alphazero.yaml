@@ -2,3 +2,10 @@
 # The defaults in docs/configuration.md are the rest of this recipe.
 stop:
   minutes: 10
+net:
+  name: relative
+  horizon: 300
+search:
+  all_draws: 4
+self_play:
+  lives: 4

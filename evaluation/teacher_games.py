@@ -100,12 +100,10 @@ def play_as_teacher(game: Variant, agent: Agent, seed: int, indices: range) -> S
     traits = agent.model.traits
     if not traits.points or traits.of_states or traits.myopic:
         return scores
-    rules = engine_game(game)
-    model = LoadedModel(rules, agent.model).engine
+    model = LoadedModel(engine_game(game), agent.model)
     states = replayed(game, seed, scores.results, scores.moves["action"])["state"]
     parts = np.split(states, range(_STATES_AT_ONCE, len(states), _STATES_AT_ONCE))
-    q = np.concatenate([model(part)[0] for part in parts])
-    q[~rules.legal_moves(states)] = np.nan
+    q = np.concatenate([model.values(part) for part in parts], dtype=np.float32)
     return replace(scores, moves={**scores.moves, "q": q})
 
 

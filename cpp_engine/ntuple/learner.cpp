@@ -8,9 +8,9 @@
 namespace chancezero::ntuple {
 namespace {
 
-// The error of a chance is the gradient of its cross-entropy. A sigmoid's slope is at most the
-// inverse of this, so a rate of 1 removes at most the whole error.
-constexpr float kLogitGain = 4;
+// The error of a chance is the gradient of its cross-entropy. Most chances are near 1, where the
+// sigmoid is flat. Half this gain learns more slowly, and twice as much is unstable.
+constexpr float kLogitGain = 16;
 
 // Threads call these two on one table without locks, as in Jaskowski's paper. An aligned float is
 // read and written whole, so a race costs one small step at most.

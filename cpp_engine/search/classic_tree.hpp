@@ -1,8 +1,8 @@
 // The search of the classic recipe, as published by Sorrow321/RL_2048: AlphaZero's PUCT, with
 // chance nodes that sample. It is driven like `Tree`, and the published constants are fixed.
 //
-// A leaf is worth log1p(its points to come) / 12, which is 0 once the game is over. A move is worth
-// the mean of the leaves below it. The rewards on the way to them do not count.
+// A leaf is worth log1p(its points to come) / 12, or its chance of surviving, and 0 once the game
+// is over. A move is worth the mean of the leaves below it. The rewards on the way do not count.
 #pragma once
 
 #include <algorithm>
@@ -84,15 +84,16 @@ class ClassicTree {
     return best;
   }
 
-  void expand(Values q, Values prior, const TreePolicy& /*policy*/) {
+  void expand(Values q, Values prior, const TreePolicy& policy) {
     const Index leaf = nodes_.take_leaf();
     Decision& node = nodes_[leaf];
     std::ranges::copy(prior, node.prior.begin());
     node.q = masked(q, node.legal);
-    back_up(leaf, std::log1p(std::max(best_of(node.q), 0.0F)) / kLogScale);
+    const float best = std::max(best_of(node.q), 0.0F);
+    back_up(leaf, policy.ranks ? best : std::log1p(best) / kLogScale, policy);
   }
 
-  Descent descend(const G& game, const TreePolicy& /*policy*/, Rng& rng) {
+  Descent descend(const G& game, const TreePolicy& policy, Rng& rng) {
     const Index new_node = nodes_.size();
     Index index = kRoot;
     do {
@@ -101,7 +102,7 @@ class ClassicTree {
     } while (index != new_node && nodes_[index].legal != 0);
     count_visits(index);
     if (nodes_[index].legal != 0) return Descent::kLeaf;
-    back_up(index, 0);
+    back_up(index, 0, policy);
     return Descent::kGameOver;
   }
 
@@ -159,14 +160,15 @@ class ClassicTree {
     nodes_[kRoot].simulations += 1;
   }
 
-  void back_up(Index index, float value) {
+  void back_up(Index index, float value, const TreePolicy& policy) {
     for (; index != kRoot; index = nodes_[index].parent) {
       const Decision& node = nodes_[index];
       Decision& parent = nodes_[node.parent];
       parent.valued[node.action] += 1;
       float& mean = parent.mean[node.action];
       mean += (value - mean) / parent.valued[node.action];
-      if (node.parent == kRoot) parent.q[node.action] = node.reward + std::expm1(kLogScale * mean);
+      if (node.parent != kRoot) continue;
+      parent.q[node.action] = policy.ranks ? mean : node.reward + std::expm1(kLogScale * mean);
     }
   }
 
