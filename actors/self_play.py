@@ -33,7 +33,6 @@ from chancezero.searches.nodes import Work
 from chancezero.traits import Traits
 
 _STAGGER = 200  # calls over which the first games begin: about the moves of an untrained 2048 game
-_SURVIVAL_POINTS = 100_000  # what a temperature takes sure survival to be worth
 
 
 class Played(NamedTuple):
@@ -57,7 +56,7 @@ def search_options(
         full_share=scheduled(search.full_share, progress),
         cheap_simulations=search.cheap_sims,
         exploration=search.exploration,
-        temperature=scheduled(search.temperature, progress) / (_SURVIVAL_POINTS if horizon else 1),
+        temperature=scheduled(search.temperature, progress),
         noise_share=search.noise_share,
         noise_alpha=search.noise_alpha,
         classic=search.tree == "classic",

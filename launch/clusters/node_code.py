@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from importlib import import_module
 from typing import Any
 
-import cloudpickle
+import cloudpickle  # type: ignore[import-untyped]
 
 from chancezero.hardware import probe_gpus, usable_memory
 from chancezero.launch.clusters.ray_start import visible_gpus_of_node

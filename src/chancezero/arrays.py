@@ -13,7 +13,7 @@ States: TypeAlias = NDArray[np.uint8]  # [states, state bytes]
 Flags: TypeAlias = NDArray[np.bool_]  # [states, actions]
 Actions: TypeAlias = NDArray[np.uint8]
 Places: TypeAlias = NDArray[np.int64]  # in a flat [states * actions] array
-Moves: TypeAlias = tuple[NDArray[np.int16], Floats, Places]  # see Game.encode_moves
+Moves: TypeAlias = tuple[NDArray[Any], Floats, Places]  # see Game.encode_moves
 Values: TypeAlias = tuple[Floats, Floats]  # q and prior, each [states, actions]; 0 where illegal
 Evaluator: TypeAlias = Callable[[States], Values]
 

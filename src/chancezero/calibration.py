@@ -21,6 +21,7 @@ from chancezero.errors import RunError
 from chancezero.files import cache_folder, write_atomically
 from chancezero.games.folders import game_module
 from chancezero.quantiles import Numbers
+from chancezero.traits import Traits
 
 GAMES = 250  # the opening's value then has a standard error of about 3%
 _SEED = 2**63 + 1  # of games that no evaluation is likely to play
@@ -46,6 +47,11 @@ class Calibration:
             points.flat[places] = np.maximum(points.flat[places], rewards)
         no_better = (q[:, None, :] <= q[:, :, None]) & game.legal_moves(states)[:, None, :]
         return np.asarray(np.where(no_better, points[:, None, :], -np.inf).max(2))
+
+
+def needs_calibration(game: _engine.Game, model: Traits) -> bool:
+    """Points that were learned lag only in a game that is long enough to have stages."""
+    return model.survival or (model.bootstrapped and game_module(game.name, "stages") is not None)
 
 
 def fit(

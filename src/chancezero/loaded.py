@@ -9,7 +9,7 @@ import numpy as np
 
 from chancezero import _engine
 from chancezero.arrays import Evaluator, Flags, Floats, MoveEvaluator, States
-from chancezero.calibration import Calibration, cached_fit
+from chancezero.calibration import Calibration, cached_fit, needs_calibration
 from chancezero.games import engine_game
 from chancezero.models import Model
 from chancezero.quantiles import Numbers
@@ -71,7 +71,7 @@ class LoadedModel:
     @cached_property
     def _calibration(self) -> Calibration | None:
         model = self.model
-        if not model.traits.survival:
+        if not needs_calibration(self.game, model.traits):
             return None
         if stored := model.training.get("calibration"):
             return Calibration(**stored)

@@ -10,6 +10,7 @@ class Traits:
     name: str  # for messages
     points: bool = True  # its values are shown as points, and do not just rank
     survival: bool = False  # it ranks moves by the chance of surviving, and is shown as points
+    bootstrapped: bool = False  # its q is one number, which it learned from its own later ones
     policy: bool = False
     quantiles: bool = False
     myopic: bool = False  # its q is the points of the move alone

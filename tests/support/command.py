@@ -36,6 +36,7 @@ TINY = [
     "self_play.games=64",
     "self_play.chunk=4",
     "self_play.restart_share=0",  # so that every move belongs to a game that is logged
+    "self_play.lives=0",
     "inference.mode=shared",
     "inference.cpu_backend=native",
     "replay.capacity=500_000",

@@ -31,7 +31,7 @@ def net_traits(net: NetConfig) -> Traits:
         return Traits("a quantile net", quantiles=True)
     if net.of_states:
         return Traits(f"a {net.name} net", policy=True, of_states=True)
-    return Traits("an AlphaZero net", survival=bool(net.horizon), policy=True)
+    return Traits("an AlphaZero net", survival=bool(net.horizon), bootstrapped=True, policy=True)
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,7 @@ class Layout:
 
     @property
     def traits(self) -> Traits:
-        return Traits("an n-tuple table", survival=bool(self.horizon))
+        return Traits("an n-tuple table", survival=bool(self.horizon), bootstrapped=True)
 
     def shape(self, game: str) -> TableShape:
         tile, survival = self.relative_from or 0, bool(self.horizon)

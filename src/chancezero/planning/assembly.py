@@ -20,6 +20,8 @@ from chancezero.nets.evaluators import Backend, NetEvaluator, fastest_cpu_backen
 if TYPE_CHECKING:
     from chancezero.learner.learner import Learner
 
+_SURVIVAL_SCALES = 10  # what a temperature takes sure survival to be worth, in value scales
+
 
 def push_size(config: Config) -> int:
     """In rows: half of what earns the learner its next request."""
@@ -52,6 +54,8 @@ def make_self_play(
     algorithm = make_algorithm(config.algorithm, horizon)
     rng = np.random.default_rng(seed.spawn(1)[0])
     unit = config.value_scale if config.search.temperature_unit == "scale" else 1
+    if horizon:
+        unit /= _SURVIVAL_SCALES * config.value_scale
     temperature = [unit * each for each in config.search.temperature]
     return SelfPlay(
         game,
