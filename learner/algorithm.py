@@ -44,6 +44,7 @@ class Algorithm:
     largest_push: ClassVar[int] = 16384  # rows; a call to replay costs as much as playing 500
     standalone: ClassVar[bool] = False  # it plays and learns in one process, with no GPU or replay
     unused_sections: ClassVar[tuple[str, ...]] = ("ntuple",)  # of the config
+    learns_survival: ClassVar[bool] = False  # its targets and its loss heed `horizon`
     horizon: int | None = None  # the net's, if its values are chances of surviving
 
     def __init_subclass__(cls) -> None:
@@ -60,6 +61,11 @@ class Algorithm:
             raise UsageError(
                 f"algorithm.name={name} and net.name={net.name} only work together if both value "
                 "states, or neither. For states, start from the config 2048-alphazero-classic."
+            )
+        if net.horizon and not self.learns_survival:
+            raise UsageError(
+                f"algorithm.name={name} learns points, and net.horizon asks for the chance of "
+                "surviving. Add net.horizon=null, or give the class `learns_survival = True`."
             )
         unsearched = search.cheap_sims == 1 and min(search.full_share) < 1
         if net.of_states and search.tree == "default" and unsearched:

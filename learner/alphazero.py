@@ -51,6 +51,7 @@ def lambda_returns(
 
 class AlphaZero(Algorithm):
     capturable = True
+    learns_survival = True
 
     def check(self, config: Config) -> None:
         super().check(config)

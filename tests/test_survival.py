@@ -160,6 +160,17 @@ def test_a_move_is_worth_its_reward_on_a_board_that_no_game_reached():
     assert np.nanmin(model.values(np.frombuffer(state, np.uint8)[None])) >= 131072
 
 
+def test_an_algorithm_of_points_is_not_given_chances():
+    config = load_config("2048-alphazero", ["algorithm.name=chancezero:Algorithm"])
+    with pytest.raises(UsageError, match=r"learns points.* Add net\.horizon=null"):
+        make_algorithm(config.algorithm).check(config)
+
+
+def test_a_tables_initial_points_are_not_taken_for_a_logit():
+    with pytest.raises(UsageError, match=r"Add ntuple\.horizon=null"):
+        load_config("2048-ntuple", ["ntuple.initial_value=320000"])
+
+
 @pytest.mark.parametrize(
     "recipe", ["2048-quantile", "take-it-easy-alphazero", "2048-alphazero-classic"]
 )

@@ -68,6 +68,8 @@ def hint_text(advice: Advice, adviser: Adviser, score: float | None) -> list[str
     depth = f", {advice.depth} moves deep" if advice.depth > 1 and not advice.samples else ""
     depth = ", solved exactly" if advice.chances else depth
     lines = [f"Best move: {advice.best}", "", *_table(rows), "", f"By {advice.by}{depth}."]
+    if advice.points and adviser.agent.model.traits.bootstrapped and not advice.chances:
+        lines.append("The points are those that its model goes on to score without a search.")
     return lines if advice.points else [*lines, _only_ranks(adviser)]
 
 

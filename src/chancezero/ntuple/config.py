@@ -8,6 +8,7 @@ from chancezero.ntuple.patterns import SET_NAMES, default_patterns, parse_patter
 from chancezero.settings import Setting, setting
 
 _LARGEST_TILE = 131072
+_LARGEST_LOGIT = 10  # far beyond it, every chance rounds to 1
 _PATTERNS = Setting(
     f"Any of {', '.join(f'`{name}`' for name in SET_NAMES)} and lists of cells, with `/` between "
     "them; null is `4x6/quads`, or the whole board on 2x2."
@@ -79,6 +80,11 @@ class NtupleConfig(TablePlay):
     def __post_init__(self) -> None:
         super().__post_init__()
         _check_tile("relative_from", self.relative_from)
+        if self.horizon and self.initial_value > _LARGEST_LOGIT:
+            raise UsageError(
+                f"ntuple.initial_value={self.initial_value:g} is in points, but this table learns "
+                f"to survive. Add ntuple.horizon=null, or give a logit up to {_LARGEST_LOGIT}."
+            )
         if self.learning_rate == []:
             raise UsageError("ntuple.learning_rate is empty. Give one value, or several in order.")
 
