@@ -21,8 +21,13 @@ _BEFORE_THE_KEY: Values = {
 
 
 def load_stored_config(path: Path) -> Config:
-    """A run's config.yaml."""
+    """A run's config.yaml. This runs the code of its game, so it is only for resuming."""
     return build_config(stored_values(path))
+
+
+def stored_settings(path: Path) -> dict[str, Any]:
+    """The same as nested values, for which no code of the user's is needed."""
+    return with_defaults(file_values(path))
 
 
 def stored_values(path: Path) -> Values:

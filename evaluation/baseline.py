@@ -31,9 +31,11 @@ class Baseline:
 
     def remark(self, mean: float) -> str:
         """To follow the score of an evaluation that has been measured."""
-        if not (teacher := self.known.get(_MEAN)):
+        if (teacher := self.known.get(_MEAN)) is None:
             return ""
         passed = (
             f", whom it passed at {clock(self.known[_PASSED])}" if _PASSED in self.known else ""
         )
+        if min(mean, teacher) <= 0:  # a share would mislead
+            return f": {mean - teacher:+,.2f} against the teacher{passed}"
         return f": {mean / teacher:.0%} of the teacher{passed}"

@@ -103,8 +103,7 @@ class Agent:
             raise UsageError(f"score is {score!r}. Give the points made so far.")
         loaded, states = self.model._loaded, self.model._packed([state])
         self._moves += self.search.at_random
-        seed = self._seed + self._moves
-        return self.search.analyse(loaded.game, loaded, states, seed=seed, scores=score)[0].action
+        return self.search.analysed_move(loaded, states, self._seed + self._moves, score)
 
     def __repr__(self) -> str:
         return f"<{agent_name(self.search, self.model.name)} for {self.game!r}>"

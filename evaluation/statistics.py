@@ -1,24 +1,29 @@
 """What a set of finished games amounts to."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from chancezero.arrays import Metrics, Results
 from chancezero.configs.loading import flatten
-from chancezero.games import engine_game
+from chancezero.games import as_variant, engine_game
+from chancezero.games.own import is_own
 from chancezero.quantiles import Numbers
 from chancezero.rules import Variant
 
 _HISTOGRAM_BINS = 32
 
 
-def summarise(game: str | Variant, results: Results) -> dict[str, Any]:
-    """JSON values. `moves` is the total, and `stderr` is None for a single game."""
+def summarise(
+    game: str | Variant, results: Results, milestones: Sequence[str] | None = None
+) -> dict[str, Any]:
+    """JSON values. `moves` is the total, and `stderr` is None for a single game. Given the names of
+    the game's `milestones`, it needs none of the game's code."""
+    names = engine_game(game).milestone_names if milestones is None else milestones
     scores = results["score"]
     rates = {
-        name: float(np.mean(results["milestones"] >> bit & 1))
-        for bit, name in enumerate(engine_game(game).milestone_names)
+        name: float(np.mean(results["milestones"] >> bit & 1)) for bit, name in enumerate(names)
     }
     summary = {
         "games": len(scores),
@@ -67,9 +72,14 @@ def _calibration(ranks: Numbers) -> dict[str, float]:
     return {**shares, "worst_gap": float(gaps.max())}
 
 
+def milestone_kind(game: str | Variant) -> str:
+    """Such as "tile". It runs no code of a user's game."""
+    return "milestone" if is_own(as_variant(game).name) else engine_game(game).milestone_kind
+
+
 def rates_key(game: str | Variant) -> str:
     """The summary's key for the share of games that reached each milestone: `tile_rates`."""
-    return f"{engine_game(game).milestone_kind}_rates"
+    return f"{milestone_kind(game)}_rates"
 
 
 def score_metrics(game: str | Variant, results: Results) -> Metrics:

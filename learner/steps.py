@@ -63,7 +63,7 @@ class GraphStepper(Stepper):
         batch = {}
         for name, column in examples.items():
             source = torch.from_numpy(column)
-            rows = padded_count(len(column)) if name.startswith(PADDED) else len(column)
+            rows = padded_count(len(column)) if name.startswith(f"{PADDED}/") else len(column)
             batch[name] = source.new_zeros(rows, *column.shape[1:], device=self._device)
             batch[name][: len(column)].copy_(source)
         return batch

@@ -20,5 +20,5 @@ def teachers_values(games: Rows, horizon: int | None = None) -> Floats:
     if horizon:
         lasted = points_to_come((~games["last"]).astype(np.float32), games["last"])
         q, future = np.full_like(q, np.nan), 1 - (1 - 1 / horizon) ** lasted
-    shares = np.where(one_hot(games["action"], q.shape[1]), np.float32(1), np.float32(1 - _MARGIN))
-    return np.where(np.isnan(q), future[:, None] * shares, q)
+    margins = np.float32(_MARGIN) * abs(future)[:, None] * ~one_hot(games["action"], q.shape[1])
+    return np.where(np.isnan(q), future[:, None] - margins, q)

@@ -186,3 +186,9 @@ def test_luck_and_a_notebook_count_points_and_not_chances(table):
     data = chancezero.play(chancezero.Agent("greedy", model), games=2)
     np.testing.assert_allclose(data["q"], model.values(data["state"]), rtol=1e-5)
     assert np.nanmax(data["q"][0]) > 1000
+
+
+def test_choosing_a_move_fits_no_calibration(table, monkeypatch):
+    monkeypatch.delattr("chancezero.loaded.cached_fit")
+    agent = chancezero.Agent("greedy", table, game="2048-3x3")
+    assert agent.act(state := agent.game.start(0)) in agent.game.actions(state)

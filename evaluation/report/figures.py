@@ -18,9 +18,9 @@ from chancezero.evaluation.intervals import Interval
 from chancezero.evaluation.report import canvas
 from chancezero.evaluation.report.canvas import FAINT, INK, NARROW, PAPER, Plot, set_ticks, short
 from chancezero.evaluation.report.tables import duration, percent, telling_rates
+from chancezero.evaluation.statistics import milestone_kind
 from chancezero.evaluation.sweeps.labels import grouped
 from chancezero.evaluation.sweeps.results import Ranking, Row
-from chancezero.games import engine_game
 
 MOST_ROWS = 40  # in a figure: the best
 _MOST_SERIES = 16  # in a legend
@@ -61,7 +61,7 @@ def ranking_plots(ranking: Ranking) -> list[Plot]:
     caption = f"Each histogram is scaled to its own height. The line marks the median.{best}"
     plots.append(Plot("histograms", "Distribution of scores", caption, partial(_ridges, ranking)))
     if telling_rates(ranking):
-        title = f"{engine_game(ranking.variant).milestone_kind.capitalize()} rates"
+        title = f"{milestone_kind(ranking.variant).capitalize()} rates"
         plots.append(Plot("rates", title, "", partial(_rates, ranking), on_page=False))
     return plots
 
@@ -201,7 +201,7 @@ def _rates(ranking: Ranking, width: float) -> Figure:
     for (place, column), rate in np.ndenumerate(rates):
         axes.text(column, place, percent(rate), ha="center", va="center", fontsize=7.5)
     axes.set_xticks(x, names, rotation=45 if len(names) > 10 else 0)
-    kind = engine_game(ranking.variant).milestone_kind
+    kind = milestone_kind(ranking.variant)
     axes.set_xlabel(f"percentage of games that made each {kind}")
     axes.grid(False)
     axes.spines["bottom"].set_visible(False)

@@ -8,7 +8,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from chancezero.configs.stored import load_stored_config
+from chancezero.configs.schema import StopConfig
+from chancezero.configs.stored import stored_settings
 from chancezero.errors import UsageError
 from chancezero.evaluation.report.runs import Run, gather
 from chancezero.evaluation.sweeps.folder import Record, SweepFolder
@@ -96,10 +97,10 @@ def _read_run(path: Path, label: str | None) -> Run:
         {key: value for key, value in row.items() if isinstance(value, int | float)} for row in rows
     ]
     whole = [row for row in numbers if row.keys() >= _TOTALS]
-    config = load_stored_config(folder.config)
+    config = stored_settings(folder.config)
     totals = Totals(**{key: whole[-1][key] for key in _TOTALS}) if whole else Totals()
-    finished = progress(config.stop, totals) == 1
-    return Run(path.resolve().name, label, asdict(config), whole, finished)
+    finished = progress(StopConfig(**config["stop"]), totals) == 1
+    return Run(path.resolve().name, label, config, whole, finished)
 
 
 def _gaps(cells: Sequence[CellResult]) -> list[str]:

@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 from chancezero.configs.loading import as_overrides
 from chancezero.evaluation.intervals import Difference, Interval
 from chancezero.evaluation.report.text import Column, Field, Table
+from chancezero.evaluation.statistics import milestone_kind
 from chancezero.evaluation.sweeps.results import Ranking, Row
-from chancezero.games import engine_game
 from chancezero.rules import Variant
 
 UNDECIDED = "not distinguishable"
@@ -136,7 +136,7 @@ def _ranking_note(ranking: Ranking) -> str:
 
 
 def _kind(ranking: Ranking) -> str:
-    return engine_game(ranking.variant).milestone_kind
+    return milestone_kind(ranking.variant)
 
 
 def _most_telling(ranking: Ranking) -> list[str]:

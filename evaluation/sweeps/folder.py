@@ -16,6 +16,8 @@ import filelock
 from chancezero.errors import UsageError
 from chancezero.evaluation.sweeps.store import GameStore
 from chancezero.files import write_atomically
+from chancezero.games import engine_game
+from chancezero.games.own import is_own
 from chancezero.rules import Rules, Variant
 
 _VERSION = 1
@@ -46,6 +48,14 @@ class Cell:
     error: str | None = None
     settings: dict[str, Any] = field(default_factory=dict)  # that vary, beside options and rules
     code: dict[str, str] = field(default_factory=dict)  # by each part of the user's: its digest
+    own_milestones: list[str] = field(default_factory=list)  # of a user's game
+
+    @property
+    def milestones(self) -> list[str]:
+        """Their names. A report runs no code of a user's game."""
+        if is_own(self.game):
+            return self.own_milestones
+        return engine_game(self.variant).milestone_names
 
     @property
     def variant(self) -> Variant:

@@ -31,9 +31,11 @@ from chancezero.evaluation.sweeps.timing import time_a_state
 from chancezero.evaluation.sweeps.trainings import Training, Trainings
 from chancezero.exact.model import ExactModel
 from chancezero.games import engine_game
+from chancezero.games.own import is_own
 from chancezero.models import (
     BUILTIN_MODELS,
     MODEL_FILE,
+    is_named,
     load_model,
     open_model,
 )
@@ -271,11 +273,12 @@ class SweepPlan:
             made = agent.model.training
             config = made.get("config")
             totals = {name: made[name] for name in _TOTALS if name in made}
+            function = model if is_named(model) else None
             cell = replace(
                 self._cell(point, variant, agent.search, source),
                 model=source.name if model is None else str(model),
                 model_digest=agent.model.digest(),
-                code=self._code_digests((variant.name, point.search, *point.settings)),
+                code=self._code_digests((variant.name, point.search, function, *point.settings)),
                 training={**({"seed": config.get("seed")} if config else {}), **totals},
             )
             perfect = agent.model.traits.perfect
@@ -305,6 +308,7 @@ class SweepPlan:
             games=point.cell.games,
             run=source.name,
             curve=source.curve,
+            own_milestones=engine_game(variant).milestone_names if is_own(variant.name) else [],
         )
 
 

@@ -26,7 +26,6 @@ from chancezero.evaluation.statistics import summarise
 from chancezero.evaluation.sweeps.folder import Cell, Record, SweepFolder
 from chancezero.evaluation.sweeps.labels import distinct, grouped
 from chancezero.evaluation.sweeps.store import GameStore
-from chancezero.games import engine_game
 from chancezero.rules import Variant
 
 MOST_ROWS_IN_PAIRS = 40  # of more, only neighbours are compared, though corrected for every pair
@@ -143,7 +142,7 @@ def _cell_result(number: int, cell: Cell, store: GameStore) -> CellResult:
     if not (summary := _summary(cell, store)):
         return CellResult(number, cell, store, {}, None)
     games = _games_in([store], summary["games"])
-    return CellResult(number, cell, store, summary, _estimates(cell.variant, games))
+    return CellResult(number, cell, store, summary, _estimates(cell, games))
 
 
 def _summary(cell: Cell, store: GameStore) -> dict[str, Any]:
@@ -151,7 +150,7 @@ def _summary(cell: Cell, store: GameStore) -> dict[str, Any]:
         return {}
     if (results := store.read(cell.games, set(store.columns()) - {"index"})) is None:
         return {}
-    summary = summarise(cell.variant, results)
+    summary = summarise(cell.variant, results, cell.milestones)
     seconds, best = float(results["seconds"].sum(dtype=np.float64)), int(results["score"].argmax())
     return summary | {
         "seconds": seconds,
@@ -160,7 +159,7 @@ def _summary(cell: Cell, store: GameStore) -> dict[str, Any]:
     }
 
 
-def _estimates(variant: Variant, games: Results) -> Estimates:
+def _estimates(cell: Cell, games: Results) -> Estimates:
     """`games` is [runs, games]."""
     columns, scores = games.dtype.names or (), games["score"]
     return Estimates(
@@ -170,7 +169,7 @@ def _estimates(variant: Variant, games: Results) -> Estimates:
         median=median_interval(scores),
         rates={
             name: rate_interval(games["milestones"] & (1 << bit) != 0)
-            for bit, name in enumerate(engine_game(variant).milestone_names)
+            for bit, name in enumerate(cell.milestones)
         },
         regret=mean_interval(games["regret"]) if "regret" in columns else None,
     )
@@ -218,7 +217,7 @@ def _row(label: str, cells: list[CellResult], edges: Sample) -> Row:
     runs = grouped(cells, lambda each: each.cell.run)
     finals = [run[-1] for run in runs]
     games = _games_of(finals)
-    estimates = finals[0].estimates if len(runs) == 1 else _estimates(cells[0].cell.variant, games)
+    estimates = finals[0].estimates if len(runs) == 1 else _estimates(cells[0].cell, games)
     assert estimates is not None
     curve = None
     if cells[0].cell.curve:

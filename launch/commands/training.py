@@ -56,7 +56,7 @@ def _train(options: Namespace) -> None:
 
 def _sync(options: Namespace) -> None:
     from chancezero.configs.schema import WandbConfig
-    from chancezero.configs.stored import load_stored_config
+    from chancezero.configs.stored import stored_settings
     from chancezero.evaluation.sweeps.folder import SweepFolder
     from chancezero.runs.folder import RunFolder
     from chancezero.tracking.tracker import sync
@@ -67,5 +67,5 @@ def _sync(options: Namespace) -> None:
         return
     folder = RunFolder(options.run)
     folder.read_record()
-    config = load_stored_config(folder.config)
-    sync(config.wandb, folder.path, *folder.tracked_run(config), print)
+    config = stored_settings(folder.config)
+    sync(WandbConfig(**config["wandb"]), folder.path, *folder.tracked_run(config), print)

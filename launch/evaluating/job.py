@@ -20,7 +20,7 @@ from chancezero.launch.clusters.addresses import check_address
 from chancezero.launch.clusters.connection import is_embedded, open_ray
 from chancezero.launch.signals import deferred_signals
 from chancezero.launch.terminal import Display
-from chancezero.models import ModelSource
+from chancezero.models import ModelSource, is_named
 from chancezero.rules import Variant
 from chancezero.wording import warn
 
@@ -67,6 +67,9 @@ def run_evaluation(
     shared_bytes += exact.shared_bytes() if exact and exact != agent.model else 0
 
     function = f"{getattr(model, '__module__', '')}:function" if callable(model) else ""
+    # An `Agent` comes with its net already allowed, so the settings need not name that.
+    net = agent.model.description().get("net", {}).get("name")
+    parts = [variant.name, agent.search.name, model if is_named(model) else function, net]
 
     from chancezero.launch.evaluating.tasks import Evaluation  # imports Ray
 
@@ -80,7 +83,7 @@ def run_evaluation(
             say=display.say,
             shared_bytes=shared_bytes,
             stop=stop,
-            settings=[variant.name, agent.search.name, function, *settings],
+            settings=[*parts, *settings],
         ) as ray,
     ):
         for line in typed_lists(settings, variant, agent.search):

@@ -85,7 +85,7 @@ class Driver:
 
         rows = job.checkpoint.metrics_rows if job.checkpoint else 0
         self._log = stack.enter_context(closing(MetricsLog(folder.metrics, rows)))
-        tracker = Tracker(config.wandb, folder.path, *folder.tracked_run(config), say)
+        tracker = Tracker(config.wandb, folder.path, *folder.tracked_run(asdict(config)), say)
         stack.push(
             lambda _, error, __: tracker.close(
                 folder.model if folder.model.exists() else None,

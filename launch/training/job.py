@@ -198,7 +198,7 @@ def _launch(job: Job, address: str | None, plan: Plan | None) -> dict[str, Any] 
             logs=job.folder.logs,
             shared_bytes=shared + (plan.shared_bytes if plan else 0),
             stop=job.stop,
-            settings=flatten(job.config).values(),
+            settings=[v for key, v in flatten(config).items() if not key.startswith("wandb.")],
         ) as cluster,
     ):
         # Ray takes most of a second to import, which a mistake in the job should not wait for.

@@ -21,6 +21,7 @@ from chancezero.arrays import (
     under_prefix,
     with_prefix,
 )
+from chancezero.games import engine_game
 from chancezero.launch.hosting import roles
 from chancezero.launch.hosting.actor import Control, Peers, Report
 from chancezero.launch.hosting.supervisor import Instance, start_actor
@@ -43,7 +44,12 @@ class SelfPlayTrainer(Trainer):
         self._games: dict[ActorSpec, Rows] = {}  # by the place that plays them, or will
         self._spare_games: list[Rows] = []
         self._without_targets: Rows = {}
-        if games := under_prefix("games", snapshot):
+        games = under_prefix("games", snapshot)
+        room = len(engine_game(self._config.variant).start(0))
+        if games and games["state"].shape[1] != room:  # as after a change of `state_bytes`
+            self._say("The game's positions have another size now, so replay and games start anew.")
+            self._replay = {}
+        elif games:
             # Version 1 did not say which games were restarted, so any may have been.
             restarted = np.full(row_count(games), self._config.self_play.restart_share > 0)
             self._spare_games = [{"restarted": restarted, **games}]

@@ -138,3 +138,17 @@ def test_a_folder_with_nothing_to_report_exits_with_2(files, words, tmp_path, ca
     assert main(["report", str(folder)]) == 2
     assert words in capsys.readouterr().err
     assert not (folder / "report").exists()
+
+
+@pytest.mark.parametrize("game", ["absent:Game", "absent.hpp"])
+def test_a_report_runs_no_code_of_a_users_game(game, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    folder, record = played(f"game: {GAME}\ngames: 20\nagent: random")
+    (cell,) = record.cells
+    cell.game, cell.own_milestones = game, [f"goal{name}" for name in cell.milestones]
+    folder.write_record(record)
+    config = make_run("run", 0) / "config.yaml"
+    config.write_text(config.read_text().replace(GAME, game))
+    assert main(["report", "sweep", "run"]) == 0
+    tables = Path("report/tables.md").read_text()
+    assert (f"Training runs of {game}" in tables, "goal16" in tables) == (True, True)

@@ -31,7 +31,7 @@ class Shop(chancezero.Game):
 
 keys = {"game": Shop(5), "stop.minutes": None, "resources.cpus": 1, "wandb.mode": "disabled"}
 keys |= {"eval.final_games": 10, "eval.final_agent": "greedy"}
-for positions in (500, 1000):
+for positions, Shop.state_bytes in ((500, None), (750, None), (1000, 64)):
     run = chancezero.train("alphazero", keys | {"stop.positions": positions}, run="run", quiet=True)
 print(run.positions >= 1000, chancezero.evaluate(Shop(5), "greedy", run.model, cpus=1)["mean"])
 """

@@ -12,6 +12,7 @@ from chancezero.configs.schema import AlgorithmConfig, LearnerConfig
 from chancezero.games import engine_game
 from chancezero.learner.algorithm import make_algorithm
 from chancezero.learner.learner import Learner
+from chancezero.learner.teachers_values import teachers_values
 from chancezero.loaded import LoadedModel
 from chancezero.models import NetModel
 from chancezero.nets.config import NetConfig
@@ -85,3 +86,8 @@ def test_a_learner_that_took_anothers_place_says_where_to_go_on(tmp_path):
         second.pretrain(dataset.rows(5 * REQUEST, REQUEST), 5 * REQUEST, 600, 0, 1) == 2 * REQUEST
     )
     assert second.weights()[1] == 4
+
+
+def test_the_teachers_move_is_the_best_where_it_lost_points():
+    games = {"q": np.full((2, 2), np.nan), "action": np.array([0, 1]), "future": np.array([4, -4])}
+    assert teachers_values(games).tolist() == [[4, 2], [-6, -4]]

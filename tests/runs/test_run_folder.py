@@ -3,7 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from chancezero.configs.loading import load_config
 from chancezero.configs.schema import Config
+from chancezero.errors import UsageError
 from chancezero.runs import folder as run_folder
 from chancezero.runs.checkpoints import Checkpoint, Totals, numbered_files, save_checkpoint
 from chancezero.runs.folder import RunFolder
@@ -51,3 +53,27 @@ def test_a_damaged_checkpoint_from_before_self_play_has_others_behind_it(tmp_pat
     folder.begin(checkpoint, {})
     assert numbered_files(folder.checkpoints) == whole
     assert newest.with_suffix(".damaged").exists()
+
+
+def resume_point(path, saved, config):
+    (folder := RunFolder(path)).begin(None, {})
+    save_checkpoint(folder.checkpoints, Checkpoint(saved, Totals(), 0, False, {}), keep=1)
+    return folder.resume_point(config, print)
+
+
+@pytest.mark.parametrize(
+    "change", ["net.horizon=7", "net.input=cells", "net.args.heads=2", "ntuple.horizon=7"]
+)
+def test_a_resume_cannot_change_what_the_weights_mean(change, tmp_path):
+    is_net = change.startswith("net.")
+    recipe, own = ("2048-alphazero", ["net.name=my:Net"]) if is_net else ("2048-ntuple", [])
+    with pytest.raises(UsageError, match=f"trained with {change.partition('=')[0]}="):
+        resume_point(
+            tmp_path, asdict(load_config(recipe, own)), load_config(recipe, [*own, change])
+        )
+
+
+def test_a_run_resumes_with_its_header_in_another_place(tmp_path):
+    config = Config()
+    config.game = "/new/game.hpp"
+    assert resume_point(tmp_path, asdict(config) | {"game": "old/game.hpp"}, config)

@@ -29,6 +29,7 @@ class Architecture:
     body: ClassVar[str | None] = None
     native: ClassVar[bool] = False
     of_states: ClassVar[bool] = False  # it values states, and not the afterstate of each move
+    reads_tokens: ClassVar[bool] = False  # the game's, in place of its features
 
     def __init__(self, game: _engine.Game, config: NetConfig) -> None:
         self.game = game

@@ -94,6 +94,10 @@ class NetConfig:
         return self._kind.of_states
 
     @property
+    def reads_tokens(self) -> bool:
+        return self._kind.reads_tokens
+
+    @property
     def imported(self) -> bool:
         """Whether it is a user's class."""
         return is_import_path(self.name)

@@ -32,7 +32,7 @@ class FreeNet:
     def __init__(self, game: _engine.Game, net: NetConfig) -> None:
         self.moves = 0
         self._actions = len(game.action_names)
-        self._widths = net.quantiles, game.tokens * CLAIMS * (net.name == "lines")
+        self._widths = net.quantiles, game.tokens * CLAIMS * net.reads_tokens
 
     def load(self, weights: Weights) -> None:
         pass
@@ -172,7 +172,8 @@ def _some_request(config: Config) -> Rows:
 
 def _rows_and_seconds(config: Config, net: FreeNet) -> tuple[Rows, float]:
     """What replay would hold of a few games, and the seconds that a row took to make."""
-    game, algorithm = engine_game(config.variant), make_algorithm(config.algorithm)
+    game = engine_game(config.variant)
+    algorithm = make_algorithm(config.algorithm, config.net.horizon)
     options = _engine.SearchOptions(simulations=8, full_share=config.search.full_share[0])
     runner = game.runner(options, seed=0, slots=64, chunk=19, whole_games=algorithm.whole_games)
     while not len(trajectories := runner.take_trajectories()):

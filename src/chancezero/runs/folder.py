@@ -7,7 +7,7 @@ import secrets
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, replace
+from dataclasses import fields, replace
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,9 @@ from chancezero.configs.schema import Config, unused_sections
 from chancezero.configs.stored import stored_values, with_defaults
 from chancezero.errors import RunError, UsageError
 from chancezero.files import TEMPORARY_SUFFIX, write_atomically
+from chancezero.games.own import same_game
 from chancezero.models import MODEL_FILE
+from chancezero.ntuple.layout import Layout
 from chancezero.runs.checkpoints import (
     Checkpoint,
     newest_checkpoint,
@@ -27,12 +29,11 @@ from chancezero.runs.checkpoints import (
 )
 from chancezero.tracking.metrics_log import METRICS_FILE, read_rows
 
-# The saved weights and replay rows mean something only under these, and the rules.
-FIXED_KEYS = (
-    *("game", "seed", "algorithm.name", "learner.optimizer"),
-    *("net.name", "net.widths", "net.quantiles", "net.value_scale"),
-    *("ntuple.patterns", "ntuple.stages", "ntuple.initial_value", "ntuple.relative_from"),
-)
+# The saved weights and replay rows mean something only under these keys and sections.
+_FIXED = {
+    *("game", "rules", "seed", "algorithm.name", "learner.optimizer", "net"),
+    *(f"ntuple.{each.name}" for each in fields(Layout)),
+}
 _RECORD_VERSION = 1
 _LOCK_FILE = ".lock"
 
@@ -137,7 +138,9 @@ class RunFolder:
         for key, (old, new) in changed_keys(checkpoint, config).items():
             if key == "ntuple.patterns" and _same_patterns(config, checkpoint.config):
                 continue
-            if key in FIXED_KEYS or key.startswith("rules."):
+            if key == "game" and same_game(config.game, checkpoint.config["game"]):
+                continue
+            if _FIXED & {key, key.partition(".")[0]}:
                 raise UsageError(
                     f"{self.path} was trained with {key}={old}, and cannot resume with {new}. "
                     "Leave that key as it was, or choose another --run folder."
@@ -189,10 +192,10 @@ class RunFolder:
             raise UsageError(f"{self.record} has format version {version}. Upgrade chancezero.")
         return record
 
-    def tracked_run(self, config: Config) -> tuple[str, dict[str, Any]]:
+    def tracked_run(self, config: dict[str, Any]) -> tuple[str, dict[str, Any]]:
         """The id and the config under which W&B shows the run."""
         record = self.read_record()
-        return record["id"], {**asdict(config), "launch": record["launches"][-1]}
+        return record["id"], {**config, "launch": record["launches"][-1]}
 
     def _remove_if_unused(self) -> None:
         """A start that fails early, as on a wrong address, leaves no empty folder."""

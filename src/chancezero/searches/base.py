@@ -138,6 +138,11 @@ class Search:
         opening = opening or game.start(seed % 2**64)
         return self._chosen(replace(found, values=values), model, so_far, opening)
 
+    def analysed_move(self, model: LoadedModel, state: States, seed: int, score: float) -> Any:
+        """That of `analyse` in one state. It shows no points, so it costs no calibration."""
+        found, opening = self._analyse(model, state, seed, None), model.game.start(seed % 2**64)
+        return self._chosen(found, model, np.full(1, score, float), opening)[0].action
+
     def _analyse(
         self, model: LoadedModel, states: States, seed: int, seconds: float | None
     ) -> Analyses:

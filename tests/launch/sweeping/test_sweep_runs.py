@@ -1,6 +1,7 @@
 """How a sweep finds its training runs again."""
 
 import shutil
+import sys
 import tarfile
 from pathlib import Path
 
@@ -202,3 +203,13 @@ def test_an_edit_to_a_users_part_trains_anew(monkeypatch):
     assert begun(text) == [True]
     Path("edited_algorithm.py").write_text(f"{code}Mine.replay_batches = 8")
     assert begun(text) == [False]
+
+
+def test_the_games_of_a_value_function_are_known_by_its_code(monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    keys = set()
+    for value in (0, 1):
+        Path("swept_values.py").write_text(f"def flat(batch): return [{value}] * len(batch)")
+        ((cell, _),) = plan_of(f"game: {GAME}\nagent: greedy\nmodel: swept_values:flat").cells(0)
+        keys.add(cell.key)
+    assert len(keys) == 2

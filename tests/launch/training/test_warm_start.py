@@ -123,3 +123,7 @@ def test_the_teacher_is_passed_once_by_the_first_evaluation_above_it():
         "teacher/passed_positions": 2,
     }
     assert resumed.remark(60) == ": 120% of the teacher, whom it passed at 1:10"
+
+
+def test_a_teacher_that_loses_points_is_compared_by_the_difference():
+    assert Baseline([{"teacher/mean": -10}]).remark(-5) == ": +5.00 against the teacher"

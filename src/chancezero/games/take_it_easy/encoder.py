@@ -46,7 +46,7 @@ _Table = NDArray[np.int64]
 
 
 def make_encoder(game: _engine.Game, net: NetConfig) -> Encoder:
-    return TakeItEasy(game, tokens=net.name == "lines")
+    return TakeItEasy(game, tokens=net.reads_tokens)
 
 
 class TakeItEasy(Encoder):

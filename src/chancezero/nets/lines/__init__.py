@@ -39,6 +39,7 @@ GUESS_GAIN = 4.0
 
 class LinesArchitecture(NativeArchitecture):
     module = "chancezero.nets.lines.module:Lines"
+    reads_tokens = True
 
     def check(self) -> None:
         super().check()
