@@ -67,6 +67,7 @@ class Algorithm:
                 f"algorithm.name={name} learns points, and net.horizon asks for the chance of "
                 "surviving. Add net.horizon=null, or give the class `learns_survival = True`."
             )
+        check_survival(config, "net.horizon", net.horizon)
         unsearched = search.cheap_sims == 1 and min(search.full_share) < 1
         if net.of_states and search.tree == "default" and unsearched:
             raise UsageError(
@@ -124,6 +125,14 @@ class Algorithm:
         learner = {"steps": np.array(0), **with_prefix("net", model.weights)}
         shape = {f"net.{key}": value for key, value in asdict(model.net).items()}
         return shape, with_prefix("learner", learner)
+
+
+def check_survival(config: Config, key: str, horizon: int | None) -> None:
+    if horizon and config.rules.win_tile:
+        raise UsageError(
+            f"with {key} the longest game is the best, so it would learn to avoid rules.win_tile. "
+            f"Add {key}=null."
+        )
 
 
 def make_algorithm(config: AlgorithmConfig, horizon: int | None = None) -> Algorithm:

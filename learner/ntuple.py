@@ -17,7 +17,7 @@ from chancezero.large_arrays import (
     unpack_into,
     zeros_on_huge_pages,
 )
-from chancezero.learner.algorithm import Algorithm, Shape
+from chancezero.learner.algorithm import Algorithm, Shape, check_survival
 from chancezero.models import TrainedModel
 from chancezero.ntuple.config import NtupleConfig
 from chancezero.ntuple.layout import Layout
@@ -39,6 +39,7 @@ class Ntuple(Algorithm):
 
     def check(self, config: Config) -> None:
         config.ntuple.layout(config.game)
+        check_survival(config, "ntuple.horizon", config.ntuple.horizon)
         if config.teacher.wanted:
             raise UsageError(
                 "an n-tuple table learns only from its own games. Leave out teacher.*, or "

@@ -9,6 +9,7 @@ from support.roles import noisy_net, some_states
 
 import chancezero
 from chancezero import _engine, calibration
+from chancezero.actors.inference import Inference, InferenceClient
 from chancezero.agents import Agent
 from chancezero.arrays import points_to_come
 from chancezero.configs.loading import load_config
@@ -23,6 +24,7 @@ from chancezero.models import NetModel
 from chancezero.nets.config import NetConfig
 from chancezero.nets.evaluators import make_evaluator
 from chancezero.nets.modules import weights_of
+from chancezero.planning.assembly import make_evaluators, make_self_play
 from chancezero.searches.depth import Expectimax
 from chancezero.searches.runner import Greedy, Mcts
 
@@ -164,6 +166,25 @@ def test_an_algorithm_of_points_is_not_given_chances():
     config = load_config("2048-alphazero", ["algorithm.name=chancezero:Algorithm"])
     with pytest.raises(UsageError, match=r"learns points.* Add net\.horizon=null"):
         make_algorithm(config.algorithm).check(config)
+
+
+@pytest.mark.parametrize("recipe", ["2048-alphazero", "2048-ntuple"])
+def test_a_win_is_not_learned_as_a_death(recipe):
+    with pytest.raises(UsageError, match=r"avoid rules\.win_tile"):
+        load_config(recipe, ["rules.win_tile=2048"])
+
+
+def test_an_engine_search_in_self_play_gives_chances_and_not_points():
+    overrides = ["game=2048-3x3", "search.name=expectimax", "search.full_share=1"]
+    config = load_config("2048-alphazero", [*overrides, "self_play.games=16", "learner.batch=8"])
+    inference, pushed = Inference(make_evaluators(config, False, 1)), []
+    inference.set_weights(weights_of(noisy_net(config.game, config.net)), 0)
+    net, seed = InferenceClient(inference.answer), np.random.SeedSequence(0)
+    self_play = make_self_play(config, seed, net, pushed.append)
+    while not pushed:
+        self_play.step(0)
+    assert pushed[0]["policy"].any()
+    assert 0 < np.nanmax(pushed[0]["q"]) <= 1
 
 
 def test_a_tables_initial_points_are_not_taken_for_a_logit():

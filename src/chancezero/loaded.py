@@ -75,8 +75,10 @@ class LoadedModel:
             return None
         if stored := model.training.get("calibration"):
             return Calibration(**stored)
+        if (digest := model.digest()) is None:  # a net in training, whose own q is learned from
+            return None
         own = LoadedModel(engine_game(Variant(self.game.name, model.rules)), model, gpu=self._gpu)
-        key = model.digest(), self.game.name, model.rules
+        key = digest, self.game.name, model.rules
         return cached_fit(own.game, own.engine, key, survival=model.traits.survival)
 
     @cached_property
