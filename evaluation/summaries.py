@@ -89,14 +89,16 @@ def _regret_fields(regret: dict[str, Any]) -> dict[str, str]:
 
 
 def _board_lines(text: str) -> list[str]:
-    """A game's text has "/" between rows."""
+    """A game's text has "/" between rows, if it is a board at all."""
+    if "/" not in text:
+        return [text]
     rows = [row.split() for row in text.split("/")]
-    width = max(len(cell) for row in rows for cell in row)
+    width = max((len(cell) for row in rows for cell in row), default=0)
     return [" ".join(cell.rjust(width) for cell in row) for row in rows]
 
 
 def _points(value: float) -> str:
-    return f"{value:,.0f}" if value >= 1000 else f"{value:.2f}"
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.2f}"
 
 
 def _duration(seconds: float) -> str:
@@ -106,7 +108,7 @@ def _duration(seconds: float) -> str:
 
 def _mean(summary: dict[str, Any]) -> str:
     mean, error = summary["mean"], summary["stderr"]
-    digits = 0 if mean >= 1000 else 2
+    digits = 0 if abs(mean) >= 1000 else 2
     return _points(mean) + ("" if error is None else f" +/- {error:,.{digits}f}")
 
 

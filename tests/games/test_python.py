@@ -112,6 +112,8 @@ FAULTS = {
     "reward must be finite": {"apply": lambda self, state, action: (action, np.nan)},
     r"ZeroDivisionError.*test_python.py:\d+": {"apply": lambda self, state, action: 1 / 0},
     "apply gives two answers": {"apply": lambda self, state, action: ("take", random.random())},
+    r"pairs \(state, probability\)": {"outcomes": lambda self, after: [(1, "over")]},
+    "unlike 'over'": {"outcomes": lambda self, after: {"over": 1}},
     "sum to 0.9,": {"outcomes": lambda self, after: [("over", 0.9)]},
     "though its probability is 0.5": {"draw": lambda self, after, rng: "over"},
     "none of the outcomes": {"draw": lambda self, after, rng: "lost"},
@@ -146,6 +148,10 @@ def test_an_objects_name_makes_the_same_game_again():
     name = as_variant(Coin(prize=9)).name
     assert name == "support.python_games:Coin(prize=9)"
     assert make_game(name).prize == 9
+
+
+def test_a_game_is_shown_as_its_call():
+    assert [repr(Coin()), repr(Coin(prize=9))] == ["Coin()", "Coin(prize=9)"]
 
 
 def test_only_a_game_is_called(tmp_path):

@@ -1,5 +1,6 @@
 import copy
 import io
+import sys
 
 import numpy as np
 import pytest
@@ -11,6 +12,16 @@ from chancezero.loaded import LoadedModel
 from chancezero.models import NetModel, open_model
 from chancezero.nets.config import NetConfig
 from chancezero.nets.modules import weights_of
+
+CELLS = NetConfig("exported:Cells", [16], input="cells")
+
+
+class Cells(torch.nn.Linear):
+    def __init__(self, inputs, outputs, widths):
+        super().__init__(inputs, outputs)
+
+    def forward(self, cells):
+        return super().forward(cells.float()) ** 2 + 1  # above 0, for a relative tolerance
 
 
 def noisy(game, net):
@@ -33,9 +44,13 @@ def copies(module, example):
         ("take-it-easy", "pretrained"),
         ("2048-3x3", SMALL_CONV),
         ("2048-3x3", NetConfig("dense", [16], horizon=50)),
+        ("2048", CELLS),
+        ("2048-3x3", CELLS),
+        ("take-it-easy", CELLS),
     ],
 )
-def test_a_module_and_its_copies_give_the_models_q(name, source):
+def test_a_module_and_its_copies_give_the_models_q(name, source, monkeypatch):
+    monkeypatch.setitem(sys.modules, "exported", sys.modules[__name__])
     model = open_model(source, name) if isinstance(source, str) else noisy(name, source)
     game, states = engine_game(name), some_states(name, 10, moves=5)
     expected = np.where(

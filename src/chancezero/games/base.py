@@ -80,6 +80,10 @@ class Game:
             return codec_of(self).from_text(text)
         return _as_tuples(text.tolist() if hasattr(text, "tolist") else text)
 
+    def __repr__(self) -> str:
+        call = call_of(self).partition(":")[2]
+        return call if call.endswith(")") else f"{call}()"
+
     def _lacks(self, method: str) -> UsageError:
         return UsageError(f"the game {type(self).__name__} has no method {method}. Write one.")
 

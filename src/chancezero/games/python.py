@@ -188,8 +188,15 @@ class PythonRules:
 
     def _distribution(self, outcomes: Any) -> list[tuple[bytes, float]]:
         shares: dict[bytes, float] = {}
-        for state, probability in outcomes:
-            if not probability >= 0:
+        for outcome in outcomes:
+            try:
+                state, probability = outcome
+                possible = probability >= 0
+            except (TypeError, ValueError):
+                raise ValueError(
+                    f"it must give pairs (state, probability), unlike {outcome!r:.200}"
+                ) from None
+            if not possible:
                 raise ValueError(f"a probability cannot be {probability}")
             packed = self.pack(state)
             shares[packed] = shares.get(packed, 0) + float(probability)

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from chancezero import _engine
 from chancezero.arrays import Weights
+from chancezero.games.folders import game_module
 from chancezero.nets.base import Net
 from chancezero.nets.config import NetConfig
 from chancezero.nets.modules import load_weights, make_net
@@ -34,6 +35,8 @@ def to_torch(game: _engine.Game, config: NetConfig, weights: Weights) -> nn.Modu
     """Where only the engine can make the game's moves, the module takes the net's own inputs."""
     net = make_net(game, config)
     load_weights(net, weights)
+    if net.encoder is None and (encoders := game_module(game.name, "encoder")):
+        net.encoder = encoders.make_encoder(game, config)  # in play, the engine gives the cells
     # The engine's objects can be neither pickled nor traced.
     facts = SimpleNamespace(**{name: getattr(game, name) for name in _FACTS})
     net.game = net.architecture.game = cast("_engine.Game", facts)

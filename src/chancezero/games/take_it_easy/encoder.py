@@ -46,12 +46,13 @@ _Table = NDArray[np.int64]
 
 
 def make_encoder(game: _engine.Game, net: NetConfig) -> Encoder:
-    return TakeItEasy(game, tokens=net.reads_tokens)
+    return TakeItEasy(game, tokens=net.reads_tokens, raw=net.input == "cells")
 
 
 class TakeItEasy(Encoder):
-    def __init__(self, game: _engine.Game, *, tokens: bool) -> None:
+    def __init__(self, game: _engine.Game, *, tokens: bool, raw: bool = False) -> None:
         super().__init__()
+        self._raw = raw
         lines = _lines(game.name)
         self.lines = constant(np.arange(_LINES))
         self.through = constant(lines.through)
@@ -73,7 +74,7 @@ class TakeItEasy(Encoder):
         boards = boards.scatter(1, actions[:, None], hands)
         codes = self.digits[self.pieces + boards[:, self.spaces]].sum(2)
         rewards = self.paid[self.lines, codes].gather(1, self.through[actions]).sum(1)
-        return self.features(boards, codes), rewards
+        return boards.short() if self._raw else self.features(boards, codes), rewards
 
 
 class _Lines(NamedTuple):

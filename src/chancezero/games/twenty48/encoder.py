@@ -31,12 +31,13 @@ _FIRST_RELATIVE, _TOP, _MOST_DOUBLINGS = 7, 15, 4  # exponents: see relative_vie
 
 
 def make_encoder(game: _engine.Game, net: NetConfig) -> Encoder:
-    return Twenty48(game, net.name)
+    return Twenty48(game, net.name, raw=net.input == "cells")
 
 
 class Twenty48(Encoder):
-    def __init__(self, game: _engine.Game, net: str) -> None:
+    def __init__(self, game: _engine.Game, net: str, *, raw: bool = False) -> None:
         super().__init__()
+        self._raw = raw
         self._cell_kinds = game.cell_kinds
         self._actions = len(game.action_names)
         grid = np.arange(_CELLS).reshape(_STRIDE, _STRIDE)[: game.side, : game.side]
@@ -76,8 +77,11 @@ class Twenty48(Encoder):
         codes = (states.gather(1, cells.flatten(1)).view_as(cells) * self.places).sum(2)
         # An image of the afterstate, which has the same canonical board.
         image = self.slid[codes].flatten(1)
+        rewards = self.points[codes].sum(1)
+        if self._raw:
+            return states.scatter(1, cells.flatten(1), image).short(), rewards
         board = self.canonical(image).clamp(max=_TILE_KINDS - 1).long()
-        return self.features(board), self.points[codes].sum(1)
+        return self.features(board), rewards
 
     def cells(self, states: Tensor) -> Tensor:
         return states[:, self.grid].clamp(max=self._cell_kinds - 1)
