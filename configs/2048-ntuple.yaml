@@ -5,9 +5,6 @@ stop:
 algorithm:
   name: ntuple
   td_lambda: 0.5
-ntuple:
-  horizon: 500
-  lives: 4
 # Saving a table takes seconds, and the games that train it already show how well it plays.
 eval:
   every_minutes: 3
