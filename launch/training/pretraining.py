@@ -55,6 +55,8 @@ class Pretraining(SelfPlayTrainer):
 
     def take_metrics(self, seconds: float) -> Metrics:
         metrics, news, self._news = super().take_metrics(seconds), self._news, {}
+        if self.teacher and self.teacher.agent and "played" in news:
+            self._news["played"] = news["played"]  # in every row while it plays, the last included
         if (
             self._steps or not metrics["speed/leaves_per_second"]
         ):  # self-play has nothing to report yet

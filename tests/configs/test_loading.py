@@ -403,6 +403,7 @@ def test_free_keys_merge_and_are_stored(tmp_path: Path) -> None:
     assert Config().net.args == {}
 
 
-def test_the_defaults_are_the_main_recipes() -> None:
-    assert load_config("2048-alphazero", ["stop.minutes=null"]) == Config()
+def test_the_defaults_are_the_main_recipes_as_they_learn_points() -> None:
+    points = ["net.name=relations", "net.horizon=null", "self_play.lives=0", "search.all_draws=0"]
+    assert load_config("2048-alphazero", ["stop.minutes=null", *points]) == Config()
     assert load_config("2048-ntuple").ntuple == Config().ntuple

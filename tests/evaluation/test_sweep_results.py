@@ -2,6 +2,7 @@
 
 import csv
 import tarfile
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -18,6 +19,7 @@ from chancezero.evaluation.sweeps.export import write_tables
 from chancezero.evaluation.sweeps.folder import SweepFolder
 from chancezero.evaluation.sweeps.results import collect
 from chancezero.launch.cli import main
+from chancezero.models import load_model, save_model
 
 AGENTS = f"""
 game: {GAME}
@@ -99,7 +101,9 @@ def test_luck_decides_the_ranking_only_where_it_narrows_the_intervals():
     text = f"game: {GAME}\nagent: [greedy, minimax]\nmodel: exact"
     assert results_of(text).rankings[0].adjusted
     assert not results_of(text, "luck=false").rankings[0].adjusted
-    make_run("noise", 0, snapshots=1, scale=1000)
+    file = make_run("noise", 0, snapshots=1, scale=1000) / "model.safetensors"
+    model, as_it_is = load_model(file), {"survival": False, "factors": [1], "beyond": 1}
+    save_model(file, replace(model, training={**model.training, "calibration": as_it_is}))
     assert not results_of(text, "model=noise").rankings[0].adjusted
 
 

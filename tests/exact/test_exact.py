@@ -105,7 +105,7 @@ def test_rules_or_memory_that_make_it_too_large_are_named(monkeypatch):
 def test_an_agent_plays_perfectly_under_the_rules_given():
     variant, agent = prepare_agent("2048-2x2", "greedy", ["rules.four_probability=0.5"], "exact")
     assert agent.model.variant == variant != SMALL
-    with pytest.raises(ValueError, match="is not one of"):
+    with pytest.raises(ValueError, match="is not a solution of"):
         play(SMALL, agent, 0, range(1))
 
 

@@ -96,7 +96,7 @@ def test_self_play_teaches_the_policy_from_nothing():
         ("2048-alphazero-classic", ["search.exploration=1"], "fixed constant"),
         ("2048-alphazero-classic", ["search.full_share=0"], "policy from searches"),
         ("2048-alphazero-classic", ["search.tree=default", "search.full_share=0.5"], "cheap_sims"),
-        ("2048-alphazero", ["net.name=conv"], "only work together"),
+        ("2048-alphazero", ["net.name=conv", "net.horizon=null"], "only work together"),
         ("2048-alphazero", ["search.tree=classic"], "leave out rewards"),
     ],
 )

@@ -157,7 +157,8 @@ def test_the_rate_follows_its_schedule(schedule, rates, tmp_path):
     ],
 )
 def test_a_mistake_exits_2_before_anything_starts(settings, words, capsys):
-    assert main(["train", "2048-alphazero", *SMALL, *settings.split(), "--run", "run"]) == 2
+    overrides = [*SMALL, "net.horizon=null", *settings.split()]
+    assert main(["train", "2048-alphazero", *overrides, "--run", "run"]) == 2
     assert words in capsys.readouterr().err
     assert not Path("run").exists()
 

@@ -1,19 +1,21 @@
 """Expectimax, minimax and alpha-beta, against plain versions of them."""
 
 import random
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pytest
 from support.plain_search import PlainSearch, analyse, eumr, rows_of
-from support.roles import random_model
+from support.roles import SMALL_NET, noisy_net
 
 import chancezero
 from chancezero.agents import Agent
 from chancezero.evaluation.play import play
 from chancezero.games import all_actions, engine_game
 from chancezero.loaded import LoadedModel
-from chancezero.models import BuiltinModel, FunctionModel
+from chancezero.models import BuiltinModel, FunctionModel, NetModel
+from chancezero.nets.modules import weights_of
 from chancezero.rules import Rules, Variant
 from chancezero.searches.depth import AlphaBeta, Expectimax, Minimax
 from chancezero.searches.runner import Greedy
@@ -34,7 +36,8 @@ def late_position(name, moves_left, seed):
 
 def model_named(game, name):
     if name == "net":
-        return random_model(game)
+        net = replace(SMALL_NET, quantiles=2)  # whose values are shown without a calibration
+        return NetModel(game, net, weights_of(noisy_net(game, net)))
     if name == "function":
         return FunctionModel(lambda batch: batch.cells @ np.arange(batch.cells.shape[1]) - 100.0)
     return BuiltinModel(name)

@@ -130,6 +130,7 @@ def test_another_run_borrows_the_games_and_the_model_and_resumes_without_either(
 def test_a_stop_before_self_play_blames_no_teacher_where_there_is_none(tmp_path):
     save_model(tmp_path / "start", random_model(GAME))
     settings = ["start_from=start", "net.name=mlp", "stop.minutes=1e-6", "eval.final_games=0"]
+    settings += ["net.horizon=null"]  # as the model has it
     ended = succeed(train_command(Path("run"), *settings), tmp_path)
     assert "before self-play began. Raise stop.minutes to go on.\n" in ended.output
 

@@ -43,7 +43,8 @@ def refusal(files, monkeypatch, capsys, settings, run):
     monkeypatch.chdir(files)
     monkeypatch.setattr(job, "open_ray", lambda *_, **__: pytest.fail("Ray was started"))
     before = files_in(files)
-    assert main(["train", "2048-alphazero", *TINY, "net.name=mlp", *settings, "--run", run]) == 2
+    words = [*TINY, "net.name=mlp", "net.horizon=null", *settings]
+    assert main(["train", "2048-alphazero", *words, "--run", run]) == 2
     assert files_in(files) == before
     return capsys.readouterr().err
 
