@@ -51,7 +51,7 @@ constexpr void add_bit(std::uint32_t& mask, int bit, bool wanted = true) {
 constexpr bool several(ActionMask actions) { return (actions & (actions - 1)) != 0; }
 
 // Calls visit(action) for each action of the mask, in order.
-constexpr void for_each_action(ActionMask mask, auto visit) {
+constexpr void for_each_action(ActionMask mask, auto visit) {  // NOLINT(misc-no-recursion)
   for (; mask != 0; mask &= mask - 1) visit(lowest_bit(mask));
 }
 

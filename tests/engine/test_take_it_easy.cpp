@@ -95,14 +95,14 @@ TEST_CASE("take-it-easy: every variant of the kernels gives the lines net the sa
   for (const nets::Kernels& kernels : nets::available_kernels()) {
     std::vector<float> q(states.size() * G::kActions);
     std::vector<float> prior(q);
-    nets::LinesModel<G>(game, weights, 1, kernels).evaluate(states, q, prior);
+    nets::LinesModel<G>(game, weights, {.sharpness = 1}, kernels).evaluate(states, q, prior);
     if (expected.empty()) expected = q;
     REQUIRE(q.front() > 50);
     CHECK(
         std::ranges::equal(q, expected, [](float a, float b) { return a == doctest::Approx(b); }));
   }
   weights.pop_back();
-  CHECK_THROWS_AS(nets::LinesModel<G>(game, weights, 1), std::invalid_argument);
+  CHECK_THROWS_AS(nets::LinesModel<G>(game, weights, {}), std::invalid_argument);
 }
 
 }  // namespace
