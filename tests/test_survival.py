@@ -171,7 +171,7 @@ def test_an_algorithm_of_points_is_not_given_chances():
 @pytest.mark.parametrize("recipe", ["2048-alphazero", "2048-ntuple"])
 def test_a_win_is_not_learned_as_a_death(recipe):
     with pytest.raises(UsageError, match=r"avoid rules\.win_tile"):
-        load_config(recipe, ["rules.win_tile=2048"])
+        load_config(recipe, ["rules.win_tile=2048", "ntuple.horizon=300"])
 
 
 def test_an_engine_search_in_self_play_gives_chances_and_not_points():
@@ -189,7 +189,7 @@ def test_an_engine_search_in_self_play_gives_chances_and_not_points():
 
 def test_a_tables_initial_points_are_not_taken_for_a_logit():
     with pytest.raises(UsageError, match=r"Add ntuple\.horizon=null"):
-        load_config("2048-ntuple", ["ntuple.initial_value=320000"])
+        load_config("2048-ntuple", ["ntuple.horizon=300", "ntuple.initial_value=320000"])
 
 
 @pytest.mark.parametrize(
