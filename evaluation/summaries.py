@@ -75,7 +75,8 @@ def full_summary(summary: dict[str, Any]) -> str:
         fields["its moves"] = textwrap.fill(" ".join(map(str, best["actions"])), _TEXT_WIDTH)
     indent = "\n" + " " * _LABEL_WIDTH
     return "\n".join(
-        name.ljust(_LABEL_WIDTH) + indent.join(text.split("\n")) for name, text in fields.items()
+        f"{name} ".ljust(_LABEL_WIDTH) + indent.join(text.split("\n"))
+        for name, text in fields.items()
     )
 
 
