@@ -47,10 +47,8 @@ def no_results() -> Results:
     return engine_game("dice").runner(_engine.SearchOptions(), seed=0, slots=1).take_played()[0]
 
 
-def search_options(
-    search: SearchConfig, progress: float, horizon: int | None = None
-) -> _engine.SearchOptions:
-    """`horizon` is the net's."""
+def search_options(search: SearchConfig, progress: float, horizon: int) -> _engine.SearchOptions:
+    """`horizon` is the net's, or 0 if it learns points."""
     return _engine.SearchOptions(
         simulations=round(scheduled(search.sims, progress)),
         full_share=scheduled(search.full_share, progress),
@@ -104,12 +102,11 @@ class SelfPlay:
         push_size: int,
         share: float = 1,
         whole_games: bool = False,
-        horizon: int | None = None,
     ) -> None:
         """Replay gets a random `share` of the trajectories, in pushes of about `push_size` rows.
         With `whole_games`, `make_rows` gets games once they are over, in place of chunks."""
         assert config.games is not None  # the plan has sized it
-        self._search, self._horizon, self._progress = search, horizon, 0.0
+        self._search, self._horizon, self._progress = search, traits.horizon, 0.0
         self._net, self._make_rows, self._insert = net, make_rows, insert
         self._served = _ServedNet(net, traits)
         self._model = LoadedModel(game, self._served)
@@ -118,13 +115,15 @@ class SelfPlay:
         self._rng = np.random.default_rng(seed)
         self._lock = threading.Lock()
         self._runner = game.runner(
-            search_options(search, 0, horizon),
+            search_options(search, 0, traits.horizon),
             seed=int(seed.generate_state(1, np.uint64)[0]),
             slots=config.games,
             chunk=config.chunk,
             whole_games=whole_games,
             restart_share=config.restart_share,
             lives=config.lives,
+            noisy_share=config.noisy_share,
+            random_moves=config.random_moves,
             stagger=game.length or _STAGGER,
         )
         self._push_interval = self._next_push = push_size / share  # in positions

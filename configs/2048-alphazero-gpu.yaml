@@ -5,6 +5,5 @@ net:
 replay:
   ratio_gpus: 2
 learner:
-  batch: null
   learning_rate: 0.001
   steps_per_publish: 32  # the weights have 14 MB

@@ -5,10 +5,8 @@ stop:
 net:
   widths: [256, 64, 32]
 self_play:
-  restart_share: 0.7
+  noisy_share: 0.2
 learner:
-  batch: 2048
   learning_rate: 0.002
 eval:
   every_minutes: 5
-  final_agent: mcts sims=64

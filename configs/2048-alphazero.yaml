@@ -9,3 +9,4 @@ search:
   all_draws: 4
 self_play:
   lives: 4
+  noisy_share: 0.1

@@ -1,23 +1,8 @@
-# The distribution of the points to come in 2048.
-stop:
-  minutes: 10
-algorithm:
-  name: quantile
-  draws: 2
-  quantile_share: 0.25
+# The distribution of the points to come in 2048, from a net's chance of surviving.
+base: 2048-alphazero
 net:
-  name: mlp
-  quantiles: 16
-search:
-  full_share: 0
-self_play:
-  games: 512
-  chunk: 1
-  restart_share: 0
-replay:
-  capacity: 4096
-  samples_per_insert: 1
-learner:
-  batch: 512
-  learning_rate: 0.002
-  steps_per_publish: 4
+  quantiles: 32
+eval:
+  every_minutes: 5  # each evaluation first plays the games that the quantiles are measured on
+  final_agent: greedy
+  final_games: 1000

@@ -179,6 +179,15 @@ class SelfPlayConfig:
     lives: int = setting(
         0, "Times that a lost game goes on from 10 to 200 moves back.", at_least=0, at_most=1000
     )
+    noisy_share: float = setting(
+        0.0,
+        "Share of the games in flight that make random moves too, and count in no score.",
+        at_least=0,
+        at_most=0.9,
+    )
+    random_moves: float = setting(
+        0.1, "The random moves of those games for each chosen one.", above=0, at_most=1
+    )
 
 
 @dataclass

@@ -66,7 +66,7 @@ def run_benchmarks(
             raise UsageError(f"{model_source} is not a net. Name a run folder or a model file.")
         net = cast(NetModel, model)
         config, given = replace(config, net=net.net), net.weights
-    if make_algorithm(config.algorithm).standalone:
+    if make_algorithm(config).standalone:
         raise UsageError(
             "an n-tuple table has no self-play loop, net or learner to measure. "
             "Name a config that trains a net; `train` shows a table's speed."
@@ -170,7 +170,8 @@ class _LoopWithoutNet(_Loop):
 
     def _bare_loop(self, weights: Weights) -> Sequence[Callable[[], int]]:
         config, cores = self._config, min(self._plan.cpus, len(self._plan.of(SELF_PLAY)) + 1)
-        options, slots = search_options(config.search, 0), config.self_play.games or 1
+        options = search_options(config.search, 0, config.net.horizon or 0)
+        slots = config.self_play.games or 1
         return [_bare_runner(config, options, seed, slots, "leaves") for seed in range(cores)]
 
 

@@ -135,7 +135,8 @@ def check_survival(config: Config, key: str, horizon: int | None) -> None:
         )
 
 
-def make_algorithm(config: AlgorithmConfig, horizon: int | None = None) -> Algorithm:
+def make_algorithm(run: Config) -> Algorithm:
+    config = run.algorithm
     kind, part = ALGORITHMS.find(config.name), f"algorithm {config.name}"
     if not (isinstance(kind, type) and issubclass(kind, Algorithm)):
         raise UsageError(f"{part} is not a subclass of chancezero.Algorithm. Make it one.")
@@ -143,5 +144,5 @@ def make_algorithm(config: AlgorithmConfig, horizon: int | None = None) -> Algor
     with users_code(part, f"call {kind.__name__}({call}) with algorithm.args"):
         algorithm = kind(config, **config.args)
     algorithm.config = config  # should its constructor not pass it on
-    algorithm.horizon = horizon
+    algorithm.horizon = run.net.horizon
     return algorithm

@@ -56,7 +56,7 @@ class AlphaZero(Algorithm):
     def check(self, config: Config) -> None:
         super().check(config)
         name = self.config.name
-        if config.net.quantiles:
+        if config.net.quantile_outputs:
             raise UsageError(f"algorithm.name={name} learns no quantiles. Add net.quantiles=0.")
         if not any(config.search.full_share):
             raise UsageError(

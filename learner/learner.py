@@ -70,7 +70,7 @@ class Learner:
         self._net.threads = threads
         self._stepper = self._new_stepper()
         self._target_steps = 1
-        if net.quantiles:
+        if net.quantile_outputs:
             self._target_steps = config.target_steps or (1 if net.native else _TARGET_STEPS)
         self._gpu, self._makers = gpu, None
         if gpu:

@@ -104,7 +104,7 @@ class TableLearner:
         config, sums = self._config, self._arrays.get("coherence")
         hazard = 1 / config.horizon if config.horizon else 0
         positions, results, error, updates = self._trainer.train(
-            seconds, limit, rate, sums, config.restart_share, config.lives, hazard
+            seconds, limit, rate, sums, config.restart_share, config.lives, hazard, config.all_draws
         )
         if not math.isfinite(error):
             raise diverged(*_DIVERGED)

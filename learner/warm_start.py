@@ -13,7 +13,7 @@ def starting_snapshot(config: Config) -> Tensors:
     """Of a trainer that has the weights of `start_from`, if there is one."""
     if (source := config.start_from) is None:
         return {}
-    algorithm = make_algorithm(config.algorithm)
+    algorithm = make_algorithm(config)
     teacher = f", or learn from this one with teacher.agent=greedy teacher.model={source}"
     advice = f"Name another model{teacher * algorithm.takes_teacher}."
     with blaming_key("start_from"):

@@ -5,15 +5,14 @@ from functools import cache
 import numpy as np
 import pytest
 from support.loop import learn
-from support.roles import noisy_net, some_states
+from support.roles import algorithm_of, noisy_net, some_states
 
 import chancezero
-from chancezero import _engine, calibration
+from chancezero import _engine
 from chancezero.actors.inference import Inference, InferenceClient
 from chancezero.agents import Agent
 from chancezero.arrays import points_to_come
 from chancezero.configs.loading import load_config
-from chancezero.configs.schema import AlgorithmConfig
 from chancezero.errors import UsageError
 from chancezero.evaluation.play import play
 from chancezero.games import engine_game
@@ -59,7 +58,7 @@ def trajectories(**options):
 
 
 def target_errors(played):
-    rows = make_algorithm(AlgorithmConfig(), HORIZON).rows(played)
+    rows = algorithm_of(horizon=HORIZON).rows(played)
     return (rows["q"] - chances(rows["state"]))[~np.isnan(rows["q"])]
 
 
@@ -72,7 +71,7 @@ def test_the_exact_chances_are_their_own_targets_on_average():
 @pytest.mark.parametrize("leaves", [1, 16])
 def test_whole_draws_take_all_the_luck_out_of_the_targets(leaves):
     played = trajectories(all_draws=8, leaves=leaves)
-    rows = make_algorithm(AlgorithmConfig(td_lambda=0), HORIZON).rows(played)
+    rows = algorithm_of(horizon=HORIZON, td_lambda=0).rows(played)
     errors = np.nanmax(abs(rows["q"] - chances(rows["state"])), 1)
     whole = played["all_draws"][:, :-1].ravel()
     assert whole.mean() > 0.5  # on this board most moves tie with their mirror image
@@ -88,9 +87,7 @@ def test_a_search_keeps_the_exact_chances():
 def test_a_teachers_moves_are_worth_how_long_it_lasted():
     last = np.array([False, False, True])
     games = {"state": np.zeros((3, 16)), "q": np.ones((3, 4)), "action": np.zeros(3, int)}
-    rows = make_algorithm(AlgorithmConfig(), 10).teacher_rows(
-        games | {"last": last, "future": last}
-    )
+    rows = algorithm_of(horizon=10).teacher_rows(games | {"last": last, "future": last})
     np.testing.assert_allclose(rows["q"][:, 0], [0.19, 0.1, 0], atol=1e-6)
 
 
@@ -151,7 +148,7 @@ def test_the_points_shown_are_those_that_follow(table):
 def test_a_calibration_is_fitted_once(table, monkeypatch):
     game, states = engine_game("2048-3x3"), some_states("2048-3x3", 3)
     first = LoadedModel(game, table).values(states)
-    monkeypatch.delattr(calibration, "fit")
+    monkeypatch.delattr("chancezero.loaded.fit")
     np.testing.assert_equal(LoadedModel(game, table).values(states), first)
 
 
@@ -165,7 +162,7 @@ def test_a_move_is_worth_its_reward_on_a_board_that_no_game_reached():
 def test_an_algorithm_of_points_is_not_given_chances():
     config = load_config("2048-alphazero", ["algorithm.name=chancezero:Algorithm"])
     with pytest.raises(UsageError, match=r"learns points.* Add net\.horizon=null"):
-        make_algorithm(config.algorithm).check(config)
+        make_algorithm(config).check(config)
 
 
 @pytest.mark.parametrize("recipe", ["2048-alphazero", "2048-ntuple"])
@@ -193,7 +190,7 @@ def test_a_tables_initial_points_are_not_taken_for_a_logit():
 
 
 @pytest.mark.parametrize(
-    "recipe", ["2048-quantile", "take-it-easy-alphazero", "2048-alphazero-classic"]
+    "recipe", ["dice-quantile", "quantile", "take-it-easy-alphazero", "2048-alphazero-classic"]
 )
 def test_survival_is_refused_where_it_means_nothing(recipe):
     with pytest.raises(UsageError, match=r"Add net\.horizon=null"):

@@ -48,7 +48,7 @@ class TableTrainer {
 
   py::tuple train(double seconds, std::int64_t games, float rate,
                   const std::optional<py::buffer>& sums, float restart_share, int lives,
-                  float hazard) {
+                  float hazard, int all_draws) {
     if (!std::isfinite(seconds) || !std::isfinite(rate)) {
       throw std::invalid_argument("the seconds and the rate must be finite");
     }
@@ -60,7 +60,8 @@ class TableTrainer {
                             .seconds = seconds,
                             .games = games,
                             .restarts = {restart_share, lives},
-                            .hazard = hazard};
+                            .hazard = hazard,
+                            .all_draws = all_draws};
     if (sums) stretch.coherence = coherence.emplace(*sums, true).as<ntuple::Coherence>();
     ntuple::Report report = [&] {
       const py::gil_scoped_release unlocked;
@@ -103,13 +104,13 @@ void bind_ntuple(const py::module_& module) {
   py::class_<TableTrainer>(module, "TableTrainer")
       .def("train", &TableTrainer::train, py::arg("seconds"), py::arg("games"), py::arg("rate"),
            py::arg("coherence") = py::none(), py::arg("restart_share") = 0, py::arg("lives") = 0,
-           py::arg("hazard") = 0);
+           py::arg("hazard") = 0, py::arg("all_draws") = 0);
 
   py::class_<Shape> type(module, "TableShape");
   type.def(py::init<int, const std::vector<std::vector<int>>&, std::vector<std::uint32_t>, float,
-                    std::uint32_t, bool>(),
+                    std::uint32_t, bool, bool>(),
            py::arg("side"), py::arg("patterns"), py::arg("stages"), py::arg("initial_value"),
-           py::arg("relative_from") = 0, py::arg("survival") = false);
+           py::arg("relative_from") = 0, py::arg("survival") = false, py::arg("sum_bias") = false);
   type.def_property_readonly("weights", &Shape::weights);
   py::dict sides;
   bind_side<4>(type, sides);

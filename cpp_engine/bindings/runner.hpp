@@ -50,10 +50,18 @@ class GuardedRunner {
 template <Game G>
 py::object make_runner(const G& game, const SearchOptions& options, std::uint64_t seed, int slots,
                        std::uint64_t first_game, std::uint64_t games, int chunk, bool keep_actions,
-                       float restart_share, bool whole_games, int stagger, int lives) {
-  const Workload workload{
-      seed,        first_game, games, slots, chunk, keep_actions, {restart_share, lives},
-      whole_games, stagger};
+                       float restart_share, bool whole_games, int stagger, int lives,
+                       float noisy_share, float random_moves) {
+  const Workload workload{.seed = seed,
+                          .first_game = first_game,
+                          .games = games,
+                          .slots = slots,
+                          .chunk = chunk,
+                          .keep_actions = keep_actions,
+                          .restarts = {restart_share, lives},
+                          .whole_games = whole_games,
+                          .stagger = stagger,
+                          .noise = {noisy_share, random_moves}};
   if (options.tree.classic) {
     return py::cast(std::make_unique<GuardedRunner<G, ClassicTree<G>>>(game, options, workload));
   }
@@ -184,7 +192,8 @@ void bind_runner(py::module_& scope, py::class_<G>& game_type) {
   game_type.def("runner", make_runner<G>, py::arg("options"), py::kw_only(), py::arg("seed"),
                 py::arg("slots"), py::arg("first_game") = 0, py::arg("games") = Workload{}.games,
                 py::arg("chunk") = 0, py::arg("keep_actions") = false, py::arg("restart_share") = 0,
-                py::arg("whole_games") = false, py::arg("stagger") = 0, py::arg("lives") = 0);
+                py::arg("whole_games") = false, py::arg("stagger") = 0, py::arg("lives") = 0,
+                py::arg("noisy_share") = 0, py::arg("random_moves") = 0);
   bind_runner_type<G, Tree<G>>(scope, "Runner");
   bind_runner_type<G, ClassicTree<G>>(scope, "ClassicRunner");
 }

@@ -18,12 +18,15 @@ namespace py = pybind11;
 
 DepthOptions depth_options(int depth, std::optional<double> leaves, std::optional<double> seconds,
                            double cutoff, std::optional<int> width, std::optional<int> max_empty,
-                           bool worst_draw) {
+                           bool worst_draw, float prune, bool survival) {
   return {.depth = depth,
           .leaves = leaves,
           .seconds = seconds,
           .max_empty = max_empty,
-          .layers = {.worst_draw = worst_draw, .cutoff = cutoff, .width = width}};
+          .layers = {.worst_draw = worst_draw,
+                     .cutoff = cutoff,
+                     .width = width,
+                     .pruning = {prune, survival}}};
 }
 
 }  // namespace
@@ -34,7 +37,7 @@ void bind_search_options(const py::module_& module) {
   py::class_<DepthOptions>(module, "DepthOptions")
       .def(py::init(&depth_options), py::kw_only(), "depth"_a, "leaves"_a = none,
            "seconds"_a = none, "cutoff"_a = 0, "width"_a = none, "max_empty"_a = none,
-           "worst_draw"_a = false);
+           "worst_draw"_a = false, "prune"_a = 0, "survival"_a = false);
   py::class_<AlphaBetaOptions>(module, "AlphaBetaOptions")
       .def(py::init<int>(), py::kw_only(), "depth"_a);
   py::class_<MonteCarloOptions>(module, "MonteCarloOptions")

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 #include <stdexcept>
+#include <utility>
 
 namespace chancezero::ntuple {
 namespace {
@@ -46,11 +47,14 @@ Learner::Learner(const Shape& shape, float lambda) : lambda_(lambda) {
   }
   while (horizon_ < kMaxHorizon && std::pow(lambda, horizon_) >= 0.1) ++horizon_;
   steps_.resize(std::bit_ceil(static_cast<std::size_t>(horizon_) + 1));
-  indices_.resize(steps_.size() * shape.patterns().size());
+  indices_.resize(steps_.size() * shape.lookups());
 }
 
 void Learner::add_move(const Learning& learning, float reward, float value, std::size_t stage,
-                       std::span<const Indices> indices, Errors& errors) {
+                       std::span<const Indices> indices, Errors& errors, bool whole_draw) {
+  // This reward takes the luck of the draw out of every return that passes through it.
+  if (expected_) reward = *expected_ - ((1 - learning.hazard) * value);
+  expected_ = whole_draw ? std::optional(value) : std::nullopt;
   const std::size_t newest = place(waiting_++);
   steps_[newest] = {reward, value, stage};
   const std::size_t first = newest * indices.size();
@@ -66,7 +70,8 @@ void Learner::add_move(const Learning& learning, float reward, float value, std:
 }
 
 void Learner::end_game(const Learning& learning, Errors& errors) {
-  steps_[place(waiting_)] = {};
+  const float reward = std::exchange(expected_, std::nullopt).value_or(0);
+  steps_[place(waiting_)] = {.reward = reward, .value = 0, .stage = 0};
   while (waiting_ > 0)
     update_oldest(learning, lambda_return(waiting_, 1 - learning.hazard), errors);
 }
@@ -82,15 +87,15 @@ float Learner::lambda_return(int last, float discount) const {
 
 void Learner::update_oldest(const Learning& learning, float target, Errors& errors) {
   const Shape& shape = learning.shape;
-  const std::size_t patterns = shape.patterns().size();
-  const std::span<const Indices> indices(&indices_[oldest_ * patterns], patterns);
+  const std::size_t lookups = shape.lookups();
+  const std::span<const Indices> indices(&indices_[oldest_ * lookups], lookups);
   const std::size_t number = steps_[oldest_].stage;
   const Stage<float> stage = shape.stage(learning.weights.data(), number);
   // Summed again, since the afterstates before it share many of its weights and have moved them.
   // With the value it had when chosen, one error is corrected several times, and high rates fail.
   const float error = target - shape.value(sum(stage, indices));
   const float rate = shape.survival() ? kLogitGain * learning.rate : learning.rate;
-  const float step = error * (rate / static_cast<int>(kSymmetries * patterns));
+  const float step = error * (rate / static_cast<int>(kSymmetries * lookups));
   if (learning.coherence.empty()) {
     add(stage, indices, step);
   } else {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "ntuple/kernels.hpp"
@@ -44,9 +45,10 @@ class Learner {
   // The fewest moves that leave less than a tenth of the lambda-return's weight beyond them.
   [[nodiscard]] int horizon() const { return horizon_; }
 
-  // The move just chosen: its reward, and its afterstate's value, stage and indices.
+  // The move just chosen: its reward, and its afterstate's value, stage and indices. If
+  // `whole_draw`, that value is the mean over its draw, and stands in place of the one that comes.
   void add_move(const Learning& learning, float reward, float value, std::size_t stage,
-                std::span<const Indices> indices, Errors& errors);
+                std::span<const Indices> indices, Errors& errors, bool whole_draw = false);
 
   // Nothing follows the last afterstate, so all that still wait learn now.
   void end_game(const Learning& learning, Errors& errors);
@@ -65,9 +67,10 @@ class Learner {
   float lambda_;
   int horizon_ = 1;
   UnsharedVector<Step> steps_;       // a ring, whose size is a power of two
-  UnsharedVector<Indices> indices_;  // [steps, patterns]
+  UnsharedVector<Indices> indices_;  // [steps, lookups]
   std::size_t oldest_ = 0;
   int waiting_ = 0;
+  std::optional<float> expected_;  // of the last move, if its draw was valued whole
 };
 
 }  // namespace chancezero::ntuple

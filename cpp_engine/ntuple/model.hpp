@@ -75,19 +75,19 @@ class TableModel : public Model<twenty48::Game<Side>> {
     ActionMask legal;
     std::size_t stage;
     std::array<float, G::kActions> rewards;
-    std::array<Indices, G::kActions * kMaxPatterns> indices;  // [actions, patterns]
+    std::array<Indices, G::kActions*(kMaxPatterns + 1)> indices;  // [actions, lookups]
   };
 
   void locate(const State& state, Located& located) const {
     located.legal = 0;
-    located.stage = shape_.stage_of(state.board);
+    const Shape::Phase phase = shape_.phase_of(state.board);
+    located.stage = phase.stage;
     const float* weights = shape_.stage(weights_.data(), located.stage).weights;
-    const std::span<const Pattern> patterns = shape_.patterns();
+    const std::size_t lookups = shape_.lookups();
     for_each_move(game_, state, [&](Action action, const auto& move) {
       located.legal |= 1U << action;
       located.rewards[action] = shape_.survival() ? 0 : move.reward;
-      locate_(patterns, shape_.view(move.afterstate.board), weights,
-              &located.indices[action * patterns.size()]);
+      shape_.locate(move.afterstate.board, phase, weights, &located.indices[action * lookups]);
     });
   }
 
@@ -95,10 +95,10 @@ class TableModel : public Model<twenty48::Game<Side>> {
     std::fill_n(q.begin(), G::kActions, 0.0F);
     std::fill_n(prior.begin(), G::kActions, 0.0F);
     const auto stage = shape_.stage(weights_.data(), located.stage);
-    const std::size_t patterns = shape_.patterns().size();
+    const std::size_t lookups = shape_.lookups();
     const float share = 1.0F / std::max(count_bits(located.legal), 1);
     for_each_action(located.legal, [&](Action action) {
-      const float value = shape_.value(sum(stage, {&located.indices[action * patterns], patterns}));
+      const float value = shape_.value(sum(stage, {&located.indices[action * lookups], lookups}));
       // Searches rely on finite values, and checking every weight would read the whole table.
       q[action] = located.rewards[action] + (std::abs(value) < kLargestValue ? value : 0);
       prior[action] = share;
@@ -109,7 +109,6 @@ class TableModel : public Model<twenty48::Game<Side>> {
   Shape shape_;
   std::span<const float> weights_;
   std::uint32_t downgrade_from_;
-  Locate locate_ = available_locators().front().locate;
 };
 
 }  // namespace chancezero::ntuple

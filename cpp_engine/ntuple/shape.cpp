@@ -55,7 +55,7 @@ Pattern make_pattern(int side, const std::vector<int>& cells, std::uint32_t firs
 
 Shape::Shape(int side, const std::vector<std::vector<int>>& patterns,
              std::vector<std::uint32_t> stages, float initial_value, std::uint32_t relative_from,
-             bool survival)
+             bool survival, bool sum_bias)
     : side_(side),
       stages_(std::move(stages)),
       initial_value_(initial_value),
@@ -75,6 +75,7 @@ Shape::Shape(int side, const std::vector<std::vector<int>>& patterns,
   }
   constexpr std::size_t kBlock = std::size_t{1} << kBlockBits;
   stage_size_ = (stage_size_ + kBlock - 1) / kBlock * kBlock;
+  if (sum_bias) first_bias_ = std::exchange(stage_size_, stage_size_ + kBlock);
   require(stage_size_ <= kMaxStageWeights, "a stage has at most 2^32 weights");
   require(stages_.size() < kMaxStages,
           "a table has at most " + std::to_string(kMaxStages) + " stages");
@@ -86,10 +87,11 @@ void Shape::check(int side, std::size_t weights) const {
                                           " weights, not " + std::to_string(weights));
 }
 
-std::size_t Shape::count_stages_reached(const Board& board) const {
+Shape::Phase Shape::measure_phase(const Board& board) const {
   std::uint32_t tiles = 0;
   for (const std::uint8_t exponent : board) tiles += (1U << exponent) & ~1U;
-  return std::ranges::count_if(stages_, [&](std::uint32_t start) { return start <= tiles; });
+  const std::size_t stage = std::ranges::upper_bound(stages_, tiles) - stages_.begin();
+  return {stage, tiles};
 }
 
 }  // namespace chancezero::ntuple

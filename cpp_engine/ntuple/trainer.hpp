@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <future>
 #include <limits>
+#include <memory>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -18,6 +19,7 @@
 #include "games/2048/game.hpp"
 #include "ntuple/kernels.hpp"
 #include "ntuple/learner.hpp"
+#include "ntuple/model.hpp"
 #include "ntuple/own_lines.hpp"
 #include "ntuple/shape.hpp"
 #include "search/episode.hpp"
@@ -33,6 +35,9 @@ struct Stretch {
   std::int64_t games = std::numeric_limits<std::int64_t>::max();
   Restarts restarts{};
   float hazard = 0;
+  int all_draws = 0;  // a draw with at most this many outcomes is valued whole
+
+  static constexpr int kMaxDraws = 8;
 };
 
 struct Report {
@@ -52,8 +57,10 @@ class alignas(kLinePair) Player {
   using G = twenty48::Game<Side>;
   using Clock = std::chrono::steady_clock;
 
-  Player(const G& game, const Shape& shape, float lambda, const Rng& rng) : game_(game), rng_(rng) {
-    const UnsharedVector<Indices> indices(G::kActions * shape.patterns().size());
+  Player(const G& game, const Shape& shape, std::span<const float> weights, float lambda,
+         const Rng& rng)
+      : game_(game), model_(std::make_shared<TableModel<Side>>(game, shape, weights)), rng_(rng) {
+    const UnsharedVector<Indices> indices(G::kActions * shape.lookups());
     slots_.assign(kGames, {.learner = Learner(shape, lambda), .indices = indices});
   }
 
@@ -68,7 +75,7 @@ class alignas(kLinePair) Player {
         if (slot.moves.legal != 0) {
           slot.bookmark.offer(stretch.restarts, {slot.state, slot.result.score, slot.result.moves},
                               rng_);
-          move(learning, slot, report);
+          move(learning, stretch.all_draws, slot, report);
         } else {
           if (slot.started && !slot.bookmark.restarted()) {
             // Another thread may have ended the stretch's last game just now.
@@ -91,7 +98,7 @@ class alignas(kLinePair) Player {
 
   struct Slot {
     Learner learner;
-    UnsharedVector<Indices> indices;  // of the afterstates: [actions, patterns]
+    UnsharedVector<Indices> indices;  // of the afterstates: [actions, lookups]
     G::State state{};
     G::Moves moves{};
     std::size_t stage = 0;
@@ -111,46 +118,64 @@ class alignas(kLinePair) Player {
     enter(learning, slot, place ? place->state : game_.start(rng_));
   }
 
-  void move(const Learning& learning, Slot& slot, Report& report) {
+  void move(const Learning& learning, int all_draws, Slot& slot, Report& report) {
     const auto stage = learning.shape.stage<const float>(learning.weights.data(), slot.stage);
-    const std::size_t patterns = learning.shape.patterns().size();
+    const std::size_t lookups = learning.shape.lookups();
     const float worth_of_points = learning.shape.survival() ? 0 : 1;
     std::array<float, G::kActions> sums;
     Action best = lowest_bit(slot.moves.legal);
     float best_q = -std::numeric_limits<float>::infinity();
     for_each_action(slot.moves.legal, [&](Action action) {
-      sums[action] = sum(stage, {&slot.indices[action * patterns], patterns});
+      sums[action] = sum(stage, {&slot.indices[action * lookups], lookups});
       const float q = (worth_of_points * slot.moves.points[action]) + sums[action];
       best += (action - best) & -static_cast<int>(q > best_q);  // a branch here is a coin toss
       best_q = std::max(best_q, q);
     });
     const auto [afterstate, reward] = slot.moves[best];
-    slot.learner.add_move(learning, (worth_of_points * reward) + learning.hazard,
-                          learning.shape.value(sums[best]), slot.stage,
-                          {&slot.indices[best * patterns], patterns}, report.errors);
+    const bool whole = all_draws > 0 && game_.outcomes(afterstate).size() <= all_draws;
+    const float value =
+        whole ? mean_of_draw(afterstate, learning.hazard) : learning.shape.value(sums[best]);
+    slot.learner.add_move(learning, (worth_of_points * reward) + learning.hazard, value, slot.stage,
+                          {&slot.indices[best * lookups], lookups}, report.errors, whole);
     slot.result.score += reward;
     ++slot.result.moves;
     ++report.positions;
     enter(learning, slot, game_.draw(afterstate, rng_));
   }
 
+  [[nodiscard]] float mean_of_draw(const G::Afterstate& afterstate, float hazard) const {
+    const auto outcomes = game_.outcomes(afterstate);
+    const std::size_t count = outcomes.size();
+    std::array<typename G::State, Stretch::kMaxDraws> states;
+    std::array<float, Stretch::kMaxDraws> best;
+    for (std::size_t index = 0; index < count; ++index) states[index] = outcomes.state(index);
+    model_->best_values(game_, {states.data(), count}, {best.data(), count});
+    double mean = 0;
+    for (std::size_t index = 0; index < count; ++index) {
+      if (game_.legal(states[index]) == 0) continue;
+      mean += outcomes.probability(index) * (hazard + ((1 - hazard) * best[index]));
+    }
+    return static_cast<float>(mean);
+  }
+
   void enter(const Learning& learning, Slot& slot, const G::State& state) {
+    const Shape& shape = learning.shape;
+    const Shape::Phase phase = shape.phase_of(state.board);
     slot.state = state;
     slot.moves = game_.moves(state);
-    slot.stage = learning.shape.stage_of(state.board);
-    const float* weights = learning.shape.stage(learning.weights.data(), slot.stage).weights;
-    const std::span<const Pattern> patterns = learning.shape.patterns();
+    slot.stage = phase.stage;
+    const float* weights = shape.stage(learning.weights.data(), slot.stage).weights;
     for_each_action(slot.moves.legal, [&](Action action) {
-      locate_(patterns, learning.shape.view(slot.moves.boards[action]), weights,
-              &slot.indices[action * patterns.size()]);
+      shape.locate(slot.moves.boards[action], phase, weights,
+                   &slot.indices[action * shape.lookups()]);
     });
   }
 
   G game_;
+  std::shared_ptr<const TableModel<Side>> model_;
   Rng rng_;
   UnsharedVector<Slot> slots_;
   std::size_t next_ = 0;
-  Locate locate_ = available_locators().front().locate;
 };
 
 // The weights are borrowed. Games that a stretch leaves unfinished go on in the next.
@@ -168,12 +193,13 @@ class Trainer {
     }
     players_.reserve(threads);
     for (int thread = 0; thread < threads; ++thread) {
-      players_.emplace_back(game, shape_, lambda, Rng(seed).fork(thread));
+      players_.emplace_back(game, shape_, weights, lambda, Rng(seed).fork(thread));
     }
   }
 
   Report train(const Stretch& stretch) {
     if (!stretch.coherence.empty()) shape_.check(Side, stretch.coherence.size());
+    if (stretch.all_draws > Stretch::kMaxDraws) throw std::invalid_argument("too many draws");
     const Learning learning{shape_, weights_, stretch.coherence, stretch.rate, stretch.hazard};
     const auto start = Player<Side>::Clock::now();
     GamesLeft games_left{{stretch.games}};

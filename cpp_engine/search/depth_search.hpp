@@ -2,10 +2,12 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <limits>
 #include <optional>
+#include <span>
 #include <stdexcept>
 
 #include "games/game.hpp"
@@ -36,6 +38,7 @@ class DepthSearch final : public Search<G> {
     check_option("leaves", options.leaves.value_or(1), 1, 1e15);
     check_option("seconds", options.seconds.value_or(0), 0, 1e6);
     check_option("cutoff", options.layers.cutoff, 0, 1);
+    check_option("prune", options.layers.pruning.share, 0, 1);
     check_option("width", options.layers.width.value_or(1), 1, 1e6);
     check_option("max_empty", options.max_empty.value_or(0), 0, 1e6);
     if (options.max_empty && !CountsEmptyCells<G>) {
@@ -45,11 +48,15 @@ class DepthSearch final : public Search<G> {
 
   Analysis<G> analyse(const State& state, Purpose purpose, Rng& rng, Pulse& pulse) override {
     if (options_.depth == 1 || too_empty(state)) return greedy_analysis(game_, model_, state);
-    if (options_.leaves || options_.seconds) return deepen(state, purpose, rng, pulse);
-    if (!pulse.timed()) return to_depth(state, options_.depth, rng, pulse).value_or(Analysis<G>{});
+    const Mask<G> actions = purpose == Purpose::kPlay ? unpruned(state) : game_.legal(state);
+    if (!several(actions) && actions != game_.legal(state)) return settled(actions);
+    if (options_.leaves || options_.seconds) return deepen(state, actions, purpose, rng, pulse);
+    if (!pulse.timed()) {
+      return to_depth(state, actions, options_.depth, rng, pulse).value_or(Analysis<G>{});
+    }
     return deepest_in_time(greedy_analysis(game_, model_, state), options_.depth, [&](int depth) {
       Rng same = rng;  // so that the last depth samples as it does without a deadline
-      return to_depth(state, depth, same, pulse);
+      return to_depth(state, actions, depth, same, pulse);
     });
   }
 
@@ -62,10 +69,28 @@ class DepthSearch final : public Search<G> {
   // A line must be worth this many of the budget's leaves, by its chance, to be searched further.
   static constexpr double kLeavesPerLine = 10;
 
-  // Nothing if the time runs out.
-  std::optional<Analysis<G>> to_depth(const State& state, int depth, Rng& rng, Pulse& pulse) {
+  [[nodiscard]] Mask<G> unpruned(const State& state) const {
+    const Pruning& pruning = options_.layers.pruning;
+    if (pruning.share == 0) return game_.legal(state);
+    std::array<float, G::kActions> q;
+    std::array<float, G::kActions> prior;
+    model_.evaluate({&state, 1}, q, prior);
+    return pruning.kept<G::kActions>(q, prior, game_.legal(state));
+  }
+
+  // Pruning has left one move, which needs no value.
+  static Analysis<G> settled(Mask<G> action) {
     Analysis<G> analysis;
-    analysis.legal = game_.legal(state);
+    analysis.legal = action;
+    analysis.nodes = analysis.leaves = analysis.depth = 1;
+    return analysis;
+  }
+
+  // Nothing if the time runs out.
+  std::optional<Analysis<G>> to_depth(const State& state, Mask<G> actions, int depth, Rng& rng,
+                                      Pulse& pulse) {
+    Analysis<G> analysis;
+    analysis.legal = actions;
     analysis.nodes = 1;
     if (layers_.search(state, analysis.legal, depth, options_.layers, rng, pulse, analysis)) {
       return analysis;
@@ -73,7 +98,7 @@ class DepthSearch final : public Search<G> {
     return std::nullopt;
   }
 
-  Analysis<G> deepen(const State& state, Purpose purpose, Rng& rng, Pulse& pulse) {
+  Analysis<G> deepen(const State& state, Mask<G> legal, Purpose purpose, Rng& rng, Pulse& pulse) {
     const Pulse::Clock::time_point start = pulse.beat();
     const double budget = budget_of(state);
     LayerOptions options = options_.layers;
@@ -83,7 +108,7 @@ class DepthSearch final : public Search<G> {
     if (options_.seconds) options.deadline = Pulse::after(start, *options_.seconds);
 
     Analysis<G> analysis = greedy_analysis(game_, model_, state);
-    const Mask<G> legal = analysis.legal;
+    analysis.legal = legal;
     double last_cost = count_bits(legal);
     Pulse::Clock::time_point begun = start;
     for (int depth = 2; depth <= options_.depth; ++depth) {

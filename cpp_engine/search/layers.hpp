@@ -17,6 +17,7 @@
 #include "games/game.hpp"
 #include "search/model.hpp"
 #include "search/position_index.hpp"
+#include "search/pruning.hpp"
 #include "search/search.hpp"
 
 namespace chancezero {
@@ -26,7 +27,8 @@ struct LayerOptions {
   double cutoff = 0;                        // a state that is less likely than this is a leaf
   bool skip_rare = false;                   // and it is left out if other draws are far likelier
   std::optional<int> width = std::nullopt;  // draws sampled from each afterstate
-  float hopeless = 0;               // moves whose `q` is below this share of the best are left out
+  float hopeless = 0;  // moves whose `q` is below this share of the best are left out
+  Pruning pruning{};
   std::size_t capacity = 1U << 19;  // of all layers together, in afterstates
   // The search gives up past either of these, or the pulse's deadline.
   Pulse::Clock::time_point deadline = Pulse::Clock::time_point::max();
@@ -195,7 +197,7 @@ class Layers {
 
   void expand(Layer& layer, Layer& next) {
     if (inner_.states.empty()) return;
-    const bool selective = options_.hopeless > 0;
+    const bool selective = options_.hopeless > 0 || options_.pruning.share > 0;
     if (selective) {
       scratch_.resize(2 * inner_.states.size() * G::kActions);
       const std::span q = std::span(scratch_).first(scratch_.size() / 2);
@@ -221,13 +223,20 @@ class Layers {
   }
 
   [[nodiscard]] Mask<G> hopeful_moves(std::size_t row) const {
-    const std::span q = std::span(scratch_).subspan(row * G::kActions, G::kActions);
-    const float least = options_.hopeless * std::ranges::max(q);
-    Mask<G> hopeful = 0;
-    for (Action action = 0; action < G::kActions; ++action) {
-      add_bit(hopeful, action, q[action] >= least);
+    using Row = std::span<const float, G::kActions>;
+    const Row q(&scratch_[row * G::kActions], G::kActions);
+    const Row prior(q.data() + (scratch_.size() / 2), G::kActions);
+    Mask<G> hopeful = all_actions<G>();
+    if (options_.pruning.share > 0) {
+      hopeful = options_.pruning.kept(q, prior, game_.legal(inner_.states[row]));
     }
-    return hopeful;
+    if (options_.hopeless == 0) return hopeful;
+    const float least = options_.hopeless * std::ranges::max(q);
+    Mask<G> close = 0;
+    for (Action action = 0; action < G::kActions; ++action) {
+      add_bit(close, action, q[action] >= least);
+    }
+    return hopeful & close;
   }
 
   Edge link(Layer& layer, const Move<Afterstate>& move, float reach) {

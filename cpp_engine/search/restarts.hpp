@@ -18,6 +18,13 @@ struct Restarts {
   int lives = 0;    // times that a game goes on from shortly before its end, with new draws
 };
 
+// Games that make a random move now and then. They are lost early, on crowded boards of small tiles
+// that good play meets too seldom to learn about.
+struct Noise {
+  float share = 0;  // of the games in flight
+  float moves = 0;  // their random moves for each chosen one
+};
+
 // Keeps the positions of a game from which the next may begin.
 template <Game G>
 class Bookmark {
@@ -63,6 +70,7 @@ class Bookmark {
 
   // Such a game has had a second life, so its score is left out of the results.
   [[nodiscard]] bool restarted() const { return restarted_; }
+  void leave_out() { restarted_ = true; }
 
  private:
   static constexpr std::uint32_t kMostLost = 1U << 30;  // so that the count fits an int

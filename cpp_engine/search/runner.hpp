@@ -7,7 +7,6 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <span>
 #include <stdexcept>
 #include <utility>
@@ -19,67 +18,11 @@
 #include "search/leaves.hpp"
 #include "search/model.hpp"
 #include "search/restarts.hpp"
+#include "search/runner_options.hpp"
 #include "search/tree.hpp"
 #include "search/values.hpp"
 
 namespace chancezero {
-
-// Which move is played once the search is over. Ties are broken at random.
-enum class Choice : std::uint8_t { kBestValue, kBestPrior, kRandom };
-
-struct SearchOptions {
-  // Visits are counted in floats, which are exact up to 2^24.
-  static constexpr int kMaxSimulations = 1'000'000;
-  static constexpr int kMaxEndgame = 5;  // each move more costs Take It Easy 60 times as much
-
-  Choice choice = Choice::kBestValue;
-  int simulations = 1;  // the first expands the root, so 1 is no search
-  // The playout cap (Wu, arXiv:1902.10565): only `full_share` of the moves get `simulations` and
-  // noise. The others get `cheap_simulations`.
-  float full_share = 1;
-  int cheap_simulations = 1;
-  float noise_alpha = 1;
-  float noise_share = 0;
-  float temperature = 0;  // in points: kBestValue then plays by softmax(q / temperature)
-  int endgame = 0;        // the last moves that are solved exactly, in a game that CountsMoves
-  int leaves = 1;         // the most that one game's search hands out at a time
-  // Without a full search, the best move's draw is still seen whole if it has at most this many
-  // outcomes. That takes the luck of a crowded board out of its value.
-  int all_draws = 0;
-  TreePolicy tree;
-
-  void check() const {
-    const auto within = [](auto value, double low, double high) {
-      return value >= low && value <= high;
-    };
-    if (!within(simulations, 1, kMaxSimulations) ||
-        !within(cheap_simulations, 1, kMaxSimulations) || !within(full_share, 0, 1) ||
-        !within(noise_share, 0, 1) || !within(noise_alpha, 1e-4, 1e6) ||
-        !within(temperature, 0, 1e9) || !within(endgame, 0, kMaxEndgame) ||
-        !within(leaves, 1, kMaxSimulations) || !within(tree.exploration, 0, 1e6) ||
-        !within(tree.model_weight, 1e-6, 1e9) || !within(tree.hazard, 0, 1) ||
-        !within(all_draws, 0, tree.classic ? 0 : tree.few_outcomes)) {
-      throw std::invalid_argument("a search option is out of range");
-    }
-    if (tree.classic && temperature > 0) {
-      throw std::invalid_argument("the classic tree has no temperature");
-    }
-  }
-};
-
-// Which games a runner plays. Game i depends on the seed and i alone.
-struct Workload {
-  std::uint64_t seed = 0;
-  std::uint64_t first_game = 0;
-  std::uint64_t games = std::numeric_limits<std::uint64_t>::max();
-  int slots = 1;  // games in flight
-  int chunk = 0;  // positions in a trajectory; 0 records none
-  bool keep_actions = false;
-  Restarts restarts{};       // with any, a game depends on the slot's game before
-  bool whole_games = false;  // each game is recorded once it is over, in place of chunks
-  // The rounds of ask and tell over which the slots begin, so that games do not move in step.
-  int stagger = 0;
-};
 
 // One move played.
 template <Game G>
@@ -126,6 +69,8 @@ class Runner {
     for (std::size_t row = 0; row < slots_.size(); ++row) {
       Slot& slot = slots_[row];
       slot.delay = static_cast<int>(row * workload.stagger / slots_.size());
+      const auto from_last = static_cast<float>(slots_.size() - row);
+      slot.noisy = !workload.whole_games && from_last <= workload.noise.share * slots_.size();
       if (workload.chunk > 0) slot.trajectory.reserve(workload.chunk + 1);
       start_game(slot);
     }
@@ -262,6 +207,7 @@ class Runner {
     Bookmark<G> bookmark;
     int simulations = 0;
     int delay = 0;  // rounds until its first game begins
+    bool noisy = false;
     bool full = false;
     Action whole = -1;  // the move whose whole draw is seen, by `all_draws`
     Action imposed = -1;
@@ -307,6 +253,7 @@ class Runner {
                               workload_.keep_actions);
     const auto place = slot.bookmark.take(workload_.restarts, slot.episode.search_rng());
     if (place) slot.episode.jump(game_, place->state, place->score, place->moves);
+    if (slot.noisy) slot.bookmark.leave_out();
     start_move(slot);
   }
 
@@ -361,7 +308,6 @@ class Runner {
     const bool imposed = slot.imposed >= 0;
     const Action action = imposed ? slot.imposed : choose(slot.tree, slot.episode.search_rng());
     const float reward = slot.episode.play(game_, action);
-    const bool over = slot.episode.legal() == 0;
     counters_.positions += 1;
     counters_.simulations += slot.simulations;
     if (workload_.chunk > 0 || workload_.whole_games) {
@@ -371,10 +317,10 @@ class Runner {
                     .reward = reward,
                     .action = static_cast<std::uint8_t>(action),
                     .full = slot.full,
-                    .last = over,
+                    .last = slot.episode.legal() == 0,
                     .all_draws = action == slot.whole});
     }
-    if (!over) {
+    if (slot.episode.legal() != 0) {
       start_move(slot);
       return true;
     }
@@ -412,6 +358,18 @@ class Runner {
     if (whole ? !position.last : std::ssize(slot.trajectory) <= workload_.chunk) return;
     trajectories_.insert(trajectories_.end(), slot.trajectory.begin(), slot.trajectory.end());
     slot.trajectory.assign(whole ? 0 : 1, position);
+    // A game that a checkpoint brought to this slot may be one that counts.
+    if (slot.noisy && slot.bookmark.restarted()) play_at_random(slot);
+  }
+
+  // Between two trajectories and unrecorded, so that every target is still that of chosen moves.
+  void play_at_random(Slot& slot) {
+    Episode<G>& episode = slot.episode;
+    for (int turn = 0; turn < workload_.chunk && episode.legal() != 0; ++turn) {
+      if (episode.search_rng().uniform() >= workload_.noise.moves) continue;
+      episode.play(game_, any_action(episode.legal(), episode.search_rng()));
+      slot.trajectory.clear();
+    }
   }
 
   G game_;

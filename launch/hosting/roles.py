@@ -108,7 +108,7 @@ class SelfPlayActor(Actor):
             self._local = Inference(evaluators) if evaluators else None
             net = InferenceClient(self._ask)
             self._self_play: SelfPlay = make_self_play(config, seed, net, self._insert)
-            algorithm, game = make_algorithm(config.algorithm), engine_game(config.variant)
+            algorithm, game = make_algorithm(config), engine_game(config.variant)
             parts, rng = in_parts(without_targets, push_size(config)), np.random.default_rng(seed)
             self._backlog = (algorithm.targets(game, net, part, rng) for part in parts)
             if games:

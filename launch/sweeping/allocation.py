@@ -118,7 +118,7 @@ def _shares(size: Resources, nodes: Sequence[Node], count: int) -> list[Share]:
 
 def _takes_default_gpus(training: Training) -> bool:
     asked = training.begun_with or training.resources
-    return asked.gpus is None and not make_algorithm(training.config.algorithm).standalone
+    return asked.gpus is None and not make_algorithm(training.config).standalone
 
 
 def _defaults(
@@ -139,7 +139,7 @@ def _defaults(
         assert each.begun_with is not None
         if each.resources.cpus is None:
             sizes = {replace(size, cpus=each.begun_with.cpus) for size in sizes}
-        if each.resources.gpus is None and not make_algorithm(each.config.algorithm).standalone:
+        if each.resources.gpus is None and not make_algorithm(each.config).standalone:
             sizes = {replace(size, gpus=each.begun_with.gpus) for size in sizes}
     if all(each.begun_with or each.resources.cpus for each in kinds):
         sizes = {replace(size, cpus=1) for size in sizes}  # which no run takes
@@ -150,7 +150,7 @@ def _check_memory(config: Config, shares: Sequence[Share], nodes: Sequence[Node]
     """The runs on a node split its memory evenly."""
     runs_on = Counter(key for share in shares for key in share)
     by_id = {node.id: node for node in nodes}
-    table = make_algorithm(config.algorithm).standalone
+    table = make_algorithm(config).standalone
     for share in {tuple(share): share for share in shares}.values():
         parts = []
         for key, part in share.items():

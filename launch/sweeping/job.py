@@ -91,7 +91,7 @@ def _checked_scheduler(plan: SweepPlan, address: str | None, display: Display) -
     for entrant in plan.entrants:
         if config := entrant.training and entrant.training.config:
             with blaming(entrant.point.place):
-                traits = make_algorithm(config.algorithm).traits(config)
+                traits = make_algorithm(config).traits(config)
                 entrant.search.check(engine_game(entrant.variant), traits)
     if not (unfinished := plan.open_finished()):
         return None

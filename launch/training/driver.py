@@ -94,7 +94,7 @@ class Driver:
             )
         )
         arguments = plan, totals.positions, cluster, say, job.stop
-        if make_algorithm(config.algorithm).standalone:
+        if make_algorithm(config).standalone:
             self.trainer: Trainer = TableTrainer(*arguments)
         elif job.warm_start.preparing:
             self.trainer = pretraining = Pretraining(*arguments)

@@ -167,7 +167,7 @@ def evaluation_search(config: Config, key: str) -> Search:
     name, *options = getattr(config.eval, key).split() or [""]
     with blaming(f"eval.{key}"):
         search = make_search(name, options)
-        search.check(engine_game(config.variant), make_algorithm(config.algorithm).traits(config))
+        search.check(engine_game(config.variant), make_algorithm(config).traits(config))
     return search
 
 
@@ -175,7 +175,7 @@ def _check_parts(config: Config) -> None:
     try_users_parts(config)
     with blaming("search"):
         if (search := outside_search(config.search)) is not None:
-            traits = make_algorithm(config.algorithm).traits(config)
+            traits = make_algorithm(config).traits(config)
             search.check(engine_game(config.variant), traits)
     for key in ("agent", "final_agent"):
         evaluation_search(config, key)
@@ -184,7 +184,7 @@ def _check_parts(config: Config) -> None:
 def _launch(job: Job, address: str | None, plan: Plan | None) -> dict[str, Any] | None:
     """At an `address`, or else to a `plan` for this machine."""
     config, teacher = job.config, job.warm_start.teacher
-    wanted, standalone = plan or config.resources, make_algorithm(config.algorithm).standalone
+    wanted, standalone = plan or config.resources, make_algorithm(config).standalone
     shared = teacher.agent.model.shared_bytes() if teacher and teacher.agent else 0
     if plan:
         _say_start(job, plan)
@@ -243,7 +243,7 @@ def _say_start(job: Job, plan: Plan) -> None:
 
 def _typed_lists(config: Config, typed: Values) -> Iterator[str]:
     """Each as it was understood, since commas and spaces can be meant in several ways."""
-    shape = make_algorithm(config.algorithm).shape(config)
+    shape = make_algorithm(config).shape(config)
     for key, value in typed.items():
         if isinstance(value := shape.get(key, value), list) and value:
             yield f"{key} is {spell(value)}."

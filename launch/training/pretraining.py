@@ -82,7 +82,7 @@ class Pretraining(SelfPlayTrainer):
             yield from self._play(self.teacher)
             yield from self._learn(self.teacher)
         # A learner that waits for games to end would at first get nothing but their last moves.
-        whole_games = make_algorithm(self._config.algorithm).whole_games
+        whole_games = make_algorithm(self._config).whole_games
         if not engine_game(self._config.variant).length and not whole_games:
             yield from self._spread_games()
 
@@ -113,7 +113,7 @@ class Pretraining(SelfPlayTrainer):
         """The learner counts the rows that it has taken, so one that is replaced goes back."""
         config, request = self._config, self._config.learner.request_size
         files = sorted(teacher.files, key=lambda each: each.path)
-        algorithm = make_algorithm(config.algorithm, config.net.horizon)
+        algorithm = make_algorithm(config)
         dataset = TeacherDataset(files, algorithm.teacher_rows, config.seed)
         wanted = ceil(config.teacher.epochs * dataset.size)
         done, pace = self._rows_taken(), request

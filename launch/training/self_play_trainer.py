@@ -55,7 +55,7 @@ class SelfPlayTrainer(Trainer):
             self._spare_games = [{"restarted": restarted, **games}]
         # Nor did its replay hold a quantile net's targets.
         rows = under_prefix("rows", self._replay)
-        if self._config.net.quantiles and rows.keys() == {"state", "action", "version"}:
+        if self._config.net.quantile_outputs and rows.keys() == {"state", "action", "version"}:
             self._replay, self._without_targets = {}, rows
         self._await_actors()
         self._replay, self._without_targets = {}, {}

@@ -68,6 +68,8 @@ class DepthOptions:
         width: int | None = None,
         max_empty: int | None = None,
         worst_draw: bool = False,
+        prune: float = 0,
+        survival: bool = False,
     ) -> None: ...
 
 class AlphaBetaOptions:
@@ -261,6 +263,8 @@ class Game:
         whole_games: bool = False,
         stagger: int = 0,
         lives: int = 0,
+        noisy_share: float = 0,
+        random_moves: float = 0,
     ) -> Runner:
         """Plays `games` games, or without end, `slots` at a time. Slot k begins after
         k * stagger / slots rounds of ask and tell."""
@@ -299,6 +303,7 @@ class TableShape:
         initial_value: float,
         relative_from: int = 0,
         survival: bool = False,
+        sum_bias: bool = False,
     ) -> None: ...
     @property
     def weights(self) -> int: ...
@@ -317,6 +322,7 @@ class TableTrainer:
         restart_share: float = 0,
         lives: int = 0,
         hazard: float = 0,
+        all_draws: int = 0,
     ) -> tuple[int, NDArray[np.void], float, int]:
         """Until either limit. `coherence` has two values a weight. Gives the moves played, the
         games that ended, and the sum and the count of the absolute errors."""

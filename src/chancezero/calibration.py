@@ -9,9 +9,10 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -22,6 +23,11 @@ from chancezero.files import cache_folder, write_atomically
 from chancezero.games.folders import game_module
 from chancezero.quantiles import Numbers
 from chancezero.traits import Traits
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+_Fitted = TypeVar("_Fitted", bound="DataclassInstance")
 
 GAMES = 250  # the opening's value then has a standard error of about 3%
 _SEED = 2**63 + 1  # of games that no evaluation is likely to play
@@ -38,8 +44,9 @@ class Calibration:
 
     def points(self, game: _engine.Game, states: States, q: Numbers) -> Numbers:
         """[states, actions]. No move is worth less than its reward, or than one of a lower q."""
-        stage, unmerged = _stages(game, states, self.survival)
-        fitted = np.interp(stage, range(len(self.factors)), self.factors) + unmerged
+        stage, unmerged = stages(game, states)
+        # A q in points has counted the unmerged points already.
+        fitted = np.interp(stage, range(len(self.factors)), self.factors) + self.survival * unmerged
         factor = np.where(stage < len(self.factors), fitted, self.beyond).clip(min=0)
         points = q * factor[:, None]
         if game_module(game.name, "stages"):  # elsewhere, later rewards may be negative
@@ -60,10 +67,11 @@ def fit(
     # By stage: the points that followed the moves, their q, that times the unmerged points, and the
     # games that ended there.
     sums = np.zeros((4, _MOST_STAGES))
-    for moves in _greedy_games(game, model, games):
+    for moves in greedy_games(game, model, games):
         q = moves["q"][np.arange(len(moves)), moves["action"]]
-        stage, unmerged = _stages(game, np.ascontiguousarray(moves["state"]), survival)
-        columns = points_to_come(moves["reward"], moves["last"]), q, q * unmerged, moves["last"]
+        stage, unmerged = stages(game, np.ascontiguousarray(moves["state"]))
+        last = moves["last"]
+        columns = points_to_come(moves["reward"], last), q, survival * q * unmerged, last
         places = stage.round().astype(int).clip(max=_MOST_STAGES - 1)
         sums += [np.bincount(places, column, _MOST_STAGES) for column in columns]
     points, values, owed, ends = sums
@@ -76,22 +84,20 @@ def fit(
     return Calibration(survival, factors.round(4).tolist(), points[late].sum() / values[late].sum())
 
 
-def cached_fit(
-    game: _engine.Game, model: _engine.Model, key: object, *, survival: bool
-) -> Calibration:
+def cached_fit(kind: type[_Fitted], key: object, fit_anew: Callable[[], _Fitted]) -> _Fitted:
     """Kept in the user's cache folder under the model's `key`, where a fault costs only time."""
     name = hashlib.sha256(repr((key, GAMES)).encode()).hexdigest()[:32]
-    path = cache_folder() / f"calibration-v1-{name}.json"
+    path = cache_folder() / f"{kind.__name__.lower()}-v1-{name}.json"
     with suppress(OSError, ValueError, TypeError):
-        return Calibration(**json.loads(path.read_bytes()))
-    calibration = fit(game, model, survival=survival)
+        return kind(**json.loads(path.read_bytes()))
+    fitted = fit_anew()
     with suppress(OSError, RunError):
         path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(path, json.dumps(asdict(calibration)).encode())
-    return calibration
+        write_atomically(path, json.dumps(asdict(fitted)).encode())
+    return fitted
 
 
-def _greedy_games(game: _engine.Game, model: _engine.Model, games: int) -> Iterator[Trajectories]:
+def greedy_games(game: _engine.Game, model: _engine.Model, games: int) -> Iterator[Trajectories]:
     options = _engine.SearchOptions()
     runner = game.runner(options, seed=_SEED, slots=GAMES, games=games, whole_games=True)
     while runner.playing:
@@ -99,8 +105,8 @@ def _greedy_games(game: _engine.Game, model: _engine.Model, games: int) -> Itera
         yield from runner.take_trajectories()
 
 
-def _stages(game: _engine.Game, states: States, survival: bool) -> tuple[Numbers, Numbers]:
-    """A q in points has counted the unmerged points already."""
+def stages(game: _engine.Game, states: States) -> tuple[Numbers, Numbers]:
+    """How far each state's game has come, and the points that its board has yet to bring."""
     module, nothing = game_module(game.name, "stages"), np.zeros(len(states))
     stage, unmerged = module.stages(states) if module else (nothing, nothing)
-    return stage, unmerged if survival else nothing
+    return stage, unmerged

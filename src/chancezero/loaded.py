@@ -9,11 +9,12 @@ import numpy as np
 
 from chancezero import _engine
 from chancezero.arrays import Evaluator, Flags, Floats, MoveEvaluator, States
-from chancezero.calibration import Calibration, cached_fit, needs_calibration
+from chancezero.calibration import Calibration, cached_fit, fit, needs_calibration
 from chancezero.games import engine_game
 from chancezero.models import Model
 from chancezero.quantiles import Numbers
 from chancezero.rules import Variant
+from chancezero.spreads import Spread, fit_spread
 
 # States a call, to keep each kind of model busy.
 _NATIVE_BATCH = 32
@@ -45,7 +46,7 @@ class LoadedModel:
         """Loads now what would be loaded on first use."""
         _ = self.engine
         if self.model.traits.quantiles:
-            _ = self._evaluator
+            _ = self._spread if self.model.traits.survival else self._evaluator
 
     def to_show(self, states: States, values: Numbers) -> Numbers:
         """[states, actions], and 0 where illegal. Every value of the model's or of a search's
@@ -62,8 +63,12 @@ class LoadedModel:
         """[states, actions, quantiles] of the points to come. Only if its traits have quantiles."""
         legal = self.game.legal_moves(states)
         rows, actions = np.nonzero(legal if wanted is None else legal & wanted)
-        evaluator = cast(MoveEvaluator, self._evaluator)
-        found, _ = evaluator.move_distributions(states[rows], actions.astype(np.uint8))
+        if self.model.traits.survival:
+            chances = self.engine(states)[0][rows, actions]
+            found = self._spread.quantiles(self.game, states[rows], chances)
+        else:
+            evaluator = cast(MoveEvaluator, self._evaluator)
+            found, _ = evaluator.move_distributions(states[rows], actions.astype(np.uint8))
         quantiles = np.zeros((*legal.shape, found.shape[1]), np.float32)
         quantiles[rows, actions] = found
         return quantiles
@@ -77,9 +82,22 @@ class LoadedModel:
             return Calibration(**stored)
         if (digest := model.digest()) is None:  # a net in training, whose own q is learned from
             return None
-        own = LoadedModel(engine_game(Variant(self.game.name, model.rules)), model, gpu=self._gpu)
-        key = digest, self.game.name, model.rules
-        return cached_fit(own.game, own.engine, key, survival=model.traits.survival)
+        key, survival = (digest, self.game.name, model.rules), model.traits.survival
+        return cached_fit(Calibration, key, lambda: fit(*self._as_trained(), survival=survival))
+
+    @cached_property
+    def _spread(self) -> Spread:
+        model, traits = self.model, self.model.traits
+        key, sizes = (
+            (model.digest(), self.game.name, model.rules),
+            (traits.horizon, traits.quantiles),
+        )
+        return cached_fit(Spread, key, lambda: fit_spread(*self._as_trained(), *sizes))
+
+    def _as_trained(self) -> tuple[_engine.Game, _engine.Model]:
+        """Under the rules that it was trained with."""
+        game = engine_game(Variant(self.game.name, self.model.rules))
+        return game, LoadedModel(game, self.model, gpu=self._gpu).engine
 
     @cached_property
     def _evaluator(self) -> Evaluator:

@@ -9,14 +9,18 @@ from chancezero.errors import UsageError
 class Traits:
     name: str  # for messages
     points: bool = True  # its values are shown as points, and do not just rank
-    survival: bool = False  # it ranks moves by the chance of surviving, and is shown as points
+    horizon: int = 0  # it ranks moves by the chance of surviving so long, and is shown as points
     bootstrapped: bool = False  # its q is one number, which it learned from its own later ones
     policy: bool = False
-    quantiles: bool = False
+    quantiles: int = 0  # of the points to come
     myopic: bool = False  # its q is the points of the move alone
     perfect: bool = False  # its q is exact, so no search improves on it
     parts: tuple[str, ...] = ()  # of a value that is several numbers, in the order that they count
     of_states: bool = False  # its q repeats the state's value for every move
+
+    @property
+    def survival(self) -> bool:
+        return self.horizon > 0
 
     @property
     def adds_rewards(self) -> bool:

@@ -29,24 +29,28 @@ Board board_of(const char* text) { return Full().parse(text).board; }
 // A table that is told its moves.
 struct Table {
   Table(const Patterns& patterns, float lambda, std::vector<std::uint32_t> stages = {},
-        float initial_value = 0)
-      : shape(4, patterns, std::move(stages), initial_value),
+        float initial_value = 0, bool sum_bias = false)
+      : shape(4, patterns, std::move(stages), initial_value, 0, false, sum_bias),
         weights(shape.weights()),
         learner(shape, lambda) {}
 
   [[nodiscard]] std::vector<Indices> locate(const Board& board) const {
-    std::vector<Indices> indices(shape.patterns().size());
-    available_locators().front().locate(shape.patterns(), board, weights.data(), indices.data());
+    std::vector<Indices> indices(shape.lookups());
+    shape.locate(board, shape.phase_of(board), weights.data(), indices.data());
     return indices;
   }
 
   [[nodiscard]] float value(const Board& board) const {
-    const auto stage = shape.stage(weights.data(), shape.stage_of(board));
+    const auto stage = shape.stage(weights.data(), shape.phase_of(board).stage);
     return shape.value(sum(stage, locate(board)));
   }
 
+  void move_with_whole_draw(const Board& afterstate, float mean) {
+    learner.add_move(learning(), 0, mean, 0, locate(afterstate), errors, true);
+  }
+
   void move(float reward, const Board& afterstate) {
-    learner.add_move(learning(), reward, value(afterstate), shape.stage_of(afterstate),
+    learner.add_move(learning(), reward, value(afterstate), shape.phase_of(afterstate).stage,
                      locate(afterstate), errors);
   }
 
@@ -109,6 +113,30 @@ TEST_CASE("TD(lambda) mixes the returns, from an optimistic start") {
   CHECK(table.value(kD) == 32);  // 0
 }
 
+TEST_CASE("a draw that was valued whole gives its mean, whatever came") {
+  Table table(kCorner, 0.25);
+  table.move(0, kA);
+  table.move_with_whole_draw(kB, 40);
+  table.move(1000, kC);
+  CHECK(table.value(kA) == 20);
+  table.move_with_whole_draw(kD, 0);
+  CHECK(table.value(kB) == 20);
+
+  Table lost(kCorner, 0);
+  lost.move_with_whole_draw(kA, 40);
+  lost.end();
+  CHECK(lost.value(kA) == 20);
+}
+
+TEST_CASE("the bias carries over to boards with the same sum of tiles, and to no others") {
+  Table table(kCorner, 0, {}, 0, true);
+  table.move(0, kA);
+  table.move(32, kB);
+  CHECK(table.value(kA) == 16);
+  CHECK(table.value(board_of("0 0 0 0/0 1024 0 0/0 256 0 0/0 0 0 0")) == 0);
+  CHECK(table.value(board_of("0 0 0 0/0 1024 2 0/0 0 0 0/0 0 0 0")) == 8);
+}
+
 TEST_CASE("the horizon grows with lambda, up to a limit") {
   CHECK(Table(kCorner, 0).learner.horizon() == 1);
   CHECK(Table(kCorner, 0.5).learner.horizon() == 4);
@@ -140,11 +168,12 @@ TEST_CASE("a later stage starts from the one before, and then learns apart") {
   second[5] = 12;
   Board third = kA;
   third[5] = 13;
-  REQUIRE(table.shape.stage_of(kA) == 0);
-  REQUIRE(table.shape.stage_of(second) == 1);
-  REQUIRE(table.shape.stage_of(third) == 2);
-  CHECK(table.shape.stage_of(board_of("2048 2048 0 0/0 0 0 0/0 0 0 0/0 0 0 0")) == 1);
-  CHECK(table.shape.stage_of(board_of("2048 1024 512 256/128 64 32 16/8 4 2 0/0 0 0 0")) == 0);
+  REQUIRE(table.shape.phase_of(kA).stage == 0);
+  REQUIRE(table.shape.phase_of(second).stage == 1);
+  REQUIRE(table.shape.phase_of(third).stage == 2);
+  CHECK(table.shape.phase_of(board_of("2048 2048 0 0/0 0 0 0/0 0 0 0/0 0 0 0")).stage == 1);
+  CHECK(table.shape.phase_of(board_of("2048 1024 512 256/128 64 32 16/8 4 2 0/0 0 0 0")).stage ==
+        0);
 
   table.move(0, kA);
   table.move(16, kB);

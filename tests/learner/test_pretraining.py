@@ -5,12 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from support.roles import SMALL_NET
+from support.roles import SMALL_NET, algorithm_of
 from support.teachers import save_games
 
-from chancezero.configs.schema import AlgorithmConfig, LearnerConfig
+from chancezero.configs.schema import LearnerConfig
 from chancezero.games import engine_game
-from chancezero.learner.algorithm import make_algorithm
 from chancezero.learner.learner import Learner
 from chancezero.learner.teachers_values import teachers_values
 from chancezero.loaded import LoadedModel
@@ -30,7 +29,7 @@ def _keep_denormals():
 
 
 def student(name, file, net=None):
-    algorithm = make_algorithm(AlgorithmConfig(name=name, quantile_share=0.25))
+    algorithm = algorithm_of(name, quantile_share=0.25)
     config = LearnerConfig(batch=REQUEST // 2, learning_rate=0.01, steps_per_publish=2)
     learner = Learner(
         file.origin.variant, net or NETS[name], algorithm, config, 0,

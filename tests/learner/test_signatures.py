@@ -22,7 +22,7 @@ CLASSIC = "algorithm.name=classic net.name=conv net.quantiles=0 search.full_shar
 def signature(settings):
     """The last losses, and how far the weights have moved."""
     config = build_config(override_values(f"{SHARED} {settings}".split()))
-    game, algorithm = engine_game(config.variant), make_algorithm(config.algorithm)
+    game, algorithm = engine_game(config.variant), make_algorithm(config)
     options = _engine.SearchOptions(simulations=8, noise_share=0)
     runner = game.runner(options, seed=0, slots=16, chunk=4, whole_games=algorithm.whole_games)
     runner.run(game.score_model(), 1000)

@@ -10,14 +10,13 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 import torch
-from support.roles import needs_gpu, noisy_net, some_states
+from support.roles import algorithm_of, needs_gpu, noisy_net, some_states
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from chancezero import _engine
-from chancezero.configs.schema import AlgorithmConfig, LearnerConfig
+from chancezero.configs.schema import LearnerConfig
 from chancezero.games import engine_game
-from chancezero.learner.algorithm import make_algorithm
 from chancezero.learner.steps import GraphStepper, Stepper
 from chancezero.loaded import LoadedModel
 from chancezero.models import NetModel
@@ -230,7 +229,7 @@ def rows_with_targets(game, config, algorithm):
 def test_a_learners_step_on_packed_states_is_the_hosts_and_can_be_captured(
     variant, config, name, request
 ):
-    game, algorithm = engine_game(variant), make_algorithm(AlgorithmConfig(name))
+    game, algorithm = engine_game(variant), algorithm_of(name)
     rows, net = rows_with_targets(game, config, algorithm), make_net(game, config)
     net.load_state_dict(noisy_net(game.name, config).state_dict())
 

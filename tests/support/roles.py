@@ -6,18 +6,24 @@ import torch
 
 from chancezero import _engine
 from chancezero.arrays import Rows, States, Weights, row_count
-from chancezero.configs.schema import AlgorithmConfig
+from chancezero.configs.schema import ALGORITHMS, AlgorithmConfig
 from chancezero.games import engine_game
-from chancezero.learner.algorithm import make_algorithm
 from chancezero.models import NetModel
 from chancezero.nets.base import Net
 from chancezero.nets.config import NetConfig
 from chancezero.nets.modules import make_net, weights_of
 
+
+def algorithm_of(name="alphazero", horizon=None, **settings):
+    algorithm = ALGORITHMS.find(name)(AlgorithmConfig(name, **settings))
+    algorithm.horizon = horizon
+    return algorithm
+
+
 SMALL_NET = NetConfig(name="mlp", widths=[32, 16])
-ALPHAZERO = make_algorithm(AlgorithmConfig(name="alphazero", td_lambda=0.5))
+ALPHAZERO = algorithm_of(td_lambda=0.5)
 SMALL_CONV = NetConfig(name="conv", widths=[16, 32, 16])
-CLASSIC = make_algorithm(AlgorithmConfig(name="classic"))
+CLASSIC = algorithm_of("classic")
 
 needs_gpu = pytest.mark.gpu
 

@@ -27,11 +27,17 @@ _TORCH_STATES = 16  # its rows are dear, and few fill a core
 
 
 def net_traits(net: NetConfig) -> Traits:
-    if net.quantiles:
-        return Traits("a quantile net", quantiles=True)
+    if net.quantile_outputs:
+        return Traits("a quantile net", quantiles=net.quantiles)
     if net.of_states:
         return Traits(f"a {net.name} net", policy=True, of_states=True)
-    return Traits("an AlphaZero net", survival=bool(net.horizon), bootstrapped=True, policy=True)
+    return Traits(
+        "an AlphaZero net",
+        horizon=net.horizon or 0,
+        bootstrapped=True,
+        policy=True,
+        quantiles=net.quantiles,
+    )
 
 
 @dataclass(frozen=True)
@@ -80,7 +86,7 @@ class NetModel(TrainedModel):
         return to_torch(game, self.net, self.weights)
 
     def description(self) -> dict[str, Any]:
-        kind = "quantile" if self.net.quantiles else "policy-value"
+        kind = "quantile" if self.net.quantile_outputs else "policy-value"
         return {"kind": kind, "net": asdict(self.net)}
 
     def _identity(self) -> dict[str, Any]:

@@ -53,7 +53,7 @@ class Architecture:
     @property
     def sharpness(self) -> float:
         """The prior is the softmax of the logits plus this times q. Quantile nets have none."""
-        return 1 / move_gap(self.value_scale) if self.config.quantiles else 0
+        return 1 / move_gap(self.value_scale) if self.config.quantile_outputs else 0
 
     def encode(self, states: States, wanted: Flags | None = None) -> Moves:
         """The input for each legal move that is wanted, its reward and its place."""

@@ -47,7 +47,11 @@ class NetConfig:
         at_most=_engine.MAX_WIDTH,
     )
     quantiles: int = setting(
-        0, "Quantiles of the points to come; 0 is a policy in their place.", at_least=0, at_most=512
+        0,
+        "Quantiles of the points to come. They take the policy's place, or with `horizon` they are "
+        "measured on the net's games.",
+        at_least=0,
+        at_most=512,
     )
     horizon: int | None = setting(
         None,
@@ -72,8 +76,6 @@ class NetConfig:
                 f"net.widths is {self.widths}. Give 1 to {_MAX_LAYERS} widths, "
                 f"each a multiple of {_engine.WIDTH_MULTIPLE}."
             )
-        if self.horizon and self.quantiles:
-            raise UsageError("quantiles are of points, and not of survival. Add net.horizon=null.")
 
     def chosen_for(self, game: _engine.Game) -> NetConfig:
         """With a net in place of `auto`, and the present scale of a user's game, which may change
@@ -84,6 +86,11 @@ class NetConfig:
 
     def architecture(self, game: _engine.Game) -> Architecture:
         return self._kind(game, self)
+
+    @property
+    def quantile_outputs(self) -> int:
+        """The quantiles that the net itself learns."""
+        return 0 if self.horizon else self.quantiles
 
     @property
     def native(self) -> bool:

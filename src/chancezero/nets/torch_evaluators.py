@@ -70,7 +70,7 @@ class TorchEvaluator:
 
     def move_distributions(self, states: States, actions: Actions) -> tuple[Floats, Floats]:
         both = self._in_passes(passes.distribute_moves, self.net.pack_moves(states, actions))
-        quantiles, guesses = np.hsplit(both, [self.net.config.quantiles])
+        quantiles, guesses = np.hsplit(both, [self.net.config.quantile_outputs])
         return quantiles, guesses
 
     def _encoded_on_host(self, states: States) -> Values:

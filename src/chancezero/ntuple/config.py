@@ -58,6 +58,16 @@ class NtupleConfig(TablePlay):
         at_least=2,
         at_most=100_000,
     )
+    all_draws: int = setting(
+        0,
+        "A draw with at most this many outcomes is valued whole, so its target has no luck.",
+        at_least=0,
+        at_most=8,
+    )
+    sum_bias: bool = setting(
+        False,
+        "Adds a weight for the sum of the tiles, which learns how hard that point of a game is.",
+    )
     initial_value: float = setting(
         0.0,
         "Every board's value before training, as a logit with `horizon`; a high one is optimistic.",
@@ -98,7 +108,14 @@ class NtupleConfig(TablePlay):
         with blaming("ntuple.patterns"):
             text = default_patterns(side) if self.patterns is None else self.patterns
             patterns = parse_patterns(text, side)
-        layout = Layout(patterns, self.stages, self.initial_value, self.relative_from, self.horizon)
+        layout = Layout(
+            patterns,
+            self.stages,
+            self.initial_value,
+            self.relative_from,
+            self.horizon,
+            self.sum_bias,
+        )
         layout.check()
         return layout
 

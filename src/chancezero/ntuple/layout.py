@@ -10,6 +10,7 @@ from chancezero.traits import Traits
 from chancezero.wording import spell_bytes
 
 WEIGHT_BYTES = 4
+_BIAS_WEIGHTS = 1 << 18
 _TILES = 16  # that a cell tells apart
 
 
@@ -20,6 +21,7 @@ class Layout:
     initial_value: float
     relative_from: int | None = None
     horizon: int | None = None  # of survival, whose logit the weights then sum to
+    sum_bias: bool = False
 
     def check(self) -> None:
         """The engine's limits, in the words of the config."""
@@ -29,7 +31,7 @@ class Layout:
                 f"{TableShape.max_patterns}; each already stands for its 8 symmetries."
             )
         weights = sum(_TILES ** len(pattern) for pattern in self.patterns)
-        if weights > TableShape.max_stage_weights:
+        if weights + self.sum_bias * _BIAS_WEIGHTS > TableShape.max_stage_weights:
             raise UsageError(
                 f"ntuple.patterns makes a table of {spell_bytes(WEIGHT_BYTES * weights)}, and the "
                 f"largest is {spell_bytes(WEIGHT_BYTES * TableShape.max_stage_weights)} a stage. "
@@ -45,13 +47,11 @@ class Layout:
 
     @property
     def traits(self) -> Traits:
-        return Traits("an n-tuple table", survival=bool(self.horizon), bootstrapped=True)
+        return Traits("an n-tuple table", horizon=self.horizon or 0, bootstrapped=True)
 
     def shape(self, game: str) -> TableShape:
-        tile, survival = self.relative_from or 0, bool(self.horizon)
-        return TableShape(
-            side_of(game), self.patterns, self.stages, self.initial_value, tile, survival
-        )
+        options = self.relative_from or 0, bool(self.horizon), self.sum_bias
+        return TableShape(side_of(game), self.patterns, self.stages, self.initial_value, *options)
 
 
 def side_of(game: str) -> int:

@@ -54,7 +54,9 @@ class TableModel(TrainedModel):
         return {"weights": self.weights}
 
     def description(self) -> dict[str, Any]:
-        layout = {key: value for key, value in asdict(self.layout).items() if value is not None}
+        # Later keys stay out while they are off, since sweeps know a table by a digest of this.
+        items = asdict(self.layout).items()
+        layout = {key: value for key, value in items if value is not None and value is not False}
         return {"kind": "ntuple", "table": {**layout, "downgrade_from": self.downgrade_from}}
 
     @classmethod

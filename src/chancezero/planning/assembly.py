@@ -26,7 +26,7 @@ _SURVIVAL_SCALES = 10  # what a temperature takes sure survival to be worth, in 
 def push_size(config: Config) -> int:
     """In rows: half of what earns the learner its next request."""
     ratio, share = config.replay.samples_per_insert or 0.5, config.replay.share or 1
-    largest = make_algorithm(config.algorithm).largest_push
+    largest = make_algorithm(config).largest_push
     return min(largest, math.ceil(config.learner.request_size * share / ratio / 2))
 
 
@@ -51,7 +51,7 @@ def make_self_play(
     insert: Callable[[Rows], None],
 ) -> SelfPlay:
     game, horizon = engine_game(config.variant), config.net.horizon
-    algorithm = make_algorithm(config.algorithm, horizon)
+    algorithm = make_algorithm(config)
     rng = np.random.default_rng(seed.spawn(1)[0])
     unit = config.value_scale if config.search.temperature_unit == "scale" else 1
     if horizon:
@@ -69,14 +69,13 @@ def make_self_play(
         push_size=push_size(config),
         share=config.replay.share or 1,
         whole_games=algorithm.whole_games,
-        horizon=horizon,
     )
 
 
 def make_learner(config: Config, gpu: bool, threads: int) -> Learner:
     from chancezero.learner.learner import Learner  # the only role that must have PyTorch
 
-    algorithm = make_algorithm(config.algorithm, config.net.horizon)
+    algorithm = make_algorithm(config)
     return Learner(
         config.variant, config.net, algorithm, config.learner, config.seed, gpu=gpu, threads=threads
     )

@@ -32,7 +32,7 @@ class FreeNet:
     def __init__(self, game: _engine.Game, net: NetConfig) -> None:
         self.moves = 0
         self._actions = len(game.action_names)
-        self._widths = net.quantiles, game.tokens * CLAIMS * net.reads_tokens
+        self._widths = net.quantile_outputs, game.tokens * CLAIMS * net.reads_tokens
 
     def load(self, weights: Weights) -> None:
         pass
@@ -65,7 +65,8 @@ class Workload:
 
 def measure_workload(config: Config) -> Workload:
     game, search = engine_game(config.variant), config.search
-    runner = game.runner(search_options(search, _MIDWAY), seed=0, slots=_GAMES, chunk=1)
+    options = search_options(search, _MIDWAY, config.net.horizon or 0)
+    runner = game.runner(options, seed=0, slots=_GAMES, chunk=1)
     net, calls, seconds = FreeNet(game, config.net), [], []
     for _ in range(_ROUNDS):
         start = time.thread_time()
@@ -152,7 +153,7 @@ def try_users_parts(config: Config) -> None:
     if not parts:
         return
     with users_code(name := " with ".join(parts), "check the config"):
-        make_algorithm(config.algorithm).check(config)
+        make_algorithm(config).check(config)
     config = replace(config, learner=replace(config.learner, batch=64, steps_per_publish=1))
     with users_code(name, "make rows for replay"):
         request = _some_request(config)
@@ -173,7 +174,7 @@ def _some_request(config: Config) -> Rows:
 def _rows_and_seconds(config: Config, net: FreeNet) -> tuple[Rows, float]:
     """What replay would hold of a few games, and the seconds that a row took to make."""
     game = engine_game(config.variant)
-    algorithm = make_algorithm(config.algorithm, config.net.horizon)
+    algorithm = make_algorithm(config)
     options = _engine.SearchOptions(simulations=8, full_share=config.search.full_share[0])
     runner = game.runner(options, seed=0, slots=64, chunk=19, whole_games=algorithm.whole_games)
     while not len(trajectories := runner.take_trajectories()):

@@ -42,7 +42,7 @@ class _Limit:
 
 
 def describe_plan(config: Config, nodes: Sequence[Node]) -> str:
-    if make_algorithm(config.algorithm).standalone:
+    if make_algorithm(config).standalone:
         table = plan_table(config, nodes)
         others = f"\nIdle: {counted(len(nodes) - 1, 'node')}, since a table lives on one."
         return f"{config.game}: {table.describe()}.{others * (len(nodes) > 1)}"
@@ -127,7 +127,9 @@ def _limits(plan: SelfPlayPlan, gpu: bool) -> list[_Limit]:
     if ratio:
         allowed = (1 if learner.gpus else learner.threads) / learning
         lifting = max(0.001, ratio * allowed / min(limit.positions for limit in limits))
-        search = ", or more search.full_share would use the rest" * (not config.net.quantiles)
+        search = ", or more search.full_share would use the rest" * (
+            not config.net.quantile_outputs
+        )
         remedy = f"{lifting:.2g} samples an insert would lift it{search}."
         limits.append(_Limit("the learner", allowed, remedy if lifting < _IDLE * ratio else ""))
     traffic = work.row_bytes * ((config.replay.share or 1) + ratio)

@@ -107,13 +107,13 @@ def this_machine(resources: Resources, memory: int | None = None) -> Node:
 
 def local_plan(config: Config) -> Plan:
     cpus, gpus = config.resources.cpus, config.resources.gpus
-    if make_algorithm(config.algorithm).standalone:
+    if make_algorithm(config).standalone:
         return plan_table(config, [this_machine(claim_resources(cpus, 0, warn), free_memory())])
     return plan_self_play(config, [this_machine(claim_resources(cpus, gpus, warn))])
 
 
 def make_plan(config: Config, nodes: Sequence[Node]) -> Plan:
-    standalone = make_algorithm(config.algorithm).standalone
+    standalone = make_algorithm(config).standalone
     return (plan_table if standalone else plan_self_play)(config, nodes)
 
 
@@ -159,7 +159,7 @@ def plan_self_play(config: Config, nodes: Sequence[Node]) -> SelfPlayPlan:
     )
     # Replay holds a push of every actor, so that a batch draws on all of their games.
     pushes = roles[SELF_PLAY] * max(push_size(config), share * games * config.self_play.chunk)
-    batches = make_algorithm(config.algorithm).replay_batches
+    batches = make_algorithm(config).replay_batches
     config.replay.capacity = capacity = replay.capacity or max(batches * batch, math.ceil(pushes))
     for node in nodes:
         _check_memory(config, work, node, [spec for spec in specs if spec.node == node])
@@ -196,7 +196,9 @@ def _check_memory(config: Config, workload: Workload, node: Node, specs: list[Ac
         for spec in specs
         if spec.has_net
     )
-    pairs = 32 * config.algorithm.quantile_share * config.net.quantiles**2  # in the quantile loss
+    pairs = (
+        32 * config.algorithm.quantile_share * config.net.quantile_outputs**2
+    )  # in the quantile loss
     units = sum(config.net.widths) * (game.side**2 if config.net.of_states else 1)
     copies = _LEARNER_COPIES * roles[LEARNER]
     copies += _INFERENCE_COPIES * sum(spec.threads for spec in specs if spec.has_net)

@@ -41,6 +41,13 @@ class Expectimax(ClassicalSearch):
         at_least=0,
         at_most=1,
     )
+    prune: float = setting(
+        0.0,
+        "Leaves out a move whose prior is below this share of the likeliest one's. With a model "
+        "of survival, the share rises on a safe board and falls in danger.",
+        at_least=0,
+        at_most=1,
+    )
     width: int | None = setting(
         None, "Samples this many draws after each move. Null takes all.", at_least=1, at_most=10**6
     )
@@ -66,6 +73,8 @@ class Expectimax(ClassicalSearch):
             cutoff=self.cutoff,
             width=self.width,
             max_empty=self.max_empty,
+            prune=self.prune,
+            survival=model.model.traits.survival,
         )
 
 

@@ -90,7 +90,7 @@ class Greedy(_RunnerSearch):
         if self.risk != "mean" and not model.quantiles:
             raise UsageError(
                 f"risk={self.risk} needs the distribution of the score, but {model.name} has no "
-                "quantiles. Use a model trained with algorithm.name=quantile, or risk=mean."
+                "quantiles. Use a model that was trained with net.quantiles, or risk=mean."
             )
         model.require_move_values("greedy")
 

@@ -54,14 +54,14 @@ class Dense(Net):
         opening = np.frombuffer(game.start(0), np.uint8)[None]
         move = self.encode(opening)[0][:1]
         example = self._read(torch.from_numpy(move.repeat(2, axis=0)))
-        sizes = (example.shape[1], config.quantiles or 2, list(config.widths))
+        sizes = (example.shape[1], config.quantile_outputs or 2, list(config.widths))
         if architecture.body:
             self.body = pkgutil.resolve_name(architecture.body)(*sizes)
         else:
             self.body = self._users_body(sizes, example)
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        if self.config.quantiles:
+        if self.config.quantile_outputs:
             values = self.distribution(inputs).values
             return values, torch.zeros_like(values)
         values, logits = self._outputs(inputs).unbind(1)

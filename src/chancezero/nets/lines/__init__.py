@@ -59,7 +59,7 @@ class LinesArchitecture(NativeArchitecture):
         return self.game.encode_tokens(states, wanted)
 
     def shapes(self) -> Shapes:
-        game, quantiles = self.game, self.config.quantiles
+        game, quantiles = self.game, self.config.quantile_outputs
         width, *blocks = self.config.widths
         spread = [(width + 2 * game.tokens + 1, SPREAD_WIDTH), (SPREAD_WIDTH + 1, quantiles)]
         return {

@@ -44,9 +44,11 @@ class Lines(Net):
         self.board_layers = nn.ParameterList(new_layer(width, width, 0.5) for _ in blocks)
         self.claim_head = new_layer(width, 2 * CLAIMS, gain=0.1)  # chances, then guesses
         self.policy_head = new_layer(width, 1, gain=0)
-        if config.quantiles:
+        if config.quantile_outputs:
             hidden = new_layer(width + 2 * game.tokens, SPREAD_WIDTH)
-            self.spread = nn.ParameterList([hidden, new_layer(SPREAD_WIDTH, config.quantiles, 0)])
+            self.spread = nn.ParameterList(
+                [hidden, new_layer(SPREAD_WIDTH, config.quantile_outputs, 0)]
+            )
         with torch.no_grad():
             self.claim_head[-1, :CLAIMS] = -1.5  # most claims fail
 

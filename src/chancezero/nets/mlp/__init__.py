@@ -32,7 +32,7 @@ class MlpArchitecture(NativeArchitecture):
     def shapes(self) -> Shapes:
         widths = self.config.widths
         layers = [(inputs + 1, outputs) for inputs, outputs in pairwise(widths)]
-        heads = {"value_head": 1, "policy_head": 1, "quantile_head": self.config.quantiles}
+        heads = {"value_head": 1, "policy_head": 1, "quantile_head": self.config.quantile_outputs}
         return {
             **numbered("trunk", [(self.features[0], widths[0]), *layers]),
             **{name: (widths[-1] + 1, size) for name, size in heads.items() if size},

@@ -38,8 +38,8 @@ class Mlp(Net):
         self.trunk = nn.ParameterList([embedding, *layers])
         self.value_head = new_layer(widths[-1], 1, gain=0.1)
         self.policy_head = new_layer(widths[-1], 1, gain=0)
-        if config.quantiles:
-            self.quantile_head = new_layer(widths[-1], config.quantiles, gain=0)
+        if config.quantile_outputs:
+            self.quantile_head = new_layer(widths[-1], config.quantile_outputs, gain=0)
         with torch.no_grad():
             self.value_head[-1] = 0.5  # y|y| is flat at zero
 
