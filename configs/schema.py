@@ -197,9 +197,10 @@ class InferenceConfig:
         "Where the net runs: in an inference actor that many share, or inside each self-play "
         "actor. `auto` shares on a GPU, and is local on a CPU.",
     )
-    cpu_backend: Literal["auto", "native", "float32", "bfloat16"] = setting(
+    cpu_backend: Literal["auto", "native", "int16", "float32", "bfloat16"] = setting(
         "auto",
-        "Without a GPU: the engine alone, or through PyTorch in that type. `auto` is fastest.",
+        "Without a GPU: the engine alone, the engine with its embeddings in `int16`, or PyTorch in "
+        "that type. `auto` is the fastest that suits the net.",
     )
 
 

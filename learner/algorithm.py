@@ -74,7 +74,7 @@ class Algorithm:
                 f"without a search, the default tree cannot choose a move by a {net.name} net. "
                 "Add search.full_share=1, or raise search.cheap_sims."
             )
-        if config.inference.cpu_backend == "native" and not net.native:
+        if config.inference.cpu_backend in ("native", "int16") and not net.native:
             raise UsageError(f"the engine cannot run {net.name}. Use inference.cpu_backend=auto.")
         if config.teacher.wanted and not self.takes_teacher:
             raise UsageError(f"{name} has no teacher_rows. Write that, or leave out teacher.*.")

@@ -79,15 +79,16 @@ py::tuple evaluate(const NativeModel<G>& native, const Array<std::uint8_t>& pack
 template <class Net, Game G>
 void bind_net(py::class_<G>& type, const std::string& name) {
   const auto make = [](const py::object& self, const std::vector<Array<float>>& weights,
-                       float sharpness, bool survival) {
+                       float sharpness, bool survival, bool rounded) {
     const auto& game = self.cast<const G&>();
     const nets::Readout readout{.sharpness = sharpness,
                                 .survival = survival,
-                                .value_scale = self.attr("value_scale").cast<float>()};
+                                .value_scale = self.attr("value_scale").cast<float>(),
+                                .rounded = rounded};
     return NativeModel<G>{game, std::make_unique<Net>(game, matrices(weights), readout)};
   };
   type.def((name + "_model").c_str(), make, py::arg("weights"), py::arg("sharpness") = 0,
-           py::arg("survival") = false);
+           py::arg("survival") = false, py::arg("rounded") = false);
 }
 
 template <class Features, Game G>

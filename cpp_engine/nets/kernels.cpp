@@ -187,6 +187,42 @@ KERNEL void embed(Matrix<const Feature> features, Input table, float floor, Outp
   }
 }
 
+// The sums of the columns from `column` on, in tiles as `for_each_tile` makes them.
+template <class Shorts, int Count = 8>
+KERNEL void sum_shorts(int column, const FeatureRows& terms, Matrix<const std::int16_t> table,
+                       std::int16_t* output) {
+  constexpr std::ptrdiff_t kShorts = sizeof(Shorts) / sizeof(std::int16_t);
+  for (; column + (Count * kShorts) <= table.columns; column += Count * kShorts) {
+    std::array<Shorts, Count> sums;
+    EACH_VECTOR(i) sums[i] = Shorts{};
+    for (int term = 0; term < terms.count; ++term) {
+      const std::int16_t* row = table.row(terms.row(term)) + column;
+      EACH_VECTOR(i) {
+        Shorts weights;
+        std::memcpy(&weights, row + (i * kShorts), sizeof weights);
+        sums[i] += weights;
+      }
+    }
+    EACH_VECTOR(i) std::memcpy(output + column + (i * kShorts), &sums[i], sizeof(Shorts));
+  }
+  if constexpr (Count * kShorts > kShortWidthMultiple) {
+    sum_shorts<Shorts, Count / 2>(column, terms, table, output);
+  }
+}
+
+template <class Shorts>
+KERNEL void embed_rounded(Matrix<const Feature> features, Matrix<const std::int16_t> table,
+                          const float* units, Output output) {
+  std::array<std::int16_t, kMaxWidth> sums;
+  for (int sample = 0; sample < features.rows; ++sample) {
+    sum_shorts<Shorts>(0, {features.row(sample), features.columns}, table, sums.data());
+    float* __restrict row = output.row(sample);
+    for (int column = 0; column < output.columns; ++column) {
+      row[column] = units[column] * static_cast<float>(std::max<std::int16_t>(sums[column], 0));
+    }
+  }
+}
+
 template <class Vector>
 KERNEL void embed_backward(Matrix<const Feature> features, Input gradient, Output table_gradient) {
   for (int sample = 0; sample < features.rows; ++sample) {
@@ -326,6 +362,7 @@ KERNEL void add_update(Input update, Input context, std::span<const int> first_r
 // Each of these compiles a kernel for one instruction set.
 struct Baseline {
   using Vector = Floats4;
+  using Shorts = std::int16_t __attribute__((vector_size(16)));
   template <auto Kernel, class... Arguments>
   static void call(Arguments... arguments) {
     Kernel(arguments...);
@@ -335,6 +372,7 @@ struct Baseline {
 #ifdef __x86_64__
 struct Avx2 {
   using Vector = Floats8;
+  using Shorts = std::int16_t __attribute__((vector_size(32)));
   template <auto Kernel, class... Arguments>
   [[gnu::target("avx2,fma")]] static void call(Arguments... arguments) {
     Kernel(arguments...);
@@ -343,8 +381,9 @@ struct Avx2 {
 
 struct Avx512 {
   using Vector = Floats16;
+  using Shorts = std::int16_t __attribute__((vector_size(64)));
   template <auto Kernel, class... Arguments>
-  [[gnu::target("avx512f,fma")]] static void call(Arguments... arguments) {
+  [[gnu::target("avx512f,avx512bw,fma")]] static void call(Arguments... arguments) {
     Kernel(arguments...);
   }
 };
@@ -355,6 +394,7 @@ Kernels variant(std::string_view name) {
   using Vector = Set::Vector;
   return {.name = name,
           .embed = Set::template call<embed<Vector>>,
+          .embed_rounded = Set::template call<embed_rounded<typename Set::Shorts>>,
           .embed_backward = Set::template call<embed_backward<Vector>>,
           .layer = Set::template call<layer<Vector>>,
           .layer_backward = Set::template call<layer_backward<Vector>>,
@@ -369,7 +409,7 @@ std::span<const Kernels> available_kernels() {
   static const std::vector<Kernels> kAvailable = [] {
     std::vector<Kernels> found;
 #ifdef __x86_64__
-    if (__builtin_cpu_supports("avx512f")) found.push_back(variant<Avx512>("avx512"));
+    if (__builtin_cpu_supports("avx512bw")) found.push_back(variant<Avx512>("avx512"));
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
       found.push_back(variant<Avx2>("avx2"));
     }

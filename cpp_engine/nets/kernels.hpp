@@ -15,7 +15,8 @@
 
 namespace chancezero::nets {
 
-constexpr int kWidthMultiple = 16;  // the widest vector, in floats
+constexpr int kWidthMultiple = 16;       // the widest vector, in floats
+constexpr int kShortWidthMultiple = 32;  // and in 16-bit integers
 constexpr int kMaxWidth = 4096;
 constexpr float kLeak = 0.2F;
 
@@ -40,6 +41,9 @@ struct Kernels {
   std::string_view name;
   // output = max(floor, the sum of the table's rows named by the features)
   void (*embed)(Matrix<const Feature> features, Input table, float floor, Output output);
+  // output = max(0, each column's unit * that sum), for a table whose sums fit its integers
+  void (*embed_rounded)(Matrix<const Feature> features, Matrix<const std::int16_t> table,
+                        const float* units, Output output);
   void (*embed_backward)(Matrix<const Feature> features, Input gradient, Output table_gradient);
   // output = max(floor, input * weight + bias), for an input that a ReLU made
   void (*layer)(Input input, Input weight, float floor, Output output);

@@ -1,12 +1,34 @@
 #include "nets/mlp.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstring>
+#include <limits>
 #include <stdexcept>
 #include <utility>
 
 namespace chancezero::nets {
+
+RoundedTable::RoundedTable(Input table, int active_features)
+    : rows_(table.rows),
+      units_((table.columns + kShortWidthMultiple - 1) & -kShortWidthMultiple,
+             std::numeric_limits<float>::min()),
+      blocks_(rows_ * units_.size() / kShortWidthMultiple) {
+  const int steps = std::numeric_limits<std::int16_t>::max() / active_features;
+  for (int row = 0; row < rows_; ++row) {
+    for (int column = 0; column < table.columns; ++column) {
+      units_[column] = std::max(units_[column], std::abs(table.row(row)[column]) / steps);
+    }
+  }
+  for (int row = 0; row < rows_; ++row) {
+    std::int16_t* rounded = blocks_.front().values.data() + (row * units_.size());
+    for (int column = 0; column < table.columns; ++column) {
+      const float exact = table.row(row)[column] / units_[column];
+      rounded[column] = static_cast<std::int16_t>(exact + std::copysign(0.5F, exact));
+    }
+  }
+}
 
 Mlp::Mlp(std::vector<Input> weights, const Kernels& kernels)
     : weights_(std::move(weights)), kernels_(&kernels) {
@@ -23,8 +45,12 @@ Mlp::Mlp(std::vector<Input> weights, const Kernels& kernels)
 }
 
 void Mlp::forward(Matrix<const Feature> features, std::span<const Output> activations,
-                  float last_floor) const {
-  kernels_->embed(features, weights_[0], 0, activations[0]);
+                  float last_floor, const RoundedTable* rounded) const {
+  if (rounded != nullptr) {
+    kernels_->embed_rounded(features, rounded->view(), rounded->units(), activations[0]);
+  } else {
+    kernels_->embed(features, weights_[0], 0, activations[0]);
+  }
   for (std::size_t index = 1; index < weights_.size(); ++index) {
     const float floor = index + 1 == weights_.size() ? last_floor : 0;
     kernels_->layer(activations[index - 1].slice(0, features.rows), weights_[index], floor,

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cmath>
+#include <memory>
 #include <span>
 #include <stdexcept>
 #include <vector>
@@ -28,6 +29,7 @@ class MlpModel final : public NetModel<G> {
     if (weights.size() < 2 || weights.front().rows != Features::kCount) {
       throw std::invalid_argument("the weights do not fit this game's features");
     }
+    if (readout.rounded) rounded_ = std::make_unique<RoundedTable>(weights[0], Features::kActive);
   }
 
   MlpModel(const MlpModel&) = delete;
@@ -47,7 +49,8 @@ class MlpModel final : public NetModel<G> {
       Features::encode(this->game(), afterstate, features[row]);
     };
     const auto forward = [&](int moves, Base::Heads& heads) {
-      mlp_.forward({features.front().data(), moves, Features::kActive}, activations, kIllegal);
+      mlp_.forward({features.front().data(), moves, Features::kActive}, activations, kIllegal,
+                   rounded_.get());
       for (int move = 0; move < moves; ++move) {
         const float* outputs = activations.back().row(move);
         const float y = outputs[0];
@@ -61,6 +64,7 @@ class MlpModel final : public NetModel<G> {
  private:
   std::vector<Buffer> storage_;
   Mlp mlp_;
+  std::unique_ptr<RoundedTable> rounded_;
 };
 
 }  // namespace chancezero::nets

@@ -19,6 +19,7 @@ struct Readout {
   float sharpness = 0;    // the prior is the softmax of logit + sharpness * q
   bool survival = false;  // a value is the chance of surviving, and q is that alone
   std::optional<float> value_scale = std::nullopt;  // in place of the game's own
+  bool rounded = false;                             // an MLP sums its embeddings in 16-bit integers
 };
 
 template <Game G>

@@ -246,7 +246,11 @@ class Game:
         ranks: bool = False,
     ) -> Model: ...
     def mlp_model(
-        self, weights: Sequence[NDArray[np.float32]], sharpness: float = 0, survival: bool = False
+        self,
+        weights: Sequence[NDArray[np.float32]],
+        sharpness: float = 0,
+        survival: bool = False,
+        rounded: bool = False,
     ) -> Model: ...
     def lines_model(self, weights: Sequence[NDArray[np.float32]], sharpness: float) -> Model: ...
     def runner(

@@ -89,7 +89,8 @@ class NativeArchitecture(Architecture, ABC):
     def shapes(self) -> Shapes: ...
 
     @abstractmethod
-    def engine_model(self, weights: Weights) -> _engine.Model: ...
+    def engine_model(self, weights: Weights, rounded: bool = False) -> _engine.Model:
+        """If `rounded`, it may sum its embeddings in 16-bit integers."""
 
     @abstractmethod
     def distribution(self, weights: Weights, inputs: NDArray[Any]) -> tuple[Floats, Floats, Floats]:

@@ -13,7 +13,7 @@ from chancezero.arrays import Actions, Floats, MoveEvaluator, States, Values, We
 from chancezero.nets.architecture import NativeArchitecture
 from chancezero.nets.config import NetConfig
 
-Backend: TypeAlias = Literal["native", "float32", "bfloat16", "cuda"]
+Backend: TypeAlias = Literal["native", "int16", "float32", "bfloat16", "cuda"]
 
 # Below this, most of the work is the first layer, of which the kernels skip over nine tenths.
 _DENSE_WIDTH = 128
@@ -31,8 +31,8 @@ class NetEvaluator(MoveEvaluator, Protocol):
 class NativeEvaluator:
     """Only for a net that is `native`."""
 
-    def __init__(self, game: _engine.Game, net: NetConfig) -> None:
-        self._game = game
+    def __init__(self, game: _engine.Game, net: NetConfig, *, rounded: bool = False) -> None:
+        self._game, self._rounded = game, rounded
         self._architecture = cast("NativeArchitecture", net.architecture(game))
 
     def load(self, weights: Weights) -> None:
@@ -43,7 +43,7 @@ class NativeEvaluator:
                 self._architecture.value_scale,
             )
             try:
-                self.model = self._architecture.engine_model(weights)
+                self.model = self._architecture.engine_model(weights, self._rounded)
             finally:
                 self._game.value_scale = games_own
 
@@ -71,8 +71,8 @@ def native_model(game: _engine.Game, net: NetConfig, weights: Weights) -> _engin
 
 
 def make_evaluator(game: _engine.Game, net: NetConfig, backend: Backend) -> NetEvaluator:
-    if backend == "native":
-        return NativeEvaluator(game, net)
+    if backend in ("native", "int16"):
+        return NativeEvaluator(game, net, rounded=backend == "int16")
     # Imported late: PyTorch costs a process seconds and 200 MB.
     from chancezero.nets.cuda_evaluator import CudaEvaluator
     from chancezero.nets.torch_evaluators import TorchEvaluator
@@ -86,8 +86,10 @@ def fastest_cpu_backend(game: _engine.Game, net: NetConfig) -> Backend:
     """Where the CPU has bfloat16, a wide net races it against the native kernels."""
     if not net.native:
         return "bfloat16" if _engine.has_bfloat16() and not net.imported else "float32"
+    # In points, good moves can lie closer together than the integers could tell.
+    in_engine: Backend = "int16" if net.horizon else "native"
     if not _engine.has_bfloat16() or max(net.widths[1:], default=0) < _DENSE_WIDTH:
-        return "native"
+        return in_engine
     runner = game.runner(_engine.SearchOptions(), seed=0, slots=2048)
     runner.run(game.score_model(), 50)
     states, normal = runner.ask(), np.random.default_rng(0).standard_normal
@@ -106,4 +108,4 @@ def fastest_cpu_backend(game: _engine.Game, net: NetConfig) -> Backend:
             times.append(time.perf_counter() - start)
         return min(times)
 
-    return "native" if seconds("native") <= seconds("bfloat16") else "bfloat16"
+    return in_engine if seconds(in_engine) <= seconds("bfloat16") else "bfloat16"

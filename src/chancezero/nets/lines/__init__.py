@@ -71,7 +71,7 @@ class LinesArchitecture(NativeArchitecture):
             **numbered("spread", spread if quantiles else []),
         }
 
-    def engine_model(self, weights: Weights) -> _engine.Model:
+    def engine_model(self, weights: Weights, rounded: bool = False) -> _engine.Model:
         """With the constants multiplied in."""
         width, *blocks = self.config.widths
         matrices = [weights["embedding"] * np.float32(EMBEDDING_GAIN)]

@@ -38,10 +38,10 @@ class MlpArchitecture(NativeArchitecture):
             **{name: (widths[-1] + 1, size) for name, size in heads.items() if size},
         }
 
-    def engine_model(self, weights: Weights) -> _engine.Model:
+    def engine_model(self, weights: Weights, rounded: bool = False) -> _engine.Model:
         layers = [*self._trunk(weights), padded(weights["value_head"], weights["policy_head"])]
         make = self._of_set("{}_model", self.game.mlp_model)
-        model: _engine.Model = make(layers, self.sharpness, survival=bool(self.config.horizon))
+        model: _engine.Model = make(layers, self.sharpness, bool(self.config.horizon), rounded)
         return model
 
     def distribution(self, weights: Weights, inputs: NDArray[Any]) -> tuple[Floats, Floats, Floats]:
