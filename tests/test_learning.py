@@ -69,7 +69,7 @@ def test_the_seed_decides_the_whole_loop() -> None:
 @pytest.mark.parametrize(
     ("recipe", "overrides"),
     [
-        ("2048-quantile", ["game=2048-3x3", "net.widths=64,32"]),
+        ("quantile", ["game=2048-3x3", "net.widths=64,32", "learner.steps_per_publish=4"]),
         ("take-it-easy-alphazero", ["net.widths=16,16"]),
         ("take-it-easy-quantile", ["net.widths=16,16", "self_play.games=64", "learner.batch=32"]),
         (

@@ -21,9 +21,10 @@ from chancezero.learner.ntuple import TableLearner, table_model
 from chancezero.loaded import LoadedModel
 from chancezero.models import NetModel
 from chancezero.nets.config import NetConfig
-from chancezero.nets.evaluators import make_evaluator
+from chancezero.nets.evaluators import fastest_cpu_backend, make_evaluator
 from chancezero.nets.modules import weights_of
 from chancezero.planning.assembly import make_evaluators, make_self_play
+from chancezero.quantiles import quantile_at
 from chancezero.searches.depth import Expectimax
 from chancezero.searches.runner import Greedy, Mcts
 
@@ -186,12 +187,10 @@ def test_an_engine_search_in_self_play_gives_chances_and_not_points():
 
 def test_a_tables_initial_points_are_not_taken_for_a_logit():
     with pytest.raises(UsageError, match=r"Add ntuple\.horizon=null"):
-        load_config("2048-ntuple", ["ntuple.horizon=300", "ntuple.initial_value=320000"])
+        load_config("2048-ntuple", ["ntuple.initial_value=320000"])
 
 
-@pytest.mark.parametrize(
-    "recipe", ["dice-quantile", "quantile", "take-it-easy-alphazero", "2048-alphazero-classic"]
-)
+@pytest.mark.parametrize("recipe", ["quantile", "take-it-easy-alphazero", "2048-alphazero-classic"])
 def test_survival_is_refused_where_it_means_nothing(recipe):
     with pytest.raises(UsageError, match=r"Add net\.horizon=null"):
         load_config(recipe, ["net.horizon=100"])
@@ -210,3 +209,57 @@ def test_choosing_a_move_fits_no_calibration(table, monkeypatch):
     monkeypatch.delattr("chancezero.loaded.cached_fit")
     agent = chancezero.Agent("greedy", table, game="2048-3x3")
     assert agent.act(state := agent.game.start(0)) in agent.game.actions(state)
+
+
+@pytest.fixture(scope="module")
+def net_with_quantiles():
+    overrides = ["game=2048-3x3", "net.widths=64,32", "net.horizon=50", "self_play.games=256"]
+    overrides += ["learner.batch=256", "learner.steps_per_publish=4", "learner.learning_rate=0.01"]
+    return learn(load_config("2048-quantile", overrides), 60)
+
+
+def test_the_quantiles_are_those_of_the_points_that_follow(net_with_quantiles):
+    game = engine_game("2048-3x3")
+    model = LoadedModel(game, net_with_quantiles)
+    runner = game.runner(_engine.SearchOptions(), seed=1, slots=50, games=1500, whole_games=True)
+    runner.run(model.engine, 10**9)
+    moves = runner.take_trajectories()[0]
+    followed, moves = points_to_come(moves["reward"], moves["last"])[::7], moves[::7]
+    rows = np.arange(len(moves))
+    quantiles = model.quantiles(np.ascontiguousarray(moves["state"]))[rows, moves["action"]]
+    assert (np.diff(quantiles) >= 0).all()
+    for half in np.array_split(moves["q"][rows, moves["action"]].argsort(), 2):
+        for level in (0.25, 0.5, 0.75):
+            below = followed[half] < quantile_at(quantiles[half], level)
+            assert below.mean() == pytest.approx(level, abs=0.07)
+
+
+def test_the_likeliest_move_to_survive_is_best_by_every_criterion(net_with_quantiles):
+    model = LoadedModel(engine_game("2048-3x3"), net_with_quantiles)
+    states = some_states("2048-3x3", 200, moves=25)
+    quantiles, best = model.quantiles(states), model.engine(states)[0].argmax(1)
+    assert (quantiles[np.arange(200), best][:, None] >= quantiles - 1e-6).all()
+    greedy, wary = (
+        play("2048-3x3", Agent(search, net_with_quantiles), 0, range(40)).results["score"]
+        for search in (Greedy(), Greedy(risk="target", score=1500))
+    )
+    np.testing.assert_equal(greedy, wary)
+
+
+def test_integers_give_nearly_the_same_chances():
+    game, net = engine_game("2048"), NetConfig("relative", [80, 16], horizon=100)
+    weights, states, found = weights_of(noisy_net("2048", net)), some_states("2048", 50), []
+    for backend in ("native", fastest_cpu_backend(game, net)):
+        (evaluator := make_evaluator(game, net, backend)).load(weights)
+        found.append(evaluator(states)[0])
+    assert 0 < abs(found[0] - found[1]).max() < 0.01 * found[0].std()
+
+
+def test_a_table_with_whole_draws_learns_the_exact_chances():
+    overrides = ["game=2048-2x2", f"ntuple.horizon={HORIZON}", "ntuple.all_draws=8"]
+    config = load_config("2048-ntuple", overrides)
+    learner = TableLearner(config.variant, config.ntuple, 0.5, 1, np.random.SeedSequence(0))
+    learner.train(600, 0.1, games=20_000)
+    model = LoadedModel(TINY, table_model(config, learner._arrays["weights"]))
+    states = some_states("2048-2x2", 200, moves=6)
+    assert abs(model.engine(states)[0].max(1) - chances(states).max(1)).mean() < 0.005

@@ -13,7 +13,7 @@ from chancezero.arrays import Flags, Floats
 from chancezero.games import all_actions, engine_game
 from chancezero.games.own import is_own
 from chancezero.loaded import LoadedModel
-from chancezero.quantiles import levels
+from chancezero.quantiles import Numbers, levels
 from chancezero.records import Action, printable
 from chancezero.rules import Variant
 from chancezero.searches.analysis import Analyses, batch_of
@@ -32,7 +32,7 @@ class Advice:
     values: dict[Action, float]
     points: bool  # whether the values are the points still to come; otherwise they only rank
     parts: dict[Action, dict[str, float]]  # of a value that is several numbers, as in `eumr`
-    quantiles: dict[Action, Floats]  # of the points still to come, ascending
+    quantiles: dict[Action, Numbers]  # of the points still to come, ascending
     samples: dict[Action, Floats]  # of `monte-carlo`, one for each rollout
     depth: int
     cut_short: bool  # by the time limit

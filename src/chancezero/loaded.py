@@ -8,7 +8,7 @@ from typing import cast
 import numpy as np
 
 from chancezero import _engine
-from chancezero.arrays import Evaluator, Flags, Floats, MoveEvaluator, States
+from chancezero.arrays import Evaluator, Flags, MoveEvaluator, States
 from chancezero.calibration import Calibration, cached_fit, fit, needs_calibration
 from chancezero.games import engine_game
 from chancezero.models import Model
@@ -59,7 +59,7 @@ class LoadedModel:
         shown = self.to_show(states, self.engine(states)[0])
         return np.where(self.game.legal_moves(states), shown, np.nan)
 
-    def quantiles(self, states: States, wanted: Flags | None = None) -> Floats:
+    def quantiles(self, states: States, wanted: Flags | None = None) -> Numbers:
         """[states, actions, quantiles] of the points to come. Only if its traits have quantiles."""
         legal = self.game.legal_moves(states)
         rows, actions = np.nonzero(legal if wanted is None else legal & wanted)
@@ -69,7 +69,7 @@ class LoadedModel:
         else:
             evaluator = cast(MoveEvaluator, self._evaluator)
             found, _ = evaluator.move_distributions(states[rows], actions.astype(np.uint8))
-        quantiles = np.zeros((*legal.shape, found.shape[1]), np.float32)
+        quantiles = np.zeros((*legal.shape, found.shape[1]), found.dtype)
         quantiles[rows, actions] = found
         return quantiles
 

@@ -15,7 +15,7 @@ from functools import cached_property
 import numpy as np
 
 from chancezero import _engine
-from chancezero.arrays import Flags, Floats, States, points_to_come
+from chancezero.arrays import Flags, States, points_to_come
 from chancezero.calibration import greedy_games, stages
 from chancezero.quantiles import Numbers, levels
 
@@ -30,7 +30,7 @@ class Spread:
     ending: list[list[float]]  # [pools, quantiles], where the game ends within the horizon
     lasting: list[list[float]]  # likewise, and never below those
 
-    def quantiles(self, game: _engine.Game, states: States, chances: Numbers) -> Floats:
+    def quantiles(self, game: _engine.Game, states: States, chances: Numbers) -> Numbers:
         """[moves, quantiles], for each move's state and chance. They rise with the chance."""
         pools = np.searchsorted(self.first_stages[1:], stages(game, states)[0], side="right")
         points, lasts = (each[pools] for each in self._knots)
@@ -40,8 +40,7 @@ class Spread:
         rows = np.arange(len(pools))[:, None]
         knots = masses.cumsum(1) - masses / 2
         wanted = levels(count).clip(knots[:, :1], knots[:, -1:])
-        found = np.interp(2 * rows + wanted, (2 * rows + knots).ravel(), points.ravel())
-        return found.astype(np.float32)
+        return np.interp(2 * rows + wanted, (2 * rows + knots).ravel(), points.ravel())
 
     @cached_property
     def _knots(self) -> tuple[Numbers, Numbers]:

@@ -405,5 +405,12 @@ def test_free_keys_merge_and_are_stored(tmp_path: Path) -> None:
 
 def test_the_defaults_are_the_main_recipes_as_they_learn_points() -> None:
     points = ["net.name=relations", "net.horizon=null", "self_play.lives=0", "search.all_draws=0"]
+    points += ["self_play.noisy_share=0"]
     assert load_config("2048-alphazero", ["stop.minutes=null", *points]) == Config()
-    assert load_config("2048-ntuple").ntuple == Config().ntuple
+    points = [
+        "ntuple.horizon=null",
+        "ntuple.lives=0",
+        "ntuple.all_draws=0",
+        "ntuple.sum_bias=false",
+    ]
+    assert load_config("2048-ntuple", points).ntuple == Config().ntuple

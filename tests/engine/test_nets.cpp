@@ -91,6 +91,26 @@ Tables plain_forward(const Tables& weights, Features features, float last_floor)
   return activations;
 }
 
+TEST_CASE("a rounded table's sums are close, and the largest do not overflow") {
+  Rng rng(5);
+  for (const Kernels& kernels : nets::available_kernels()) {
+    for (const int width : {16, 48, 192, 304}) {
+      Table table = random_table(9, width, 1, rng);
+      for (int row = 0; row < 3; ++row) table.at(row, 0) = 1;
+      for (int row = 0; row < 9; ++row) table.at(row, 1) = 0;
+      const std::array<Feature, 6> active{0, 1, 2, 8, 4, 1};
+      const Features features{active.data(), 2, 3};
+      const nets::RoundedTable rounded(table, 3);
+      Table sums{2, width};
+      kernels.embed_rounded(features, rounded.view(), rounded.units(), sums);
+      const Table exact = plain_forward({table}, features, 0).front();
+      CHECK(std::ranges::equal(sums.values, exact.values, [](float first, float second) {
+        return std::abs(first - second) < 2e-4F;
+      }));
+    }
+  }
+}
+
 void plain_backward(const Tables& weights, Features features, const Tables& activations,
                     Table gradient, Tables& weight_gradients) {
   for (auto layer = std::ssize(weights) - 1; layer >= 0; --layer) {

@@ -27,7 +27,7 @@ def exact_values(afterstates: Afterstates):
 
 
 class Exact(FunctionModel):
-    traits = Traits("exact", quantiles=True)
+    traits = Traits("exact", quantiles=32)
 
 
 @pytest.fixture

@@ -79,13 +79,14 @@ def test_the_alphazero_loop_learns_2x2_almost_perfectly():
 
 
 def test_the_quantile_loop_learns_2x2():
-    model = learn(load_config("2048-quantile", ["game=2048-2x2", *LOOP]), turns=100)
+    model = learn(load_config("quantile", ["game=2048-2x2", *LOOP]), turns=100)
     assert regret(SMALL, Greedy(), model)["share_of_perfect"] > 0.98
 
 
 @pytest.mark.parametrize("variant", [SMALL, SHORT], ids=lambda variant: variant.name)
 def test_the_recipe_for_tables_learns(variant):
-    config = load_config("2048-ntuple", [f"game={variant.name}", "ntuple.patterns=quads"])
+    points = ["ntuple.horizon=null"] if variant.rules.win_tile else []
+    config = load_config("2048-ntuple", [f"game={variant.name}", "ntuple.patterns=quads", *points])
     learner = TableLearner(variant, config.ntuple, 0.5, 1, np.random.SeedSequence(1))
     for rate in (1.0, 0.1):
         learner.train(60, rate, games=10_000)

@@ -54,10 +54,8 @@ def worth_of_moves(
 ) -> Floats:
     """[states, actions]. `games` has each state's `index`, and its `score` and `moves` so far."""
     finals = model.quantiles(states) + games["score"][:, None, None]
-    legal = game.legal_moves(states)
-    worth = utility(finals, legal, games, game.value_scale) + _MEAN_WEIGHT * finals.mean(2)
-    # From the best, since moves can differ by less than a float32 of their worth could tell.
-    return np.asarray(worth - worth.max(1, where=legal, initial=-np.inf, keepdims=True), np.float32)
+    worth = utility(finals, game.legal_moves(states), games, game.value_scale)
+    return np.asarray(worth + _MEAN_WEIGHT * finals.mean(2), np.float32)
 
 
 def play_for_utility(

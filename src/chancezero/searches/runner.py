@@ -103,7 +103,7 @@ class Greedy(_RunnerSearch):
         *,
         keep_q: bool = False,
     ) -> Played:
-        if self.risk == "mean":
+        if self._plays_by_q(model):
             return super().play(game, model, seed, indices, keep_q=keep_q)
         runner = self._runner(self.engine_options(model), model, seed, indices, keep_q=False)
         play_for_utility(game, runner, model, self._utility())
@@ -112,7 +112,7 @@ class Greedy(_RunnerSearch):
     def _chosen(
         self, found: Analyses, model: LoadedModel, scores: Numbers, opening: bytes
     ) -> Analyses:
-        if self.risk == "mean":
+        if self._plays_by_q(model):
             return found
         # As the moves of one game, behind its opening.
         states = np.concatenate([batch_of([opening]), found.states])
@@ -120,6 +120,10 @@ class Greedy(_RunnerSearch):
         games["score"][1:], games["moves"][1:] = scores, 1
         worth = worth_of_moves(found.game, model, self._utility(), states, games)
         return found.preferring(worth[1:])
+
+    def _plays_by_q(self, model: LoadedModel) -> bool:
+        """Every quantile rises with the chance of surviving, so that is best by any criterion."""
+        return self.risk == "mean" or model.model.traits.survival
 
     def _utility(self) -> Utility:
         return (
