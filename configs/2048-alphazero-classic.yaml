@@ -1,5 +1,5 @@
 # The published AlphaZero recipe of Sorrow321/RL_2048, as a baseline, sized for a few CPU cores.
-# docs/classic.md gives the published sizes.
+# docs/method.md gives the published sizes.
 stop:
   minutes: 30
 algorithm:

@@ -1,4 +1,4 @@
-# The example of docs/extending.md: the distribution of the points to come in a tiny dice game.
+# The distribution of the points to come in a tiny dice game.
 game: dice
 stop:
   minutes: 0.25

@@ -249,7 +249,7 @@ class LearnerConfig:
     target_steps: int | None = setting(
         None,
         "`quantile`: the least steps between two updates of self-play's weights, which give the "
-        "targets; null is 1 for `mlp`, `relations` and `lines`, and 200 for others.",
+        "targets; null is 200 for `dense` and your own nets, and 1 for the others.",
         at_least=1,
     )
     adam_beta2: float = setting(

@@ -1,5 +1,5 @@
 # The published quantile recipe for Take It Easy (polarbart/TakeItEasyAI). It wants a GPU.
-# docs/take-it-easy.md lists where it differs.
+# docs/method.md lists where it differs.
 game: take-it-easy
 stop:
   games: 2457600  # 150 rounds of 16,384

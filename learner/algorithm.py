@@ -14,7 +14,7 @@ from chancezero.configs.schema import ALGORITHMS, AlgorithmConfig, Config
 from chancezero.errors import UsageError
 from chancezero.games import engine_game
 from chancezero.models import NetModel, TrainedModel, net_traits
-from chancezero.nets.config import check_fit
+from chancezero.nets.config import NetConfig, check_fit
 from chancezero.parts import users_code
 from chancezero.tensor_files import Tensors
 from chancezero.traits import Traits
@@ -114,7 +114,7 @@ class Algorithm:
         return net_traits(config.net)
 
     def shape(self, config: Config) -> Shape:
-        return {f"net.{key}": value for key, value in asdict(config.net).items()}
+        return _shape(config.net)
 
     def starting_point(self, model: TrainedModel) -> tuple[Shape, Tensors] | None:
         """The model's shape, and a trainer's snapshot that has its weights. None for a kind of
@@ -123,8 +123,12 @@ class Algorithm:
             return None
         # From step 0 the learning rate warms up, while the optimizer learns the gradients' sizes.
         learner = {"steps": np.array(0), **with_prefix("net", model.weights)}
-        shape = {f"net.{key}": value for key, value in asdict(model.net).items()}
-        return shape, with_prefix("learner", learner)
+        return _shape(model.net), with_prefix("learner", learner)
+
+
+def _shape(net: NetConfig) -> Shape:
+    settings = asdict(net) | {"quantiles": net.quantile_outputs}
+    return {f"net.{key}": value for key, value in settings.items()}
 
 
 def check_survival(config: Config, key: str, horizon: int | None) -> None:

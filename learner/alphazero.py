@@ -57,7 +57,10 @@ class AlphaZero(Algorithm):
         super().check(config)
         name = self.config.name
         if config.net.quantile_outputs:
-            raise UsageError(f"algorithm.name={name} learns no quantiles. Add net.quantiles=0.")
+            raise UsageError(
+                f"algorithm.name={name} learns no quantiles. Add net.quantiles=0, or use the "
+                "recipe `quantile`."
+            )
         if not any(config.search.full_share):
             raise UsageError(
                 f"{self.config.name} learns its policy from searches. Raise search.full_share."

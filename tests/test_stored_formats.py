@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from fixtures import make
 from support.command import CHANCEZERO, Trained, rows_in, succeed
+from support.sweeps import TABLE_OF_POINTS
 
 from chancezero.configs.loading import load_config, override_values
 from chancezero.configs.stored import load_stored_config
@@ -139,7 +140,7 @@ def test_a_table_that_is_not_relative_does_not_resume_as_one(stored):
 
 def test_a_table_that_is_not_relative_is_a_start_once_the_recipe_is_told_so(stored):
     recipe, *words = f"{make.RUNS['ntuple']} {make.COMMON}".split()
-    words.append(f"start_from={stored / 'folders/ntuple'}")
+    words += [f"start_from={stored / 'folders/ntuple'}", *TABLE_OF_POINTS]
     with pytest.raises(UsageError, match=r"has another shape: 'ntuple\.relative_from=null'"):
         open_warm_start(load_config(recipe, words), RunFolder(stored / "new"), None, pytest.fail)
     config = load_config(recipe, [*words, "ntuple.relative_from=null"])
@@ -162,8 +163,8 @@ def test_a_run_keeps_its_config_however_it_is_named(stored, name):
     assert config_for(recipe, override_values(words), folder) == own
     assert config_for(str(folder.config), {}, folder) == own
     assert config_for(None, {}, folder) == own
-    with pytest.raises(UsageError, match="cannot go on as 2048-quantile"):
-        config_for("2048-quantile", {}, folder)
+    with pytest.raises(UsageError, match="cannot go on as quantile"):
+        config_for("quantile", {}, folder)
 
 
 def test_a_run_on_a_smaller_board_resumes_by_its_recipe_alone(stored):

@@ -238,12 +238,26 @@ def test_the_likeliest_move_to_survive_is_best_by_every_criterion(net_with_quant
     model = LoadedModel(engine_game("2048-3x3"), net_with_quantiles)
     states = some_states("2048-3x3", 200, moves=25)
     quantiles, best = model.quantiles(states), model.engine(states)[0].argmax(1)
-    assert (quantiles[np.arange(200), best][:, None] >= quantiles - 1e-6).all()
+    rewards = model.game.score_model()(states)[0][..., None]
+    assert (np.maximum(quantiles[np.arange(200), best][:, None], rewards) >= quantiles - 1e-6).all()
     greedy, wary = (
         play("2048-3x3", Agent(search, net_with_quantiles), 0, range(40)).results["score"]
         for search in (Greedy(), Greedy(risk="target", score=1500))
     )
     np.testing.assert_equal(greedy, wary)
+
+
+def test_a_move_that_must_lose_has_little_to_come_but_its_reward(net_with_quantiles):
+    game = engine_game("2048-3x3")
+    model = LoadedModel(game, net_with_quantiles)
+    states = np.frombuffer(game.parse("64 64 8/8 16 32/16 32 8"), np.uint8)[None]
+    assert model.quantiles(states)[0, 2:].min() == 128
+    assert model._spread.quantiles(game, states, np.zeros(1)).max() == 0
+
+
+def test_a_net_of_survival_is_a_start_with_quantiles_or_without():
+    plain, with_quantiles = map(load_config, ["2048-alphazero", "2048-quantile"])
+    assert algorithm_of().shape(plain) == algorithm_of().shape(with_quantiles)
 
 
 def test_integers_give_nearly_the_same_chances():

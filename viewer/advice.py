@@ -60,6 +60,7 @@ class Adviser:
 
     def warm_up(self) -> None:
         self.model.warm_up()
+        self.model.calibrate()
 
     def analyse(
         self,

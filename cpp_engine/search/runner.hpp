@@ -365,10 +365,11 @@ class Runner {
   // Between two trajectories and unrecorded, so that every target is still that of chosen moves.
   void play_at_random(Slot& slot) {
     Episode<G>& episode = slot.episode;
-    for (int turn = 0; turn < workload_.chunk && episode.legal() != 0; ++turn) {
+    for (int turn = 0; turn < workload_.chunk; ++turn) {
       if (episode.search_rng().uniform() >= workload_.noise.moves) continue;
+      slot.trajectory.clear();  // at a game's end too, or ends would be learned more than others
+      if (episode.legal() == 0) return;
       episode.play(game_, any_action(episode.legal(), episode.search_rng()));
-      slot.trajectory.clear();
     }
   }
 

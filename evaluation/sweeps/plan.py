@@ -46,6 +46,9 @@ from chancezero.wording import counted
 
 _TOTALS = ("positions", "games", "seconds")
 
+# A sweep that was stored before these options keeps the keys of its games.
+_LATER_DEFAULTS = ("tree", "default"), ("prune", 0)
+
 
 @dataclass(frozen=True)
 class Playable:
@@ -66,8 +69,7 @@ class Playable:
         """With its device, and the key of its games. A GPU rounds differently, so plays others."""
         cell = self.cell
         model = cell.model_digest or self.model
-        # Stored sweeps that have no `tree` keep their keys.
-        options = dict(each for each in cell.options.items() if each != ("tree", "default"))
+        options = dict(each for each in cell.options.items() if each not in _LATER_DEFAULTS)
         played = [cell.game, cell.rules, cell.agent, options, model, cell.seed, device]
         played += [self.luck, self.point.cell.regret, *cell.code.values()]
         key = hashlib.sha256(json.dumps(played, sort_keys=True).encode()).hexdigest()[:20]

@@ -15,7 +15,14 @@ from pathlib import Path
 import yaml
 
 from chancezero import configs
-from chancezero.configs.loading import Values, as_overrides, flatten, load_config
+from chancezero.configs.loading import (
+    Values,
+    as_overrides,
+    file_values,
+    flatten,
+    load_config,
+    override_values,
+)
 from chancezero.configs.schema import Config, ResourcesConfig, WandbConfig, unused_sections
 from chancezero.configs.stored import load_stored_config, stored_values
 from chancezero.configs.yaml_files import is_builtin, read_with_bases
@@ -115,16 +122,28 @@ class Trainings:
     def _ask(self, point: Point) -> Training:
         """By the recipe as it is now."""
         source, *typed = point.training
+        stem = re.sub(r"[^\w.-]", "-", Path(source).stem)[:60]
         with blaming(point.place):
-            config = load_config(source, overrides := (*self._inherited, *typed))
+            try:
+                config = load_config(source, overrides := (*self._inherited, *typed))
+            except UsageError:
+                overrides = (*self._recipe_as_stored(source, stem, typed), *overrides)
+                config = load_config(source, overrides)
             if not any(asdict(config.stop).values()):
                 raise UsageError(f"this training would never stop. Set {TRAIN}stop.minutes.")
         values, keys = flatten(config), [each.partition("=")[0] for each in typed]
         settings = {k: values[k] for k in keys if k != "seed" and not k.startswith("wandb.")}
         known_by = _recipe_digest(source), settings, self._contents(*_named_in(config))
-        stem = re.sub(r"[^\w.-]", "-", Path(source).stem)[:60]
         request = Request(f"{stem}-{_digest(known_by)[:8]}", *known_by)
         return Training(source, overrides, config, request, config.resources)
+
+    def _recipe_as_stored(self, source: str, stem: str, typed: Sequence[str]) -> list[str]:
+        """Overrides from a stored run of these settings, which today's recipe may refuse."""
+        asked = {key: value for key, value in override_values(typed).items() if key != "seed"}
+        for name, stored in self._stored.items():
+            if name.rpartition("-")[0] == stem and stored | asked == stored:
+                return as_overrides({key: stored[key] for key in file_values(source)})
+        return []
 
     def _adopt(self, training: Training, given_label: str | None) -> None:
         """Lists the runs of a sweep that had no index, if they were asked for in the same words.

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -90,6 +91,8 @@ def cached_fit(kind: type[_Fitted], key: object, fit_anew: Callable[[], _Fitted]
     path = cache_folder() / f"{kind.__name__.lower()}-v1-{name}.json"
     with suppress(OSError, ValueError, TypeError):
         return kind(**json.loads(path.read_bytes()))
+    if sys.stderr.isatty():
+        print("Measuring the model on its own games. This happens once.", file=sys.stderr)
     fitted = fit_anew()
     with suppress(OSError, RunError):
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -8,7 +8,7 @@ from typing import cast
 import numpy as np
 
 from chancezero import _engine
-from chancezero.arrays import Evaluator, Flags, MoveEvaluator, States
+from chancezero.arrays import Evaluator, Flags, MoveEvaluator, States, move_table
 from chancezero.calibration import Calibration, cached_fit, fit, needs_calibration
 from chancezero.games import engine_game
 from chancezero.models import Model
@@ -45,8 +45,14 @@ class LoadedModel:
     def warm_up(self) -> None:
         """Loads now what would be loaded on first use."""
         _ = self.engine
-        if self.model.traits.quantiles:
-            _ = self._spread if self.model.traits.survival else self._evaluator
+        if self.model.traits.quantiles and not self.model.traits.survival:
+            _ = self._evaluator
+
+    def calibrate(self) -> None:
+        """Measures now what would be measured when values are first shown."""
+        _ = self._calibration
+        if self.model.traits.quantiles and self.model.traits.survival:
+            _ = self._spread
 
     def to_show(self, states: States, values: Numbers) -> Numbers:
         """[states, actions], and 0 where illegal. Every value of the model's or of a search's
@@ -66,6 +72,9 @@ class LoadedModel:
         if self.model.traits.survival:
             chances = self.engine(states)[0][rows, actions]
             found = self._spread.quantiles(self.game, states[rows], chances)
+            _, rewards, places = self.game.afterstates(states)
+            own = move_table(legal.shape, places, rewards)[rows, actions, None]
+            found = np.where(found >= 0, np.maximum(found, own), found)
         else:
             evaluator = cast(MoveEvaluator, self._evaluator)
             found, _ = evaluator.move_distributions(states[rows], actions.astype(np.uint8))

@@ -1,4 +1,4 @@
-"""One game, move by move, and its file. docs/viewing.md describes the format. Internal."""
+"""One game, move by move, and its file. docs/reference.md has the format. Internal."""
 
 from __future__ import annotations
 

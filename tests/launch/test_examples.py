@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from PIL import Image
 from support import dice
 from support.command import CHANCEZERO, Command, Trained, rows_in, succeed
 from support.wandb_offline import read_offline_run
@@ -91,3 +92,10 @@ def test_a_broken_or_changed_net_is_refused_before_ray_starts(project, capsys, o
 def test_the_value_function_beats_greed(tmp_path):
     output = succeed([sys.executable, str(EXAMPLES / "value_function.py")], tmp_path).output
     assert float(output) > 4500  # greedy over `score` makes about 3,100
+
+
+def test_the_notebook_goes_from_a_model_to_a_plot(tmp_path):
+    output = succeed([sys.executable, str(EXAMPLES / "notebook.py")], tmp_path).output
+    assert output.count("points to come") == 4
+    with Image.open(tmp_path / "expectations.png") as plot:
+        assert len(plot.getcolors(1 << 16)) > 50

@@ -128,7 +128,7 @@ def test_bad_input(overrides: str, message: str) -> None:
 
 def test_a_table_larger_than_free_memory(monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setattr(plan, "free_memory", lambda: 3_000_000_000)
-    overrides = ["ntuple.patterns=8x6", "ntuple.stages=16384"]
+    overrides = ["ntuple.patterns=8x6", "ntuple.stages=16384", "ntuple.sum_bias=false"]
     with pytest.raises(UsageError, match=r"1\.1 GB of weights.* 4\.9 GB .* 3\.0 GB is free"):
         plan.local_plan(load_config("2048-ntuple", overrides))
     lean = load_config("2048-ntuple", [*overrides, "ntuple.coherence=false"])

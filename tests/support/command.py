@@ -37,6 +37,7 @@ TINY = [
     "self_play.chunk=4",
     "self_play.restart_share=0",  # so that every move belongs to a game that is logged
     "self_play.lives=0",
+    "self_play.noisy_share=0",
     "inference.mode=shared",
     "inference.cpu_backend=native",
     "replay.capacity=500_000",

@@ -15,6 +15,7 @@ from chancezero.ntuple.model import TableModel
 from chancezero.provenance import provenance
 from chancezero.runs.checkpoints import numbered_path
 
+TABLE_OF_POINTS = ["ntuple.horizon=null", "ntuple.sum_bias=false"]
 GAME = "2048-2x2"
 NASTY = "=1+1 <img src=x onerror=alert(1)> $\\bad{x}$ 50% _a_ | b & c"
 
@@ -48,7 +49,9 @@ def make_run(path: str, seed: int, *overrides: str, snapshots: int = 3, scale: f
     """A run folder whose models are tables of noise, with a row of metrics for each."""
     folder = Path(path)
     (folder / "snapshots").mkdir(parents=True, exist_ok=True)
-    config = load_config("2048-ntuple", [f"game={GAME}", f"seed={seed}", *overrides])
+    config = load_config(
+        "2048-ntuple", [f"game={GAME}", f"seed={seed}", *TABLE_OF_POINTS, *overrides]
+    )
     layout, noise = config.ntuple.layout(GAME), np.random.default_rng(seed)
     rows = []
     for step in range(1, snapshots + 1):

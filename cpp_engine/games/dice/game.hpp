@@ -1,5 +1,5 @@
-// The example of docs/extending.md. Roll a die four times, and write each roll in a free box before
-// the next. Box n pays n times its roll.
+// A small example of a built-in game. Roll a die four times, and write each roll in a free box
+// before the next. Box n pays n times its roll.
 #pragma once
 
 #include <cstdint>

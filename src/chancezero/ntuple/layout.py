@@ -31,7 +31,11 @@ class Layout:
                 f"{TableShape.max_patterns}; each already stands for its 8 symmetries."
             )
         weights = sum(_TILES ** len(pattern) for pattern in self.patterns)
-        if weights + self.sum_bias * _BIAS_WEIGHTS > TableShape.max_stage_weights:
+        if weights <= TableShape.max_stage_weights < weights + self.sum_bias * _BIAS_WEIGHTS:
+            raise UsageError(
+                "ntuple.patterns leaves no room for a bias. Add ntuple.sum_bias=false."
+            )
+        if weights > TableShape.max_stage_weights:
             raise UsageError(
                 f"ntuple.patterns makes a table of {spell_bytes(WEIGHT_BYTES * weights)}, and the "
                 f"largest is {spell_bytes(WEIGHT_BYTES * TableShape.max_stage_weights)} a stage. "

@@ -24,7 +24,7 @@ _SECONDS = 0.5  # of each measurement
 _GPUS_IN_A_NODE = 8
 _MOST_NODES = _MOST_CORES = 1024
 _BYTES_PER_CORE = 4 << 30  # of a node that exists only on paper
-_CORES_PER_GPU = 100  # a GPU's speed where there is none to measure; see docs/benchmarks.md
+_CORES_PER_GPU = 100  # a GPU's speed where there is none to measure; see docs/results.md
 _REPLAY_BYTES_PER_SECOND = 500e6  # in and out together, through Ray
 _IDLE = 0.5  # a role that is less busy than this is named
 _MORE_NODES = "More nodes would raise it, or a smaller net."

@@ -11,7 +11,7 @@ from support.sweeps import GAME, make_run, plan_of
 from chancezero.agents import Agent
 from chancezero.configs import yaml_files
 from chancezero.configs.loading import load_config, to_yaml
-from chancezero.errors import RunError
+from chancezero.errors import RunError, UsageError
 from chancezero.evaluation.sweeps.folder import SweepFolder
 from chancezero.evaluation.teacher_games import GamesFile, Origin, play_as_teacher
 from chancezero.hardware import Node, Resources
@@ -213,3 +213,21 @@ def test_the_games_of_a_value_function_are_known_by_its_code(monkeypatch):
         ((cell, _),) = plan_of(f"game: {GAME}\nagent: greedy\nmodel: swept_values:flat").cells(0)
         keys.add(cell.key)
     assert len(keys) == 2
+
+
+def test_a_stored_sweep_goes_on_with_a_setting_that_the_recipe_now_refuses(monkeypatch):
+    text, read = TABLE + "  rules.win_tile: 16\n", yaml_files.read_mapping
+
+    def of_points(name):
+        root = read(name)
+        root.value = [entry for entry in root.value if entry[0].value != "ntuple"]
+        return root
+
+    with pytest.raises(UsageError, match=r"avoid rules\.win_tile"):
+        plan_of(text)
+    with monkeypatch.context() as earlier:
+        earlier.setattr(yaml_files, "read_mapping", of_points)
+        begin(text)
+    old, new = plan_of(text, "train.seed=0,1").trainings
+    assert (old.begun, new.begun) == (True, False)
+    assert load_config(new.words()[0], new.words()[1:]).ntuple == old.config.ntuple

@@ -11,7 +11,7 @@ from support.command import GAME, Trained, rows_in, succeed, train_command
 from support.faults import Training, signal_all, table_command
 from support.nodes import Network, join_cluster, start_cluster
 from support.roles import random_model
-from support.sweeps import make_run
+from support.sweeps import TABLE_OF_POINTS, make_run
 from support.wandb_offline import read_offline_run
 
 from chancezero.evaluation.teacher_games import files_in
@@ -138,7 +138,7 @@ def test_a_stop_before_self_play_blames_no_teacher_where_there_is_none(tmp_path)
 def test_a_table_starts_from_a_table(tmp_path):
     start = load_model(make_run(str(tmp_path / "source"), 0) / "model.safetensors")
     settings = [f"game={GAME}", "ntuple.patterns=null", "ntuple.learning_rate=0", "stop.games=5"]
-    succeed(table_command(Path("run"), *settings, "start_from=source"), tmp_path)
+    succeed(table_command(Path("run"), *settings, *TABLE_OF_POINTS, "start_from=source"), tmp_path)
     assert rows_in(tmp_path / "run")[-1]["games"] >= 5
     trained = load_model(tmp_path / "run/model.safetensors")
     np.testing.assert_array_equal(np.asarray(trained.weights), start.weights)
