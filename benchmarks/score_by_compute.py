@@ -56,7 +56,7 @@ def draw(*labelled_runs: str, out: Path) -> None:
     axes.xaxis.set_major_formatter("{x:g}")
     axes.yaxis.set_major_formatter("{x:,.0f}")
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(loc="upper left", frameon=False, fontsize=9)
+    axes.legend(loc="upper left", frameon=False, fontsize=9, ncols=2)
     figure.savefig(out, dpi=130)
 
 

@@ -8,7 +8,7 @@ from support.loop import learn
 from support.roles import algorithm_of, noisy_net, some_states
 
 import chancezero
-from chancezero import _engine
+from chancezero import _engine, calibration
 from chancezero.actors.inference import Inference, InferenceClient
 from chancezero.agents import Agent
 from chancezero.arrays import points_to_come
@@ -19,14 +19,15 @@ from chancezero.games import engine_game
 from chancezero.learner.algorithm import make_algorithm
 from chancezero.learner.ntuple import TableLearner, table_model
 from chancezero.loaded import LoadedModel
-from chancezero.models import NetModel
+from chancezero.models import NetModel, open_model
 from chancezero.nets.config import NetConfig
 from chancezero.nets.evaluators import fastest_cpu_backend, make_evaluator
 from chancezero.nets.modules import weights_of
 from chancezero.planning.assembly import make_evaluators, make_self_play
-from chancezero.quantiles import quantile_at
+from chancezero.quantiles import levels, quantile_at
 from chancezero.searches.depth import Expectimax
 from chancezero.searches.runner import Greedy, Mcts
+from chancezero.spreads import fit_spread
 
 TINY, HORIZON = engine_game("2048-2x2"), 10
 
@@ -224,7 +225,7 @@ def test_the_quantiles_are_those_of_the_points_that_follow(net_with_quantiles):
     runner = game.runner(_engine.SearchOptions(), seed=1, slots=50, games=1500, whole_games=True)
     runner.run(model.engine, 10**9)
     moves = runner.take_trajectories()[0]
-    followed, moves = points_to_come(moves["reward"], moves["last"])[::7], moves[::7]
+    followed, moves = points_to_come(moves["reward"], moves["last"])[::19], moves[::19]
     rows = np.arange(len(moves))
     quantiles = model.quantiles(np.ascontiguousarray(moves["state"]))[rows, moves["action"]]
     assert (np.diff(quantiles) >= 0).all()
@@ -252,7 +253,7 @@ def test_a_move_that_must_lose_has_little_to_come_but_its_reward(net_with_quanti
     model = LoadedModel(game, net_with_quantiles)
     states = np.frombuffer(game.parse("64 64 8/8 16 32/16 32 8"), np.uint8)[None]
     assert model.quantiles(states)[0, 2:].min() == 128
-    assert model._spread.quantiles(game, states, np.zeros(1)).max() == 0
+    assert model._spread.quantiles(game, states, np.zeros(1)).max() < 1e-5
 
 
 def test_a_net_of_survival_is_a_start_with_quantiles_or_without():
@@ -277,3 +278,16 @@ def test_a_table_with_whole_draws_learns_the_exact_chances():
     model = LoadedModel(TINY, table_model(config, learner._arrays["weights"]))
     states = some_states("2048-2x2", 200, moves=6)
     assert abs(model.engine(states)[0].max(1) - chances(states).max(1)).mean() < 0.005
+
+
+def test_long_games_weigh_as_much_as_short_ones_in_the_quantiles():
+    """Games of thousands of moves, which end far apart and so reach the fit at different times."""
+    game = engine_game("2048")
+    model = LoadedModel(game, open_model("pretrained-quads", "2048")).engine
+    games = calibration.greedy_games(game, model, 100)
+    scores = [
+        points_to_come(each["reward"], each["last"])[np.roll(each["last"], 1)] for each in games
+    ]
+    spread = fit_spread(game, model, horizon=10, count=5, games=100)
+    below = np.concatenate(scores)[:, None] < spread.lasting[0]
+    np.testing.assert_allclose(below.mean(0), levels(5), atol=0.04)

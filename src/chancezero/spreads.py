@@ -20,9 +20,10 @@ from chancezero.calibration import greedy_games, stages
 from chancezero.quantiles import Numbers, levels
 
 GAMES = 500  # a decile's level then has a standard error of at most 2.2 percentage points
-_KEPT_MOVES = 500  # of a game, at most: its neighbouring moves say the same
+_SPACING = 8  # of the moves that are kept of long games, since neighbours say the same
+_LONG = 100  # moves
 _TINY = 1e-12
-_FEWEST_MOVES = 100  # in a stage. One with fewer is pooled with those before it.
+_POOLED_MOVES = 3  # a game: stages are pooled until they have so many, and so draw on every game
 
 
 @dataclass(frozen=True)
@@ -36,29 +37,37 @@ class Spread:
         """[moves, quantiles], for each move's state and chance. They rise with the chance."""
         pools = np.searchsorted(self.first_stages[1:], stages(game, states)[0], side="right")
         ending, lasting, usual = (each[pools] for each in self._arrays)
-        chances, count = chances[:, None].astype(float), lasting.shape[1]
         # The lower its chance, the sooner such a game ends.
-        points = np.hstack([np.minimum(ending * chances / usual[:, None], lasting), lasting])
-        order = points.argsort(1, kind="stable")
-        masses = np.where(order >= count, chances, 1 - chances) / count
-        knots = masses.cumsum(1) - masses / 2
-        wanted = levels(count).clip(knots[:, :1], knots[:, -1:])
-        # One call interpolates every row, when each has a range of levels to itself.
-        rows, points = 2 * np.arange(len(pools))[:, None], np.take_along_axis(points, order, 1)
-        return np.interp(rows + wanted, (rows + knots).ravel(), points.ravel())
+        ending = np.minimum(ending * (chances / usual)[:, None], lasting)
+        mixtures = [_mixture(*row) for row in zip(ending, lasting, chances.tolist(), strict=True)]
+        return np.reshape(mixtures, lasting.shape)
 
     @cached_property
     def _arrays(self) -> list[Numbers]:
         return [np.array(each) for each in (self.ending, self.lasting, self.usual_chances)]
 
 
+def _mixture(ending: Numbers, lasting: Numbers, chance: float) -> Numbers:
+    """Mixes the two distribution functions, which are straight between their quantiles."""
+    shares = np.r_[0, levels(len(lasting)), 1]
+    # The slope parts equal quantiles, so that each function has an inverse.
+    first, second = (np.pad(each, 1, "edge") + 1e-6 * shares for each in (ending, lasting))
+    points = np.union1d(first, second)
+    below = (1 - chance) * np.interp(points, first, shares) + chance * np.interp(
+        points, second, shares
+    )
+    return np.interp(shares[1:-1], below, points)
+
+
 def fit_spread(
     game: _engine.Game, model: _engine.Model, horizon: int, count: int, games: int = GAMES
 ) -> Spread:
-    columns = []
+    columns: list[list[Numbers]] = []
+    kept: slice | None = None
     for moves in greedy_games(game, model, games):
         last = moves["last"]
-        kept = slice(None, None, 1 + len(moves) // (_KEPT_MOVES * int(last.sum())))
+        # One spacing for all, or short games would count for more than long ones.
+        kept = kept or slice(None, None, _SPACING if len(moves) > _LONG * last.sum() else 1)
         lasted = points_to_come((~last).astype(np.float32), last)[kept]
         stage = stages(game, np.ascontiguousarray(moves["state"][kept]))[0].round()
         chances = moves["q"][kept].max(1)
@@ -67,14 +76,15 @@ def fit_spread(
     ended = ((1 - 1 / horizon) ** lasted).clip(_TINY, 1 - _TINY)  # one less the chance's target
 
     found, sizes = np.unique(stage, return_counts=True)
-    enough = found[(sizes >= _FEWEST_MOVES) | (found == found[0])]
-    pools = np.searchsorted(enough, stage, side="right") - 1
+    earlier = sizes.cumsum() - sizes
+    firsts = found[np.unique(earlier // (_POOLED_MOVES * games), return_index=True)[1]]
+    pools = np.searchsorted(firsts, stage, side="right") - 1
     ending, lasting = (
-        [_quantiles(points, weights, pools == pool, count) for pool in range(len(enough))]
+        [_quantiles(points, weights, pools == pool, count) for pool in range(len(firsts))]
         for weights in (ended, 1 - ended)
     )
     usual = np.bincount(pools, ended * chances) / np.bincount(pools, ended)
-    return Spread((enough - 0.5).tolist(), ending, lasting, usual.clip(min=_TINY).tolist())
+    return Spread((firsts - 0.5).tolist(), ending, lasting, usual.clip(min=_TINY).tolist())
 
 
 def _quantiles(points: Numbers, weights: Numbers, among: Flags, count: int) -> list[float]:

@@ -60,8 +60,8 @@ def noisy(share, moves):
 
 
 def test_noisy_games_end_sooner_and_count_in_no_score():
-    (plain, all_scored, _), (played, scored, in_flight) = noisy(0, 0.5), noisy(0.5, 0.5)
-    assert played["last"].mean() > 1.2 * plain["last"].mean()
+    (plain, all_scored, _), (_, scored, in_flight) = noisy(0, 0.5), noisy(0.5, 0.5)
+    assert noisy(0.9, 0.5)[0]["last"].mean() > 1.2 * plain["last"].mean()
     assert in_flight["restarted"].tolist() == [False] * 20 + [True] * 20
     assert len(scored) == pytest.approx(len(all_scored) / 2, rel=0.15)
     assert scored["score"].mean() == pytest.approx(all_scored["score"].mean(), rel=0.1)

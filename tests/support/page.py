@@ -189,7 +189,7 @@ def first_moves(folder, game, count, agent=""):
 
 
 def number(figure):
-    return float(figure.text_content().replace(",", "").replace("\u2212", "-").rstrip("%"))
+    return float(figure.text_content().replace(",", "").replace("\u2212", "-").strip("≈%"))
 
 
 def reviewed(user):

@@ -87,12 +87,13 @@ def test_a_game_that_is_watched_has_no_mistake_in_the_default_review(commands):
 
 
 def test_a_search_charges_a_net_about_what_it_would_gain():
-    """Searching adds about as much again to this net's score. Its raw gaps sum to three times."""
+    """docs/results.md has the gain of this search over this net."""
     greedy = adviser_of("2048", "greedy")
     _, actions, _ = greedy.agent.search.play(greedy.game, greedy.model, 5, range(2, 3))
     record = Record.from_seed(greedy.variant, 5, 2, actions, "")
     result = review(record, adviser_of("2048", "expectimax", "depth=2"))
-    assert 0.3 * record.score < result.cost < 2 * record.score
+    gain = 0.38 * record.score
+    assert 0.3 * gain < result.cost < 2 * gain
 
 
 def test_a_review_by_the_clock_or_of_two_records_names_the_next_step(commands):
