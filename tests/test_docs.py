@@ -37,14 +37,21 @@ def test_the_tables_match_the_schema(page):
     assert (ROOT / "docs" / page).read_text() == up_to_date(page)
 
 
-def test_every_link_leads_to_a_file():
+def anchors(page):
+    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+    headings = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
+    return {"", *(re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings)}
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
     links = [
-        page.parent / target
-        for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
-        for target in re.findall(r"\]\(([\w./-]+\.\w+)", page.read_text())
+        (page.parent / (target or page.name), anchor)
+        for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+        for target, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text())
     ]
-    assert links
-    assert [link for link in links if not link.exists()] == []
+    assert any(anchor for _, anchor in links)
+    assert [file for file, _ in links if not file.exists()] == []
+    assert [link for link in links if link[1] and link[1] not in anchors(link[0])] == []
 
 
 if __name__ == "__main__":

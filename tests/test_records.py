@@ -144,7 +144,7 @@ def test_only_games_with_a_hand_have_deals():
 
 
 def test_the_example_in_the_docs_is_a_record():
-    page = (Path(__file__).parents[1] / "docs" / "viewing.md").read_text()
+    page = (Path(__file__).parents[1] / "docs" / "reference.md").read_text()
     example = page.partition("```json")[2].partition("```")[0]
     assert parse_record(example.encode()).position(-1) == "2 4/2 0"
 

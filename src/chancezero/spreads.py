@@ -56,7 +56,7 @@ def _mixture(ending: Numbers, lasting: Numbers, chance: float) -> Numbers:
     below = (1 - chance) * np.interp(points, first, shares) + chance * np.interp(
         points, second, shares
     )
-    return np.interp(shares[1:-1], below, points)
+    return np.asarray(np.interp(shares[1:-1], below, points))
 
 
 def fit_spread(
