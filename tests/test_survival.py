@@ -132,12 +132,16 @@ def test_every_search_improves_on_a_tables_chances(table):
         assert mean(search) > 1.05 * greedy
 
 
-def test_the_points_shown_are_those_that_follow(table):
-    game = engine_game("2048-3x3")
-    model = LoadedModel(game, table)
-    runner = game.runner(_engine.SearchOptions(), seed=1, slots=50, games=1000, whole_games=True)
+def greedy_moves(model, games):
+    options = _engine.SearchOptions()
+    runner = model.game.runner(options, seed=1, slots=50, games=games, whole_games=True)
     runner.run(model.engine, 10**9)
-    moves = runner.take_trajectories()[0]
+    return runner.take_trajectories()[0]
+
+
+def test_the_points_shown_are_those_that_follow(table):
+    model = LoadedModel(engine_game("2048-3x3"), table)
+    moves = greedy_moves(model, 1000)
     values = model.values(np.ascontiguousarray(moves["state"]))
     shown = values[np.arange(len(moves)), moves["action"]]
     assert (shown == np.nanmax(values, 1)).all()
@@ -220,11 +224,8 @@ def net_with_quantiles():
 
 
 def test_the_quantiles_are_those_of_the_points_that_follow(net_with_quantiles):
-    game = engine_game("2048-3x3")
-    model = LoadedModel(game, net_with_quantiles)
-    runner = game.runner(_engine.SearchOptions(), seed=1, slots=50, games=1500, whole_games=True)
-    runner.run(model.engine, 10**9)
-    moves = runner.take_trajectories()[0]
+    model = LoadedModel(engine_game("2048-3x3"), net_with_quantiles)
+    moves = greedy_moves(model, 1500)
     followed, moves = points_to_come(moves["reward"], moves["last"])[::19], moves[::19]
     rows = np.arange(len(moves))
     quantiles = model.quantiles(np.ascontiguousarray(moves["state"]))[rows, moves["action"]]

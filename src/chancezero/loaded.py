@@ -89,19 +89,26 @@ class LoadedModel:
             return None
         if stored := model.training.get("calibration"):
             return Calibration(**stored)
-        if (digest := model.digest()) is None:  # a net in training, whose own q is learned from
+        if self._digest is None:  # a net in training, whose own q is learned from
             return None
-        key, survival = (digest, self.game.name, model.rules), model.traits.survival
-        return cached_fit(Calibration, key, lambda: fit(*self._as_trained(), survival=survival))
+        survival = model.traits.survival
+        return cached_fit(
+            Calibration, self._key, lambda: fit(*self._as_trained(), survival=survival)
+        )
 
     @cached_property
     def _spread(self) -> Spread:
-        model, traits = self.model, self.model.traits
-        key, sizes = (
-            (model.digest(), self.game.name, model.rules),
-            (traits.horizon, traits.quantiles),
-        )
-        return cached_fit(Spread, key, lambda: fit_spread(*self._as_trained(), *sizes))
+        sizes = self.model.traits.horizon, self.model.traits.quantiles
+        return cached_fit(Spread, self._key, lambda: fit_spread(*self._as_trained(), *sizes))
+
+    @cached_property
+    def _digest(self) -> str | None:
+        return self.model.digest()
+
+    @property
+    def _key(self) -> object:
+        """Of what is measured on the model's games."""
+        return self._digest, self.game.name, self.model.rules
 
     def _as_trained(self) -> tuple[_engine.Game, _engine.Model]:
         """Under the rules that it was trained with."""

@@ -53,9 +53,8 @@ def _mixture(ending: Numbers, lasting: Numbers, chance: float) -> Numbers:
     # The slope parts equal quantiles, so that each function has an inverse.
     first, second = (np.pad(each, 1, "edge") + 1e-6 * shares for each in (ending, lasting))
     points = np.union1d(first, second)
-    below = (1 - chance) * np.interp(points, first, shares) + chance * np.interp(
-        points, second, shares
-    )
+    below = (1 - chance) * np.interp(points, first, shares)
+    below += chance * np.interp(points, second, shares)
     return np.asarray(np.interp(shares[1:-1], below, points))
 
 

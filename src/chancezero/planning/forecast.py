@@ -127,9 +127,8 @@ def _limits(plan: SelfPlayPlan, gpu: bool) -> list[_Limit]:
     if ratio:
         allowed = (1 if learner.gpus else learner.threads) / learning
         lifting = max(0.001, ratio * allowed / min(limit.positions for limit in limits))
-        search = ", or more search.full_share would use the rest" * (
-            not config.net.quantile_outputs
-        )
+        has_policy = not config.net.quantile_outputs
+        search = ", or more search.full_share would use the rest" * has_policy
         remedy = f"{lifting:.2g} samples an insert would lift it{search}."
         limits.append(_Limit("the learner", allowed, remedy if lifting < _IDLE * ratio else ""))
     traffic = work.row_bytes * ((config.replay.share or 1) + ratio)

@@ -196,9 +196,8 @@ def _check_memory(config: Config, workload: Workload, node: Node, specs: list[Ac
         for spec in specs
         if spec.has_net
     )
-    pairs = (
-        32 * config.algorithm.quantile_share * config.net.quantile_outputs**2
-    )  # in the quantile loss
+    quantiles = config.net.quantile_outputs
+    pairs = 32 * config.algorithm.quantile_share * quantiles**2  # in the quantile loss
     units = sum(config.net.widths) * (game.side**2 if config.net.of_states else 1)
     copies = _LEARNER_COPIES * roles[LEARNER]
     copies += _INFERENCE_COPIES * sum(spec.threads for spec in specs if spec.has_net)
