@@ -1,6 +1,7 @@
 # make train        train the 2048 AlphaZero agent; ARGS="stop.minutes=5" passes overrides
 # make test         run the Python tests; ARGS="-k replay" passes options to pytest
 # make test-faults  run the slow tests that kill processes and machines (the machines need root)
+# make test-manual  run every command of the manual, with small budgets
 # make test-engine  run the C++ tests under ASan and UBSan (needs doctest)
 # make gpu-check    test, benchmark, train and evaluate on this machine's GPU, in under ten minutes
 # make lint         run every static check (needs Node.js); `make format` fixes what can be fixed
@@ -27,7 +28,7 @@ INSTALL_PROJECT := CMAKE_EXPORT_COMPILE_COMMANDS=ON $(PIP_INSTALL) --no-build-is
 ENGINE_FILES = CMakeLists.txt $(shell find cpp_engine ! -name '.*')
 CPP_FILES = $(shell find cpp_engine examples tests/engine -name '*.[ch]pp')
 
-.PHONY: train test test-faults test-engine gpu-check lint lint-python lint-js lint-cpp format install install-dev clean
+.PHONY: train test test-faults test-manual test-engine gpu-check lint lint-python lint-js lint-cpp format install install-dev clean
 # Two pips in one environment would undo each other's work. The compiler still uses every core.
 .NOTPARALLEL:
 
@@ -35,10 +36,13 @@ train: install
 	@exec $(BIN)/chancezero train 2048-alphazero $(ARGS)
 
 test: install $(DONE)/test-extra
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup --ignore tests/faults $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup --ignore tests/faults --ignore tests/manual $(ARGS)
 
 test-faults: install $(DONE)/test-extra
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup tests/faults $(ARGS)
+
+test-manual: install $(DONE)/test-extra
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup tests/manual $(ARGS)
 
 gpu-check: install $(DONE)/test-extra
 	@exec $(BIN)/python benchmarks/gpu_check.py $(ARGS)

@@ -1,10 +1,11 @@
 """`make gpu-check`: does training work on this machine's GPU, and how fast? Under ten minutes.
 
-    .venv/bin/python benchmarks/gpu_check.py [--seconds 75] [--run DIR]
+    .venv/bin/python benchmarks/gpu_check.py [--seconds 75] [--games N] [--run DIR]
 
 Runs the CUDA tests, then for each game the benchmark of each role, a whole training run and an
 evaluation of its model, and ends with one report to paste. Without a GPU it runs the same steps on
 the CPU, with the CPU's recipes. It needs no W&B. The exit status is 1 if a step failed.
+A run trains for `--seconds`, or else until it has played `--games`.
 """
 
 import json
@@ -33,8 +34,8 @@ STEP_SECONDS = 300  # beyond its training; only a hang reaches it
 
 
 class Check:
-    def __init__(self, folder: Path, seconds: float, gpus: int) -> None:
-        self.folder, self.seconds, self.gpus = folder, seconds, gpus
+    def __init__(self, folder: Path, seconds: float, games: int, gpus: int) -> None:
+        self.folder, self.seconds, self.games, self.gpus = folder, seconds, games, gpus
         self.lines: list[str] = []
         self.one_gpu = f"resources.gpus={min(1, gpus)}"
         self.failures = 0
@@ -56,7 +57,8 @@ class Check:
         return self.run("pytest", "-q", "--tb=line", *chosen).splitlines()[-1:]
 
     def roles(self, game: str) -> list[str]:
-        words = ["--config", self.recipe(game), self.one_gpu, "--seconds", "0.5", "--json"]
+        turn = self.seconds / 150
+        words = ["--config", self.recipe(game), self.one_gpu, "--seconds", turn, "--json"]
         found = json.loads(self.run("chancezero", "bench", *words))
         self.bare_leaves[game] = found["bare_leaves_per_second"]
         return [
@@ -71,8 +73,12 @@ class Check:
 
     def training(self, game: str) -> list[str]:
         run = self.folder / game
-        minutes, every = self.seconds / 60, self.seconds / 8
-        settings = [f"stop.minutes={minutes}", f"metrics.every_seconds={every}"]
+        settings = [
+            f"metrics.every_seconds={self.seconds / 8}",
+            f"stop.minutes={self.seconds / 60}",
+        ]
+        if self.games:
+            settings += ["stop.minutes=null", f"stop.games={self.games}"]
         settings += ["eval.games=0", "eval.final_games=0", "wandb.mode=disabled", self.one_gpu]
         output = self.run("chancezero", "train", self.recipe(game), *settings, "--run", run)
         rows = [row for row in read_rows(run / METRICS_FILE) if "learner/value_loss" in row]
@@ -124,14 +130,14 @@ class Check:
         return done.stdout
 
 
-def gpu_check(*, seconds: float = 75, run: str = "") -> int:
+def gpu_check(*, seconds: float = 75, games: int = 0, run: str = "") -> int:
     folder = Path(run or time.strftime("runs/gpu-check-%Y%m%d-%H%M%S")).absolute()
     if folder.exists():
         sys.exit(f"{folder} exists. Name a new folder.")
     folder.mkdir(parents=True)
 
     start, problems, hardware = time.monotonic(), [], describe_hardware()
-    check = Check(folder, seconds, usable_gpus(problems.append))
+    check = Check(folder, seconds, games, usable_gpus(problems.append))
     check.failures += len(problems)
     check.step("CUDA tests" if check.gpus else "tests of the GPU's code, on the CPU", check.tests)
     for game in RECIPES:

@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
+from functools import cache
 from types import FunctionType
 from typing import Any, TypeAlias, TypeVar, cast
 
@@ -49,7 +50,15 @@ def build_config(values: Values) -> Config:
     changes = OmegaConf.create()
     for key, value in values.items():
         OmegaConf.update(changes, key, _escaped(value))
-    return cast(Config, OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(Config), changes)))
+    return cast(Config, OmegaConf.to_object(OmegaConf.merge(_defaults(), changes)))
+
+
+@cache
+def _defaults() -> Any:
+    """Making these takes twice as long as merging into them, and a sweep has many configs."""
+    from omegaconf import OmegaConf
+
+    return OmegaConf.structured(Config)
 
 
 def parse_options(schema: type[T], overrides: Sequence[str], owner: str) -> T:

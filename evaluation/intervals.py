@@ -7,7 +7,7 @@ games. Most have one run. Importing SciPy takes a second, so workers and trainin
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -56,9 +56,15 @@ def median_interval(sample: Sample) -> Interval:
     the mean of their medians."""
     if len(sample) > 1:
         return _median_across_runs(sample)
-    bounds: Any = stats.quantile_test(sample[0]).confidence_interval(LEVEL)
-    median, low, high = float(np.median(sample)), float(bounds.low), float(bounds.high)
-    return Interval(median) if np.isnan(low + high) else Interval(median, low, high)
+    median, ranks = float(np.median(sample)), _ranks_around_median(sample.size)
+    return Interval(median, *map(float, np.sort(sample[0])[ranks]))
+
+
+@cache
+def _ranks_around_median(games: int) -> list[int]:
+    """Those of the interval's ends, or none for too few games."""
+    ends: Any = stats.quantile_test(np.arange(games, dtype=float)).confidence_interval(LEVEL)
+    return [] if np.isnan(ends.low + ends.high) else [int(ends.low), int(ends.high)]
 
 
 def rate_interval(reached: Sample) -> Interval:

@@ -141,7 +141,7 @@ class Learner:
         snapshot: Arrays = {"steps": np.array(self._steps), **with_prefix("net", self.weights()[0])}
         if self._pretrained:
             snapshot["studied"] = np.array(self._pretrained)
-        state = self._stepper.optimizers.snapshot()
+        state = self._stepper.optimizer.snapshot()
         self._check(all_finite(state), "the optimizer's state is not finite")
         return snapshot | with_prefix("optimizer", state)
 
@@ -151,7 +151,7 @@ class Learner:
         self._recent.clear()
         self._steps = self._published = int(snapshot["steps"])
         self._pretrained = int(snapshot.get("studied", 0))
-        self._stepper.optimizers.restore(under_prefix("optimizer", snapshot))
+        self._stepper.optimizer.restore(under_prefix("optimizer", snapshot))
         if self._gpu:
             torch.cuda.synchronize()
 

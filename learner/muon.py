@@ -3,36 +3,22 @@
 PyTorch's own works in bfloat16, which a CPU without that type emulates many times slower.
 """
 
-from collections.abc import Iterable
-from typing import Any
-
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 _MOMENTUM = 0.95
 _ITERATIONS = 5
 _POLYNOMIAL = (3.4445, -4.7750, 2.0315)  # drives every singular value towards 1
 
 
-class Muon(torch.optim.Optimizer):
-    def __init__(self, matrices: Iterable[nn.Parameter], rate: Tensor, decay: float = 0) -> None:
-        """The rate is read at each step, so that it can change under a CUDA graph."""
-        super().__init__(matrices, {"lr": rate, "weight_decay": decay})
-
-    @torch.no_grad()
-    def step(self, closure: Any = None) -> None:  # type: ignore[override]
-        for group in self.param_groups:
-            for matrix in group["params"]:
-                if matrix.grad is None:
-                    continue
-                if group["weight_decay"]:
-                    matrix.mul_(1 - group["lr"] * group["weight_decay"])
-                if "momentum" not in self.state[matrix]:
-                    self.state[matrix]["momentum"] = torch.zeros_like(matrix)
-                momentum = self.state[matrix]["momentum"]
-                momentum.lerp_(matrix.grad, 1 - _MOMENTUM)
-                direction = orthogonalised(matrix.grad.lerp(momentum, _MOMENTUM))
-                matrix.addcmul_(direction, group["lr"], value=-1)
+def muon_step(
+    matrix: Tensor, gradient: Tensor, momentum: Tensor, rate: Tensor, decay: float = 0
+) -> None:
+    """Changes the matrix and its momentum in place."""
+    if decay:
+        matrix.mul_(1 - rate * decay)
+    momentum.lerp_(gradient, 1 - _MOMENTUM)
+    matrix.addcmul_(orthogonalised(gradient.lerp(momentum, _MOMENTUM)), rate, value=-1)
 
 
 def orthogonalised(matrix: Tensor) -> Tensor:

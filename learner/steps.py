@@ -1,4 +1,4 @@
-"""One step of the optimizers on a batch of examples: as it comes, or as a CUDA graph."""
+"""One step of the optimizer on a batch of examples: as it comes, or as a CUDA graph."""
 
 from collections.abc import Callable
 from functools import partial
@@ -9,7 +9,7 @@ from torch import Tensor
 from chancezero.arrays import Arrays
 from chancezero.configs.schema import LearnerConfig
 from chancezero.learner.losses import PADDED
-from chancezero.learner.optimizers import Optimizers
+from chancezero.learner.optimizers import make_optimizer
 from chancezero.nets.base import Net
 from chancezero.nets.cuda_graphs import Recorder, padded_count
 
@@ -24,7 +24,7 @@ class Stepper:
         # Walking the modules for these would take a twentieth of a small net's step.
         self._parameters, self._device = list(net.parameters()), net.device
         self.stream: torch.cuda.Stream | None = None  # to step on; None is the present one
-        self.optimizers = Optimizers(net, config)
+        self.optimizer = make_optimizer(net, config)
 
     def upload(self, examples: Arrays) -> Named:
         """Any thread may call this."""
@@ -32,7 +32,7 @@ class Stepper:
 
     def step(self, batch: Named, rate: float) -> Named:
         """Returns the loss and its report, which are valid until the next step."""
-        self.optimizers.set_rate(rate)
+        self.optimizer.set_rate(rate)
         return self._run(batch)
 
     def _run(self, batch: Named) -> Named:
@@ -40,7 +40,7 @@ class Stepper:
             parameter.grad = None
         loss, report = self._loss(self._net, batch)
         loss.backward()  # type: ignore[no-untyped-call]
-        self.optimizers.step()
+        self.optimizer.step()
         report = {"loss": loss, **report}
         return {name: torch.as_tensor(value).detach() for name, value in report.items()}
 
@@ -50,7 +50,7 @@ _Shapes = tuple[torch.Size, ...]
 
 class GraphStepper(Stepper):
     """A graph for each shape of batch, from its second step on. The graphs hold on to the tensors
-    of the optimizers."""
+    of the optimizer."""
 
     def __init__(self, net: Net, loss: Loss, config: LearnerConfig) -> None:
         super().__init__(net, loss, config)
@@ -69,7 +69,7 @@ class GraphStepper(Stepper):
         return batch
 
     def step(self, batch: Named, rate: float) -> Named:
-        self.optimizers.set_rate(rate)
+        self.optimizer.set_rate(rate)
         shapes = tuple(column.shape for column in batch.values())
         if shapes not in self._inputs:
             self._inputs[shapes] = {name: column.clone() for name, column in batch.items()}

@@ -1,15 +1,28 @@
 """What every test gets: a scratch home, and a W&B that stays on this machine."""
 
+import gc
 import os
 import signal
+import sys
 from collections.abc import Iterator
 
 import pytest
 from support.processes import MarkedProcesses
+from support.warm import warm_python
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    browsers = ["chromium", "firefox"]
+    parser.addoption("--browser", choices=browsers, default=browsers[0], help="for the pages")
 
 
 def pytest_configure() -> None:
-    """`&` and `nohup` ignore these signals, and the commands under test would inherit that."""
+    # Or each of several hundred processes compiles the source again.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    sys.dont_write_bytecode = False
+    # Idle threads spin, and would take the core of xdist's other worker.
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    # `&` and `nohup` ignore these signals, and the commands under test would inherit that.
     for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_IGN:
             usual = signal.default_int_handler if number == signal.SIGINT else signal.SIG_DFL
@@ -22,6 +35,10 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     for item in items:
         shared = "simultaneous_runs" in getattr(item, "fixturenames", ())
         item.add_marker(pytest.mark.xdist_group("runs" if shared else item.path.stem))
+
+
+def pytest_collection_finish() -> None:
+    gc.freeze()  # or every full collection walks all that the tests have imported
 
 
 def pytest_runtest_setup(item: pytest.Item) -> None:
@@ -64,3 +81,11 @@ def processes(monkeypatch: pytest.MonkeyPatch) -> Iterator[MarkedProcesses]:
         monkeypatch.setenv(name, value)
     yield marked
     marked.kill()
+
+
+@pytest.fixture(scope="module")
+def _warm_children() -> Iterator[None]:
+    """The Python processes that the code under test starts, such as Ray's workers."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sys, "executable", warm_python())
+        yield

@@ -24,6 +24,16 @@ def test_training_and_its_tasks_load_no_statistics_or_plots() -> None:
     assert_not_loaded(code, "scipy matplotlib")
 
 
+def test_a_learner_steps_without_pytorchs_compiler() -> None:
+    code = """
+from chancezero.configs.loading import load_config
+from chancezero.planning.costs import time_learner
+from chancezero.planning.plan import local_plan
+time_learner(local_plan(load_config("2048-alphazero", ["learner.batch=8"])).config, False, 1, 0.01)
+"""
+    assert_not_loaded(code, "torch._dynamo")
+
+
 def assert_not_loaded(code: str, names: str) -> None:
     check = f"import sys; sys.exit(sorted({set(names.split())} & sys.modules.keys()) or 0)"
     done = subprocess.run([sys.executable, "-c", f"{code}\n{check}"], capture_output=True)

@@ -1,10 +1,12 @@
 """The loop learns: 2048 on a 2x2 board to near its optimum, and each recipe its game."""
 
+import json
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
+from support.command import CHANCEZERO, succeed
 from support.loop import learn
 
 from chancezero.agents import Agent
@@ -43,6 +45,18 @@ def mean_score(search: Search, model: NetModel) -> float:
 @pytest.mark.parametrize("search", [Greedy(), Mcts(sims=8)], ids=repr)
 def test_the_values_play_near_the_optimum(model: NetModel, search: Search) -> None:
     assert mean_score(search, model) == pytest.approx(OPTIMUM, abs=0.7)
+
+
+def test_alphazero_comes_near_perfect_play_through_ray(tmp_path: Path) -> None:
+    settings = [f"game={GAME}", "net.widths=64,32", *SMALL, *SEARCH, "wandb.mode=disabled"]
+    settings += ["stop.minutes=null", "stop.positions=5e4", "replay.samples_per_insert=2"]
+    settings += ["net.horizon=null", "self_play.lives=0"]  # the optimum is that of points
+    settings += ["replay.capacity=8192", "eval.games=0", "eval.final_games=0", "resources.gpus=0"]
+    succeed([*CHANCEZERO, "train", "2048-alphazero", *settings, "--run", "run"], tmp_path)
+    words = ["--game", GAME, "--agent", "greedy", "--model", "run", "--games", "2000", "--regret"]
+    regret = json.loads(succeed([*CHANCEZERO, "eval", *words, "--json"], tmp_path).output)["regret"]
+    assert regret["perfect_score"] == pytest.approx(OPTIMUM, abs=0.01)
+    assert regret["mean"] < 0.7
 
 
 def test_the_gumbel_example_teaches_values_and_a_policy(monkeypatch: pytest.MonkeyPatch) -> None:

@@ -2,11 +2,11 @@
 
 import json
 import os
-import shutil
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import sync_playwright
+from support.page import launch
 from support.sweeps import GAME, NASTY, make_run, played
 
 from chancezero.evaluation.report.runs import Run
@@ -40,10 +40,9 @@ def report(tmp_path_factory):
     return root / "report"
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-def test_the_page_needs_nothing_else_fits_any_window_and_shows_labels_as_text(report):
+def test_the_page_needs_nothing_else_fits_any_window_and_shows_labels_as_text(report, tmp_path):
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = launch(playwright, "chromium", tmp_path)
         page, requests, complaints = browser.new_page(), [], []
         page.on("request", lambda request: requests.append(request.url))
         page.on("console", lambda message: complaints.append(message.text))

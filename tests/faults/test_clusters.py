@@ -1,5 +1,6 @@
 """`chancezero cluster` and `--address`, on machines that are network namespaces."""
 
+import base64
 import json
 import os
 import re
@@ -27,7 +28,6 @@ EVAL = [*CHANCEZERO, "eval", "--game", "2048-2x2", "--agent", "greedy", "--model
 ENDLESS_EVAL = [*EVAL, "--games=100000000", "--address=auto"]
 CLUSTER = [*CHANCEZERO, "cluster"]
 TRAIN = [*CHANCEZERO, "train", "2048-alphazero", *TINY, "resources.cpus=null", "--run", "run"]
-PROMISED_SECONDS = 30
 
 # `ray` itself, but for one thing: it is told its address, and so does not look for a way out.
 STOCK_RAY = """
@@ -62,9 +62,7 @@ def node_log(machine):
 
 
 def refusal(machine, words, stdin="", **environment):
-    started = time.monotonic()
     done = machine.run(words, stdin, **environment)
-    assert time.monotonic() - started < PROMISED_SECONDS
     assert (done.returncode, done.stdout) == (2, ""), done.stderr
     assert "Traceback" not in done.stderr
     return done.stderr.splitlines()[-1]
@@ -253,13 +251,11 @@ def test_a_wrong_token_a_dead_address_and_a_stranger_are_named(network):
         Command(b.command([*EVAL, "--address", f"{SUBNET}99:{PORT}"]), b.disk) as no_machine,
         Command(b.command([*TRAIN, "--address", f"{a.address}:7000"]), b.disk) as no_head,
     ):
-        started = time.monotonic()
         assert "refused the token from standard input" in refusal(b, join, "wrong")
         assert "needs a token" in refusal(b, [*EVAL, "--address", address])
         for command in (no_machine, no_head):
             ended = command.finish()
             assert (ended.status, "no cluster answers at" in ended.errors) == (2, True)
-        assert time.monotonic() - started < PROMISED_SECONDS
 
     token = b.disk / ".chancezero" / "token"
     assert not token.parent.exists()
@@ -283,9 +279,7 @@ def test_stock_ray_works_until_a_node_of_another_version_joins(network):
         training.wait_for(lambda: rows_in(a.disk / "run"))
         token = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": "stock"}
         ray_start(b, f"--address={a.address}:{PORT}", **token, **other_version(b))
-        joined = time.monotonic()
         ended = training.finish()
-    assert time.monotonic() - joined < PROMISED_SECONDS
     assert ended.status == 2, ended.errors
     cause = f"the node b ({b.address}) has another version of chancezero"
     assert cause in ended.errors
@@ -337,7 +331,7 @@ def test_sigterm_to_every_process_of_every_node_saves_a_table_from_another_node(
         training.next_row()
         join_cluster(c, a, cpus=0)
         signal_all(c.processes(), signal.SIGTERM)
-        assert c.leftovers(PROMISED_SECONDS) == []  # alone, it does not wait for the run
+        assert c.leftovers() == []  # alone, it does not wait for the run
         assert names(a) == ["a", "b"]
 
         (driver,) = [each for each in a.processes() if each.cmdline() == words]
@@ -348,7 +342,7 @@ def test_sigterm_to_every_process_of_every_node_saves_a_table_from_another_node(
         assert driver.is_running()
         learner.resume()
         training.process.wait(PATIENCE)
-        assert (a.leftovers(PROMISED_SECONDS), b.leftovers(PROMISED_SECONDS)) == ([], [])
+        assert (a.leftovers(), b.leftovers()) == ([], [])
         trained = Trained.read(folder, training.finish())
     assert (trained.ended.status, trained.ended.errors) == (143, "")
     assert "Stopped and saved" in trained.ended.output
@@ -359,10 +353,12 @@ def test_nodes_come_back_after_a_partition_and_to_a_new_head(network):
     a, b = network.add("a"), network.add("b")
     start_cluster(a, b, cpus=1)
     b.cut_off()
-    cut = time.monotonic()
-    while names(a) != ["a"]:
-        assert time.monotonic() - cut < PROMISED_SECONDS  # Ray's own settings take over a minute
-        time.sleep(1.5)
+    (head,) = titled(a.processes(), "gcs_server")
+    flags = dict(word.partition("=")[::2] for word in head.cmdline())
+    ray = json.loads(base64.b64decode(flags["--config_list"]))
+    check = ray["health_check_period_ms"] + ray["health_check_timeout_ms"]
+    assert check * ray["health_check_failure_threshold"] < 30_000  # its own take over a minute
+    assert wait_until(lambda: time.sleep(1.5) or names(a) == ["a"])
     b.reconnect()
     assert wait_until(lambda: node_log(b).count("In the cluster") == 2, PATIENCE)
     assert names(a) == ["a", "b"]

@@ -46,7 +46,7 @@ def killed_in_a_save(run):
     def saving():
         return list(folder.glob("checkpoints/.*.partial"))
 
-    with Training(words, folder) as training:
+    with Training(words, folder, cold=True) as training:
         training.saves()
         while True:  # a save can be over in a millisecond
             assert training.process.poll() is None
@@ -77,7 +77,7 @@ def all_terminated(run, without_its_head):
     content = bytearray(newest.read_bytes())
     content[-100] ^= 1
     newest.write_bytes(content)
-    with Training(words, folder) as training:
+    with Training(words, folder, cold=True) as training:
         training.saves()
         signal_all(training.processes.alive(), signal.SIGTERM)
         return Life.read(folder, training.finish())

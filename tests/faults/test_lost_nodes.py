@@ -6,11 +6,14 @@ import shutil
 import signal
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
-from support.command import CHANCEZERO, Trained, train_command
+from support.command import CHANCEZERO, Trained, rows_in, train_command
 from support.faults import OFTEN, TITLES, Training, open_every_file, table_command, titled
 from support.nodes import Network, join_cluster, start_cluster
+from support.sweeps import make_run
 
+from chancezero.evaluation.teacher_games import files_in
 from chancezero.runs.checkpoints import newest_checkpoint
 
 ALL_ROLES = {"learner", "replay", "inference", "self-play"}
@@ -153,3 +156,19 @@ def test_a_table_goes_back_to_its_checkpoint_on_another_node():
             ended = training.finish()
     assert (ended.status, ended.errors) == (130, "")
     assert re.search(r"Going back to \S+ and [1-9][\d,]* moves", ended.output)
+
+
+def test_a_teacher_plays_on_a_node_that_cannot_see_its_model():
+    with Network() as network:
+        head, worker = network.add("head"), network.add("worker")
+        start_cluster(head, cpus=0)
+        join_cluster(worker, head, cpus=1)
+        make_run(str(head.disk / "table"), 0)
+        settings = ["teacher.agent=greedy", "teacher.model=table", "teacher.games=30"]
+        settings += ["resources.cpus=null", "stop.positions=1", "eval.final_games=0"]
+        ended = head.run([*train_command(head.disk / "run", *settings), "--address=auto"])
+        assert ended.returncode == 0, ended.stderr
+        played = [file.results["index"] for file in files_in(head.disk / "run/teacher")]
+        assert sorted(np.concatenate(played)) == list(range(30))
+        assert any(row.get("teacher/epochs", 0) >= 1 for row in rows_in(head.disk / "run"))
+        assert not list(worker.disk.rglob("*.safetensors"))

@@ -31,7 +31,7 @@ RESOURCES = Resources(8, 3)
 
 
 @pytest.fixture(scope="module", autouse=True)
-def _ray():
+def _ray(_warm_children):
     with embedded_ray(RESOURCES):
         yield
 

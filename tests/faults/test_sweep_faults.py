@@ -53,7 +53,7 @@ def test_two_runs_train_at_once_on_a_core_each_and_both_save_however_the_sweep_e
     (tmp_path / "sweep.yaml").write_text(TRAINING)
     saved = [0, 0]
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL):
-        with Command([*WORDS, "resources.cpus=2"], tmp_path) as command:
+        with Command([*WORDS, "resources.cpus=2"], tmp_path, cold=True) as command:
             wait_for_both_to_train(command, tmp_path)
             everything = psutil.Process(command.process.pid).children(recursive=True)
             assert list(map(len, cores_of_learners(everything))) == [1, 1]

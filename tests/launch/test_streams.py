@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from support.command import CHANCEZERO, PATIENCE, rows_in
+from support.warm import PYTHON, warm_python
 
 from chancezero.records import load_record
 from chancezero.streams import Outlet
@@ -20,11 +21,19 @@ WATCH = ["watch", "--game", "2048", "--agent", "greedy", "--model", "heuristic",
 needs_full = pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
 
 
-def run(words, redirection, cwd):
+def run(words, redirection, cwd, python=PYTHON):
     """Descriptor 0 is a pipe that has no reader, for `redirection` to name."""
     reading, writing = os.pipe()
     os.close(reading)
-    shell = ["sh", "-c", f'exec "$@" {redirection} </dev/null', "sh", *CHANCEZERO, *words]
+    shell = [
+        "sh",
+        "-c",
+        f'exec "$@" {redirection} </dev/null',
+        "sh",
+        python,
+        *CHANCEZERO[1:],
+        *words,
+    ]
     with os.fdopen(writing) as pipe:
         return subprocess.run(
             shell, cwd=cwd, stdin=pipe, capture_output=True, text=True, timeout=PATIENCE
@@ -63,7 +72,8 @@ def test_a_resume_that_warns_trains(tmp_path):
     with tarfile.open(FIXTURES / "training-v1.tar.xz") as files:
         files.extractall(tmp_path, filter="data")
     words = ["train", "--run", "folders/ntuple", "learner.batch=8", "eval.final_games=0"]
-    ended = run([*words, "stop.games=null", "stop.positions=2e4"], ">&0 2>&0", tmp_path)
+    words += ["stop.games=null", "stop.positions=2e4"]
+    ended = run(words, ">&0 2>&0", tmp_path, warm_python())
     assert ended.returncode == 0
     assert rows_in(tmp_path / "folders/ntuple")[-1]["positions"] >= 20_000
 

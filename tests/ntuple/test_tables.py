@@ -54,8 +54,9 @@ def q_of(model: Any, board: str) -> list[float]:
 
 @pytest.mark.parametrize("coherence", [False, True])
 def test_2x2_is_learned_to_perfection(coherence: bool) -> None:
-    config = NtupleConfig(coherence=coherence, initial_value=200)
-    learner = learner_of(Variant("2048-2x2"), config, threads=2)
+    """On one thread, which repeats exactly: greedy play sometimes never tries a good move again."""
+    config = NtupleConfig(patterns="0,1,2,3", coherence=coherence, initial_value=200)
+    learner = learner_of(Variant("2048-2x2"), config)
     for rate in (0.1, 0.03, 0.01):
         learner.train(60, rate * (10 if coherence else 1), games=20_000)
     agent = Agent(Greedy(), model_of(learner, "2048-2x2", config))
@@ -63,9 +64,11 @@ def test_2x2_is_learned_to_perfection(coherence: bool) -> None:
     assert mean == pytest.approx(PERFECT_2X2, abs=1)  # the standard error is 0.3
 
 
-@pytest.mark.parametrize(("game", "least"), [("2048", 8000), ("2048-3x3", 600)])
-def test_larger_boards_learn(game: str, least: int) -> None:
-    learner = learner_of(Variant(game))
+@pytest.mark.parametrize(
+    ("game", "least", "threads"), [("2048", 8000, 1), ("2048-3x3", 600, 1), ("2048", 8000, 2)]
+)
+def test_larger_boards_learn(game: str, least: int, threads: int) -> None:
+    learner = learner_of(Variant(game), threads=threads)
     positions, results = learner.train(60, 1.0, games=500)
     assert len(results) == 500
     assert results["moves"].sum() <= positions

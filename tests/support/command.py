@@ -1,8 +1,8 @@
 """Running the real `chancezero` command, as a user would."""
 
 import os
+import signal
 import subprocess
-import sys
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -15,10 +15,10 @@ import psutil
 from chancezero.hardware import usable_cpus
 from chancezero.runs.checkpoints import Checkpoint, newest_checkpoint
 from chancezero.tracking.metrics_log import METRICS_FILE, Row, read_rows
-from support.processes import MarkedProcesses, wait_until
+from support.processes import PATIENCE, MarkedProcesses, wait_until
+from support.warm import PYTHON, warm_python
 
-CHANCEZERO = [sys.executable, "-m", "chancezero"]
-PATIENCE = 180  # seconds; only a hang reaches it
+CHANCEZERO = [PYTHON, "-m", "chancezero"]
 
 GAME = "2048-2x2"
 # Overrides for a run that is quick, never stops by itself, and has no W&B.
@@ -75,9 +75,16 @@ class Ended:
 
 
 class Command:
-    """A command in a process group of its own. Leaving the `with` block kills all it started."""
+    """A command in a process group of its own. Leaving the `with` block kills all it started.
 
-    def __init__(self, words: Sequence[str], cwd: Path, *, terminal: bool = False) -> None:
+    A Python command is a fork of the warm interpreter, unless it is `cold`.
+    """
+
+    def __init__(
+        self, words: Sequence[str], cwd: Path, *, terminal: bool = False, cold: bool = False
+    ) -> None:
+        if words[0] == PYTHON and not cold:
+            words = [warm_python(), *words[1:]]
         self.processes = MarkedProcesses()
         environment = os.environ | self.processes.environment
         if terminal:
@@ -98,9 +105,10 @@ class Command:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.process.kill()
+        if self.process.poll() is None:
+            self.signal(signal.SIGKILL)
         self.process.wait()
-        self.processes.leftovers()  # so that Ray's folder is cleared up
+        wait_until(lambda: not self.processes.alive(), 3)  # for Ray's folder to be cleared up
         self.processes.kill()
 
     def wait_for(self, condition: Callable[[], object]) -> None:
@@ -119,7 +127,7 @@ class Command:
 
     def finish(self) -> Ended:
         status = self.process.wait(PATIENCE)
-        leftovers = self.processes.leftovers(seconds=15)
+        leftovers = self.processes.leftovers()
         self.processes.kill()
         return Ended(status, self._output.text(), self._errors.text(), leftovers)
 
@@ -145,9 +153,9 @@ class _Capture:
         os.close(descriptor)
 
 
-def succeed(words: Sequence[str], cwd: Path) -> Ended:
+def succeed(words: Sequence[str], cwd: Path, *, cold: bool = False) -> Ended:
     """Runs a command that must exit with 0 and leave nothing running."""
-    with Command(words, cwd) as command:
+    with Command(words, cwd, cold=cold) as command:
         ended = command.finish()
     assert (ended.status, ended.leftovers) == (0, []), ended.errors
     return ended

@@ -69,10 +69,12 @@ def open_every_file(folder: Path) -> None:
 
 
 class Training(Command):
-    def __init__(self, words: Sequence[str], folder: Path, cwd: Path | None = None) -> None:
+    def __init__(
+        self, words: Sequence[str], folder: Path, cwd: Path | None = None, *, cold: bool = False
+    ) -> None:
         self.folder = folder
         self._old_rows = rows_in(folder)
-        super().__init__(words, cwd or folder.parent)
+        super().__init__(words, cwd or folder.parent, cold=cold)
 
     def actors(self, role: str) -> list[psutil.Process]:
         return titled(self.processes.alive(), role)

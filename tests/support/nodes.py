@@ -188,8 +188,8 @@ class Machine:
                     found += [process] * (process.status() != psutil.STATUS_ZOMBIE)
         return found
 
-    def leftovers(self, seconds: float = 10) -> list[psutil.Process]:
-        wait_until(lambda: not self.processes(), seconds)
+    def leftovers(self) -> list[psutil.Process]:
+        wait_until(lambda: not self.processes())
         return self.processes()
 
     @property

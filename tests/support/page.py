@@ -23,7 +23,7 @@ KEPT = "chancezero/1/"
 PATIENCE = 60_000  # milliseconds; only a failure waits that long
 DESKTOP = {"width": 1280, "height": 800}
 PROGRAMS = {
-    "chromium": ("chromium", "chromium-browser", "google-chrome"),
+    "chromium": ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"),
     "firefox": ("firefox-esr", "firefox"),
 }
 

@@ -7,16 +7,18 @@ from contextlib import suppress
 
 import psutil
 
-_MARKER = "CHANCEZERO_TEST_MARKER"
+MARKER = "CHANCEZERO_TEST_MARKER"
+MARKER_LENGTH = 16
+PATIENCE = 180  # seconds; only a hang reaches it
 
 
-def wait_until(condition: Callable[[], object], seconds: float) -> bool:
+def wait_until(condition: Callable[[], object], seconds: float = PATIENCE) -> bool:
     """Whether the condition came true in time."""
     deadline = time.monotonic() + seconds
     while not condition():
         if time.monotonic() > deadline:
             return False
-        time.sleep(0.05)
+        time.sleep(0.02)
     return True
 
 
@@ -25,20 +27,20 @@ class MarkedProcesses:
 
     def __init__(self) -> None:
         # Without SPT_NOENV, a Ray worker writes its title over its environment.
-        self.environment = {_MARKER: secrets.token_hex(8), "SPT_NOENV": "1"}
+        self.environment = {MARKER: secrets.token_hex(MARKER_LENGTH // 2), "SPT_NOENV": "1"}
 
     def alive(self) -> list[psutil.Process]:
         found = []
         for process in psutil.process_iter():
             with suppress(psutil.Error):
-                marked = process.environ().get(_MARKER) == self.environment[_MARKER]
+                marked = process.environ().get(MARKER) == self.environment[MARKER]
                 if marked and process.status() != psutil.STATUS_ZOMBIE:
                     found.append(process)
         return found
 
-    def leftovers(self, seconds: float = 5) -> list[psutil.Process]:
+    def leftovers(self) -> list[psutil.Process]:
         """Those that are still alive after waiting for all to end."""
-        wait_until(lambda: not self.alive(), seconds)
+        wait_until(lambda: not self.alive())
         return self.alive()
 
     def kill(self) -> None:

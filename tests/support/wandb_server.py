@@ -52,6 +52,8 @@ class FakeWandb(ThreadingHTTPServer):
         self.files: dict[str, bytes] = {}
         self.committed_artifacts = 0
         self.requests = 0
+        self.sweep: Json | None = None
+        self.trial: dict[str, str] = {}  # the parameters of the one run that an agent is given
         # A request whose path holds the key gets the status; "/" matches all of them.
         self.errors: dict[str, int] = {}
 
@@ -104,6 +106,18 @@ class FakeWandb(ThreadingHTTPServer):
             case "CommitArtifact":
                 self.committed_artifacts += 1
                 return {"commitArtifact": {"artifact": {"id": "artifact"}}}
+            case "UpsertSweep":
+                self.sweep = {"name": "sweep", "config": variables["config"]}
+                return {"upsertSweep": {"sweep": self.sweep}}
+            case "SweepWithRuns":
+                return {"project": {"sweep": self.sweep and self.sweep | {"runs": {"edges": []}}}}
+            case "CreateAgent":
+                return {"createAgent": {"agent": {"id": "agent"}}}
+            case "Heartbeat":
+                values = {key: {"value": value} for key, value in self.trial.items()}
+                run = {"type": "run", "run_id": "trial", "program": "chancezero", "args": values}
+                self.trial = {}
+                return {"agentHeartbeat": {"commands": json.dumps([run] if values else [])}}
         return {}
 
     def file_stream(self, run: ServedRun, request: Json) -> None:

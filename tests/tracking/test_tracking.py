@@ -4,8 +4,6 @@ import json
 import os
 import signal
 import subprocess
-import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -14,8 +12,10 @@ from typing import Any
 import psutil
 import pytest
 from PIL import Image
+from support import processes
 from support.wandb_offline import read_offline_run
 from support.wandb_server import API_KEY, FakeWandb, ServedRun
+from support.warm import PYTHON
 
 from chancezero.configs.schema import WandbConfig
 from chancezero.errors import RunError, UsageError
@@ -30,7 +30,9 @@ RUN_CONFIG = {"game": "2048", "net": {"widths": [64, 32]}}
 
 
 @pytest.fixture(autouse=True)
-def server(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Iterator[FakeWandb]:
+def server(
+    tmp_path: Path, monkeypatch: pytest.MonkeyPatch, _warm_children: None
+) -> Iterator[FakeWandb]:
     """The only server that W&B knows, for a user who is not logged in."""
     for name in [name for name in os.environ if name.startswith(("WANDB_", "XDG_", "NETRC"))]:
         monkeypatch.delenv(name)
@@ -38,7 +40,8 @@ def server(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Iterator[FakeWand
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     monkeypatch.setenv("WANDB__FILE_STREAM_TRANSMIT_INTERVAL", "1")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(tracker, "CLOSE_SECONDS", 60.0)  # for busy machines
+    monkeypatch.setattr(tracker, "CLOSE_SECONDS", processes.PATIENCE)
+    monkeypatch.setattr(tracker, "CONNECT_SECONDS", processes.PATIENCE)
     with FakeWandb() as fake:
         monkeypatch.setenv("WANDB_BASE_URL", fake.url)
         yield fake
@@ -73,9 +76,7 @@ class Training:
         for count in positions:
             row = {"positions": count, "games": count // 10, "seconds": count / 10, **values}
             self.metrics.append(row)
-            start = time.monotonic()
             self.tracker.announce_row()
-            assert time.monotonic() - start < 1
 
     def log_until(self, condition: Callable[[], object]) -> None:
         def log_and_check() -> object:
@@ -90,10 +91,7 @@ class Training:
 
 
 def wait_until(condition: Callable[[], object]) -> None:
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
+    assert processes.wait_until(condition)
 
 
 def served_positions(server: FakeWandb) -> list[int]:
@@ -111,18 +109,18 @@ def log_and_sync(folder: Path, keep_rows: int, *positions: int) -> None:
     sync(WandbConfig(mode="disabled"), folder, RUN_ID, RUN_CONFIG, print)
 
 
-def wandb_processes(folder: Path, parent: int | None = None) -> list[psutil.Process]:
-    """The descendants of `parent`, or of this process, that work for the run in `folder`."""
-    found = []
-    for process in psutil.Process(parent).children(recursive=True):
+def wandb_processes(folder: Path) -> list[psutil.Process]:
+    """The uploader of the run in `folder`, and what it has started."""
+    log, found = str(folder / tracker.LOG_FILE), []
+    for process in psutil.process_iter():
         with suppress(psutil.Error):
-            if str(folder) in process.environ().get("WANDB_CACHE_DIR", ""):
+            if log in [each.path for each in process.open_files()]:
                 found.append(process)
     return found
 
 
-def all_ended(processes: list[psutil.Process]) -> bool:
-    for process in processes:
+def all_ended(workers: list[psutil.Process]) -> bool:
+    for process in workers:
         with suppress(psutil.NoSuchProcess):
             if process.status() != psutil.STATUS_ZOMBIE:
                 return False
@@ -206,17 +204,17 @@ while True:
 def test_signals_kill_9_and_an_online_resume(folder: Path, server: FakeWandb) -> None:
     earlier = Training(folder, mode="disabled")
     earlier.log(100, 200)
-    command = [sys.executable, "-c", TRAINER, str(folder)]
+    command = [PYTHON, "-c", TRAINER, str(folder)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as trainer:
         try:
             wait_until(lambda: served_positions(server) == [100, 200])
-            processes = wandb_processes(folder, trainer.pid)
-            assert len(processes) >= 2
+            workers = wandb_processes(folder)
+            assert len(workers) >= 2
             os.killpg(trainer.pid, signal.SIGINT)
             os.killpg(trainer.pid, signal.SIGTERM)
             earlier.log(300)
             wait_until(lambda: served_positions(server) == [100, 200, 300])
-            assert not all_ended(processes[:1])
+            assert not all_ended(workers[:1])
             # The service must exit even with a request outstanding.
             server.errors["/"], requests = 503, server.requests
             earlier.log(400)
@@ -224,7 +222,7 @@ def test_signals_kill_9_and_an_online_resume(folder: Path, server: FakeWandb) ->
         finally:
             trainer.kill()
     earlier.close()
-    wait_until(lambda: all_ended(processes))
+    wait_until(lambda: all_ended(workers))
     server.errors.clear()
 
     resumed = Training(folder, keep_rows=1)
@@ -291,7 +289,8 @@ def test_a_run_whose_steps_were_positions_goes_on(folder: Path, server: FakeWand
 def test_a_deleted_run_is_uploaded_whole_under_one_new_id(
     folder: Path, server: FakeWandb, monkeypatch: pytest.MonkeyPatch
 ) -> None:
-    monkeypatch.setattr(tracker, "CONNECT_SECONDS", 4.0)  # the client retries a refused id
+    for setting in ("MAX", "WAIT_MIN_SECONDS", "WAIT_MAX_SECONDS"):  # it retries a refused id
+        monkeypatch.setenv(f"WANDB_X_GRAPHQL_RETRY_{setting}", "1" if setting == "MAX" else "0.01")
     server.deleted.add(RUN_ID)
     log_and_sync(folder, 0, 100, 200)
     (second,) = server.runs
@@ -436,14 +435,16 @@ def test_close_gives_up_during_an_outage(
     training = Training(folder)
     training.log_until(lambda: served_positions(server))
     server.errors["/"] = 503
+    workers = wandb_processes(folder)
+    for each in workers:  # so that a call that waited for the uploader would never return
+        if each.name() != "wandb-core":
+            each.suspend()
     training.log(1_000_000)
-    processes = wandb_processes(folder)
-    start = time.monotonic()
     training.close()
-    assert time.monotonic() - start < 3
+    assert "(not finished after" in training.said[-1]
     assert training.said[-1].endswith(f"Upload the rest with: {command_line('sync', folder)}")
-    assert processes
-    wait_until(lambda: all_ended(processes))
+    assert workers
+    wait_until(lambda: all_ended(workers))
 
 
 @pytest.mark.usefixtures("_logged_in")

@@ -11,7 +11,7 @@ _LARGEST_TILE = 131072
 _LARGEST_LOGIT = 10  # far beyond it, every chance rounds to 1
 _PATTERNS = Setting(
     f"Any of {', '.join(f'`{name}`' for name in SET_NAMES)} and lists of cells, with `/` between "
-    "them; null is `4x6/quads`, or the whole board on 2x2."
+    "them; null is `4x6/quads`, or `quads` on 2x2."
 )
 
 

@@ -26,7 +26,7 @@ SET_NAMES = [*_FIGURES, *_LISTED]
 
 
 def default_patterns(side: int) -> str:
-    return "4x6/quads" if side > 2 else "quads"  # which is then the whole board
+    return "4x6/quads" if side > 2 else "quads"
 
 
 def parse_patterns(text: str, side: int) -> list[Pattern]:

@@ -26,7 +26,7 @@ from chancezero.tracking.wandb_settings import check_wandb as check_wandb
 from chancezero.wording import command_line
 
 # -P keeps modules in the user's working folder from shadowing installed ones.
-_UPLOADER = [sys.executable, "-P", "-m", "chancezero.tracking.wandb_upload"]
+_UPLOADER = ["-P", "-m", "chancezero.tracking.wandb_upload"]
 TABLES_FILE = Path("wandb", "tables.json")  # a sweep has this in place of metrics
 LOG_FILE = Path("wandb", "upload.log")
 CONNECT_SECONDS = 20.0
@@ -122,7 +122,7 @@ class Tracker:
             self._scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
             with (self._folder / LOG_FILE).open("ab") as log:
                 self._uploader = subprocess.Popen(
-                    _UPLOADER,
+                    [sys.executable, *_UPLOADER],
                     bufsize=0,
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,

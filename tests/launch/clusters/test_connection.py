@@ -14,6 +14,7 @@ from chancezero.hardware import Resources
 from chancezero.launch.clusters import ray_start
 from chancezero.launch.clusters.connection import live_nodes, open_ray, working_gpus
 
+pytestmark = pytest.mark.usefixtures("_warm_children")
 CORES = hardware.usable_cpus() + 1
 
 

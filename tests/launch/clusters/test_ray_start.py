@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 from support.faults import signal_all
 from support.network import GATEWAY, LAN_ADDRESS, run_watched
-from support.processes import MarkedProcesses
+from support.processes import PATIENCE, MarkedProcesses
+from support.warm import warm_python
 
 from chancezero.launch.clusters.cleanup import LOG_BYTES, LOG_NAME, save_logs
 
@@ -52,12 +53,14 @@ with embedded_ray(ONE_CORE, Path("logs")):
 """
 
 
-def program(body: str) -> list[str]:
-    return [sys.executable, "-c", PRELUDE + textwrap.dedent(body)]
+def program(body: str, python: str = sys.executable) -> list[str]:
+    return [python, "-c", PRELUDE + textwrap.dedent(body)]
 
 
-def run(body: str, cwd: Path) -> subprocess.CompletedProcess[str]:
-    done = subprocess.run(program(body), capture_output=True, text=True, timeout=90, cwd=cwd)
+def run(body: str, cwd: Path, python: str = sys.executable) -> subprocess.CompletedProcess[str]:
+    done = subprocess.run(
+        program(body, python), capture_output=True, text=True, timeout=PATIENCE, cwd=cwd
+    )
     assert done.returncode == 0, done.stderr
     return done
 
@@ -161,7 +164,7 @@ def test_a_running_ray_is_used_and_left_running(tmp_path: Path) -> None:
             print(ray.cluster_resources()["CPU"])
         print(ray.get(kept, timeout=30))
     """
-    assert run(body, tmp_path).stdout == "1.0\nstill here\n"
+    assert run(body, tmp_path, warm_python()).stdout == "1.0\nstill here\n"
 
 
 def test_an_error_in_the_block_stops_ray_despite_a_long_tmpdir(
@@ -178,7 +181,7 @@ def test_an_error_in_the_block_stops_ray_despite_a_long_tmpdir(
     except KeyError:
         print(ray.is_initialized(), folder.exists())
     """
-    assert run(body, tmp_path).stdout == "False False\n"
+    assert run(body, tmp_path, warm_python()).stdout == "False False\n"
     assert processes.leftovers() == []
 
 

@@ -34,7 +34,7 @@ PATIENCE = 120
 
 
 @pytest.fixture(scope="module", autouse=True)
-def _ray():
+def _ray(_warm_children):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CUDA_VISIBLE_DEVICES", "4,5")
         with embedded_ray(Resources(2, 2)):

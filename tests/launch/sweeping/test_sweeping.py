@@ -29,7 +29,7 @@ SMALL = f"game: {GAME}\nagent: [random, uct sims=8]\ngames: 30\n"
 
 
 @pytest.fixture(scope="module", autouse=True)
-def _ray():
+def _ray(_warm_children):
     with embedded_ray(Resources(2, 0)):
         yield
 

@@ -14,7 +14,7 @@ SETTINGS = [
     "teacher.agent=uct sims=8",
     "teacher.model=score",
     "teacher.games=20",
-    "eval.every_games=400",
+    "eval.every_games=200",
     "eval.agent=policy",
     "eval.final_games=0",
 ]
@@ -31,11 +31,11 @@ def test_each_generation_is_evaluated_across_a_lost_actor_and_a_resume(tmp_path)
         first = Trained.read(folder, training.finish())
 
     games = first.checkpoint.totals.games
-    ended = succeed([*command, f"stop.games={games + 1500}"], tmp_path)
+    ended = succeed([*command, f"stop.games={games + 700}"], tmp_path)
     rows = Trained.read(folder, ended).rows[len(first.rows) :]
     generations = [int(number) for number in re.findall(r"Generation (\d+)", ended.output)]
     assert generations == sorted(set(generations))
-    assert generations[0] > games // 400
+    assert generations[0] > games // 200
     scored = [row["eval/positions"] for row in [*first.rows, *rows] if "eval/positions" in row]
     begun = first.ended.output.count("Generation") + len(generations)
     assert len(scored) == len(set(scored)) == 1 + begun  # and the one after the teacher

@@ -5,35 +5,33 @@ import re
 import shlex
 import shutil
 import signal
-import subprocess
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import pytest
-from support.command import CHANCEZERO, PATIENCE, Command, Trained, files_in, rows_in, train_command
+from support.command import CHANCEZERO, Command, Ended, Trained, files_in, rows_in, train_command
 
 from chancezero.arrays import under_prefix
 from chancezero.models import load_model
 from chancezero.runs.checkpoints import newest_checkpoint, numbered_files
 
-Refusal = subprocess.CompletedProcess[str]
-
 
 @pytest.fixture(scope="module")
-def first_start(tmp_path_factory: pytest.TempPathFactory) -> tuple[Trained, Refusal]:
+def first_start(tmp_path_factory: pytest.TempPathFactory) -> tuple[Trained, Ended]:
     """On a terminal, until Ctrl-C. A second trainer tries the same folder meanwhile."""
     folder = tmp_path_factory.mktemp("resuming") / "a user's run"
     words = train_command(folder, "stop.minutes=60", "eval.every_minutes=0.005")
-    with Command(words, folder.parent, terminal=True) as command:
+    with Command(words, folder.parent, terminal=True, cold=True) as command:
         command.wait_for(lambda: any("eval/mean" in row for row in rows_in(folder)))
-        second = subprocess.run(words, capture_output=True, text=True, timeout=PATIENCE)
+        with Command(words, folder.parent) as refused:
+            second = refused.finish()
         command.signal(signal.SIGINT)
         return Trained.read(folder, command.finish()), second
 
 
 @pytest.fixture(scope="module")
-def interrupted(first_start: tuple[Trained, Refusal]) -> Trained:
+def interrupted(first_start: tuple[Trained, Ended]) -> Trained:
     return first_start[0]
 
 
@@ -55,7 +53,7 @@ def killed(interrupted: Trained) -> Trained:
         command.signal(signal.SIGCONT)
         return False
 
-    with Command(words, folder.parent) as command:
+    with Command(words, folder.parent, cold=True) as command:
         command.wait_for(frozen_past_a_new_checkpoint)
         command.signal(signal.SIGKILL)
         return Trained.read(folder, command.finish())
@@ -101,10 +99,10 @@ def test_ctrl_c_saves_and_exits(interrupted: Trained) -> None:
     assert_saved_everything(interrupted, status=130)
 
 
-def test_a_second_trainer_is_refused(first_start: tuple[Trained, Refusal]) -> None:
+def test_a_second_trainer_is_refused(first_start: tuple[Trained, Ended]) -> None:
     _, second = first_start
-    assert (second.returncode, second.stdout) == (2, "")
-    assert second.stderr.startswith("error: another trainer is running in")
+    assert (second.status, second.output) == (2, "")
+    assert second.errors.startswith("error: another trainer is running in")
 
 
 def test_a_terminal_gets_one_live_line(interrupted: Trained) -> None:

@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 from support.command import GAME, Trained, rows_in, succeed, train_command
 from support.faults import Training, signal_all, table_command
-from support.nodes import Network, join_cluster, start_cluster
 from support.roles import random_model
 from support.sweeps import TABLE_OF_POINTS, make_run
 from support.wandb_offline import read_offline_run
@@ -142,18 +141,3 @@ def test_a_table_starts_from_a_table(tmp_path):
     assert rows_in(tmp_path / "run")[-1]["games"] >= 5
     trained = load_model(tmp_path / "run/model.safetensors")
     np.testing.assert_array_equal(np.asarray(trained.weights), start.weights)
-
-
-def test_a_teacher_plays_on_a_node_that_cannot_see_its_model():
-    with Network() as network:
-        head, worker = network.add("head"), network.add("worker")
-        start_cluster(head, cpus=0)
-        join_cluster(worker, head, cpus=1)
-        make_run(str(head.disk / "table"), 0)
-        settings = ["teacher.agent=greedy", "teacher.model=table", "teacher.games=30"]
-        settings += ["resources.cpus=null", "stop.positions=1", "eval.final_games=0"]
-        ended = head.run([*train_command(head.disk / "run", *settings), "--address=auto"])
-        assert ended.returncode == 0, ended.stderr
-        assert indices(head.disk / "run").tolist() == list(range(30))
-        assert any(row.get("teacher/epochs", 0) >= 1 for row in rows_in(head.disk / "run"))
-        assert not list(worker.disk.rglob("*.safetensors"))

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from support.command import CHANCEZERO
-from support.page import PATIENCE, PROGRAMS, User, launch
+from support.page import PATIENCE, User, launch
 
 
 @pytest.fixture(scope="package")
@@ -23,12 +23,12 @@ def address(models):
             ui.kill()
 
 
-@pytest.fixture(scope="package", params=PROGRAMS)
+@pytest.fixture(scope="package")
 def first_user(request, address, tmp_path_factory):
     expect.set_options(timeout=PATIENCE)
     downloads = tmp_path_factory.mktemp("downloads")
     with sync_playwright() as playwright:
-        browser = launch(playwright, request.param, downloads)
+        browser = launch(playwright, request.config.option.browser, downloads)
         yield User(browser.new_context(base_url=address).new_page(), address, downloads)
         browser.close()
 
