@@ -28,7 +28,7 @@ INSTALL_PROJECT := CMAKE_EXPORT_COMPILE_COMMANDS=ON $(PIP_INSTALL) --no-build-is
 ENGINE_FILES = CMakeLists.txt $(shell find cpp_engine ! -name '.*')
 CPP_FILES = $(shell find cpp_engine examples tests/engine -name '*.[ch]pp')
 
-.PHONY: train test test-faults test-manual test-engine gpu-check lint lint-python lint-js lint-cpp format install install-dev clean
+.PHONY: train test test-faults test-manual test-engine gpu-check lint lint-python lint-js lint-cpp format install-build-tools install install-dev clean
 # Two pips in one environment would undo each other's work. The compiler still uses every core.
 .NOTPARALLEL:
 
@@ -39,7 +39,7 @@ test: install $(DONE)/test-extra
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup --ignore tests/faults --ignore tests/manual $(ARGS)
 
 test-faults: install $(DONE)/test-extra
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup tests/faults $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 3 --dist loadgroup tests/faults $(ARGS)
 
 test-manual: install $(DONE)/test-extra
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup tests/manual $(ARGS)
@@ -77,6 +77,8 @@ format: $(DONE)/lint-extra
 	$(BIN)/ruff format
 	$(BIOME) check --write
 	@$(BIN)/clang-format -i $(CPP_FILES)
+
+install-build-tools: $(DONE)/build-tools
 
 install: $(DONE)/project
 

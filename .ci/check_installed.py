@@ -1,5 +1,6 @@
 """Checks that this environment has a whole chancezero of its own, and that nothing came with it."""
 
+import os
 import sys
 from importlib import metadata
 from pathlib import Path
@@ -24,13 +25,15 @@ assert top_level == {"chancezero", f"chancezero-{metadata.version('chancezero')}
     top_level
 )
 
-for link in filter(Path.is_symlink, SOURCE.iterdir()):
-    inside = "games/defaults.hpp" if link.name == "cpp_engine" else "__init__.py"
-    assert Path("chancezero", link.name, inside) in map(Path, files), link.name
-
-page = [path.relative_to(SOURCE.parent) for path in (SOURCE / "viewer/web/static").rglob("*.*")]
-assert page, "the checkout has no page"
-assert set(page) <= set(map(Path, files)), "the page's files are not all installed"
+sources = [
+    Path(folder, name).relative_to(SOURCE.parent)
+    for folder, _, names in os.walk(SOURCE, followlinks=True)
+    for name in names
+    if not name.endswith(".pyc")
+]
+missing = set(sources) - set(map(Path, files))
+assert len(sources) > 200, "the checkout's links were not followed"
+assert not missing, f"these are not installed: {missing}"
 
 for name, games in SHIPPED.items():
     for game in games:

@@ -71,7 +71,9 @@ def stops(
 def stop_once(words: list[str], folder: Path, signal: str, moment: str, rng: random.Random) -> dict:
     """Gives the seconds to exit, and after training those lost, and those to save."""
     resumed, origin = newest(folder), None
-    with Training([*CHANCEZERO, "train", "--run", str(folder), *words], folder) as training:
+    with Training(
+        [*CHANCEZERO, "train", "--run", str(folder), *words], folder, cold=True
+    ) as training:
         if moment != START_UP:  # of the run's training time, on the clock
             origin = -training.next_row()["seconds"] + time.time()
         time.sleep(rng.uniform(0, 5 if moment == START_UP else 3))
@@ -120,7 +122,7 @@ def kills(*settings: str, run: Path, minutes: float = 30, every: float = 60, see
     folder, rng, count = run.absolute(), random.Random(seed), 0
     folder.mkdir(parents=True)
     words = [*TRAIN, f"stop.minutes={minutes}", *settings, "--run", str(folder)]
-    with Training(words, folder) as training:
+    with Training(words, folder, cold=True) as training:
         training.next_row()
         while every and training.process.poll() is None and "Evaluating" not in training.output:
             time.sleep(moment := rng.uniform(0, every))
@@ -141,7 +143,7 @@ def lost_actors(*settings: str, run: Path) -> None:
     folder = run.absolute()
     folder.mkdir(parents=True)
     words = [*WATCHED, "inference.mode=shared", *settings, "--run", str(folder)]
-    with Training(words, folder) as training:
+    with Training(words, folder, cold=True) as training:
         full_speed = speed(*stretch(training, 3, 8))
         for role in ROLES:
             (victim, *_), killed = training.actors(role), training.next_row()
@@ -152,7 +154,7 @@ def lost_actors(*settings: str, run: Path) -> None:
 def lost_node(*settings: str) -> None:
     """Cuts the power of one of two one-core nodes, the one with the learner, and times the way to
     the speed at which the other settles."""
-    with Network() as network:
+    with Network(cold=True) as network:
         head, other = network.add("head", cores={0}), network.add("other", cores={1})
         start_cluster(head, cpus=0)
         join_cluster(other, head, cpus=1)  # the first with a core gets the learner
@@ -195,7 +197,7 @@ def two_nodes(*settings: str, warm_up: float = 10, seconds: float = 20, turns: i
 
 
 def on_nodes(nodes: int, job: list[str], warm_up: float, seconds: float) -> float:
-    with Network() as network:
+    with Network(cold=True) as network:
         cores = [{0, 1}] if nodes == 1 else [{0}, {1}]
         head, *others = [network.add(f"node{index}", each) for index, each in enumerate(cores)]
         address = ["--address", start_cluster(head, *others)] if others else []

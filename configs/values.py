@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, fields, is_dataclass, replace
 from decimal import Decimal
 from difflib import get_close_matches
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import pairwise
 from types import NoneType
 from typing import Any, Literal, get_args, get_origin, get_type_hints
@@ -224,7 +224,6 @@ class Keys(dict[str, Key]):
         return list(dict.fromkeys(key.partition(".")[0] for key in inside))
 
 
-@cache
 def keys_of(schema: type) -> Keys:
     """Every key of a dataclass and of the dataclasses inside it, in the order declared."""
     return Keys((key.name, key) for key in _keys_under("", schema()))

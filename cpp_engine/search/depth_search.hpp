@@ -48,16 +48,14 @@ class DepthSearch final : public Search<G> {
 
   Analysis<G> analyse(const State& state, Purpose purpose, Rng& rng, Pulse& pulse) override {
     if (options_.depth == 1 || too_empty(state)) return greedy_analysis(game_, model_, state);
-    const Mask<G> actions = purpose == Purpose::kPlay ? unpruned(state) : game_.legal(state);
-    if (!several(actions) && actions != game_.legal(state)) return settled(actions);
-    if (options_.leaves || options_.seconds) return deepen(state, actions, purpose, rng, pulse);
-    if (!pulse.timed()) {
-      return to_depth(state, actions, options_.depth, rng, pulse).value_or(Analysis<G>{});
+    if (purpose != Purpose::kPlay || options_.layers.pruning.share == 0) {
+      return search(state, game_.legal(state), purpose, rng, pulse);
     }
-    return deepest_in_time(greedy_analysis(game_, model_, state), options_.depth, [&](int depth) {
-      Rng same = rng;  // so that the last depth samples as it does without a deadline
-      return to_depth(state, actions, depth, same, pulse);
-    });
+    const Mask<G> actions = unpruned(state);
+    if (!several(actions) && actions != game_.legal(state)) return settled(actions);
+    Analysis<G> analysis = search(state, actions, purpose, rng, pulse);
+    ++analysis.leaves;  // the root, for its prior
+    return analysis;
   }
 
  private:
@@ -69,13 +67,22 @@ class DepthSearch final : public Search<G> {
   // A line must be worth this many of the budget's leaves, by its chance, to be searched further.
   static constexpr double kLeavesPerLine = 10;
 
+  Analysis<G> search(const State& state, Mask<G> actions, Purpose purpose, Rng& rng, Pulse& pulse) {
+    if (options_.leaves || options_.seconds) return deepen(state, actions, purpose, rng, pulse);
+    if (!pulse.timed()) {
+      return to_depth(state, actions, options_.depth, rng, pulse).value_or(Analysis<G>{});
+    }
+    return deepest_in_time(greedy_analysis(game_, model_, state), options_.depth, [&](int depth) {
+      Rng same = rng;  // so that the last depth samples as it does without a deadline
+      return to_depth(state, actions, depth, same, pulse);
+    });
+  }
+
   [[nodiscard]] Mask<G> unpruned(const State& state) const {
-    const Pruning& pruning = options_.layers.pruning;
-    if (pruning.share == 0) return game_.legal(state);
     std::array<float, G::kActions> q;
     std::array<float, G::kActions> prior;
     model_.evaluate({&state, 1}, q, prior);
-    return pruning.kept<G::kActions>(q, prior, game_.legal(state));
+    return options_.layers.pruning.kept<G::kActions>(q, prior, game_.legal(state));
   }
 
   // Pruning has left one move, which needs no value.

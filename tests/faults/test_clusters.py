@@ -47,6 +47,13 @@ def network():
         yield network
 
 
+@pytest.fixture
+def cold_network():
+    """For what the warm interpreter would hide: traffic, signals and installed code."""
+    with Network(cold=True) as network:
+        yield network
+
+
 def status(machine, *words):
     done = machine.run([*CLUSTER, "status", "--json", *words])
     assert done.returncode == 0, done.stderr
@@ -118,8 +125,8 @@ def is_up(machine):
         return "In the cluster" in node_log(machine)
 
 
-def test_by_default_a_cluster_stays_on_loopback(network):
-    a = network.add("a")
+def test_by_default_a_cluster_stays_on_loopback(cold_network):
+    a = cold_network.add("a")
     with traced(a, "head", [*CLUSTER, "start", "--block"]) as head:
         head.wait_for(lambda: is_up(a))
         with traced(a, "eval", [*EVAL, "--address", "auto"]) as evaluation:
@@ -133,8 +140,8 @@ def test_by_default_a_cluster_stays_on_loopback(network):
     assert a.leftovers() == []
 
 
-def test_the_printed_line_joins_and_nothing_leaves_the_cluster_or_shows_the_token(network):
-    a, b = network.add("a"), network.add("b")
+def test_the_printed_line_joins_and_nothing_leaves_the_cluster_or_shows_the_token(cold_network):
+    a, b = cold_network.add("a"), cold_network.add("b")
     started = a.run([*CLUSTER, "start", "--listen", "a", "--cpus", "0"])
     (line,) = [line for line in started.stdout.splitlines() if "| chancezero" in line]
     assert a.run([*CLUSTER, "stop"]).returncode == 0
@@ -243,8 +250,8 @@ def test_an_evaluation_that_loses_its_last_core_does_not_wait_for_ever(network):
     assert "error: the cluster has no core left, and no node joined in 0:02." in ended.errors
 
 
-def test_a_wrong_token_a_dead_address_and_a_stranger_are_named(network):
-    a, b = network.add("a"), network.add("b")
+def test_a_wrong_token_a_dead_address_and_a_stranger_are_named(cold_network):
+    a, b = cold_network.add("a"), cold_network.add("b")
     address = start_cluster(a, cpus=1)
     join = [*CLUSTER, "join", address, "--token-file", "-"]
     with (
@@ -268,8 +275,8 @@ def test_a_wrong_token_a_dead_address_and_a_stranger_are_named(network):
     assert names(a) == ["a"]
 
 
-def test_stock_ray_works_until_a_node_of_another_version_joins(network):
-    a, b = network.add("a"), network.add("b")
+def test_stock_ray_works_until_a_node_of_another_version_joins(cold_network):
+    a, b = cold_network.add("a"), cold_network.add("b")
     (a.disk / ".ray").mkdir()
     (a.disk / ".ray" / "auth_token").write_text("stock")
     ray_start(a, "--head", "--include-dashboard=false", RAY_AUTH_MODE="token")
@@ -287,8 +294,8 @@ def test_stock_ray_works_until_a_node_of_another_version_joins(network):
     assert cause in refusal(a, [*EVAL, "--address", "auto"])
 
 
-def test_a_cluster_without_authentication_works_though_there_is_a_token(network):
-    a, b = network.add("a"), network.add("b")
+def test_a_cluster_without_authentication_works_though_there_is_a_token(cold_network):
+    a, b = cold_network.add("a"), cold_network.add("b")
     (a.disk / ".chancezero").mkdir()
     (a.disk / ".chancezero" / "token").write_text("left-by-another-cluster")
     address, unlocked = f"{a.address}:{PORT}", {"RAY_AUTH_MODE": "disabled"}
@@ -321,8 +328,8 @@ def test_jobs_whose_head_crashes_and_is_started_again_say_so(network):
         training.saves()
 
 
-def test_sigterm_to_every_process_of_every_node_saves_a_table_from_another_node(network):
-    a, b, c = network.add("a"), network.add("b"), network.add("c")
+def test_sigterm_to_every_process_of_every_node_saves_a_table_from_another_node(cold_network):
+    a, b, c = cold_network.add("a"), cold_network.add("b"), cold_network.add("c")
     start_cluster(a, cpus=0)
     join_cluster(b, a, cpus=1)
     folder = a.disk / "run"
@@ -349,8 +356,8 @@ def test_sigterm_to_every_process_of_every_node_saves_a_table_from_another_node(
     assert trained.checkpoint.totals.positions == trained.rows[-1]["positions"]
 
 
-def test_nodes_come_back_after_a_partition_and_to_a_new_head(network):
-    a, b = network.add("a"), network.add("b")
+def test_nodes_come_back_after_a_partition_and_to_a_new_head(cold_network):
+    a, b = cold_network.add("a"), cold_network.add("b")
     start_cluster(a, b, cpus=1)
     b.cut_off()
     (head,) = titled(a.processes(), "gcs_server")
@@ -376,8 +383,8 @@ def test_nodes_come_back_after_a_partition_and_to_a_new_head(network):
     assert a.leftovers() == []
 
 
-def test_the_slurm_script_saves_requeues_and_then_finishes(network):
-    a = network.add("a")
+def test_the_slurm_script_saves_requeues_and_then_finishes(cold_network):
+    a = cold_network.add("a")
     stand_ins = {
         "chancezero": f'exec "{sys.executable}" -m chancezero "$@"',
         "scontrol": 'echo "$@" >>requeued',

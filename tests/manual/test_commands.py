@@ -36,7 +36,9 @@ BUDGETS = {
     r"train 2048-ntuple": "stop.games=2 eval.final_games=1 ntuple.coherence=false",
     r"chancezero eval": "--games 1",
     r"eval --game 2048 .*--model (pretrained|heuristic)": "rules.win_tile=64",
-    r"chancezero sweep": "games=2 luck=false rules.win_tile=32",
+    r"chancezero sweep": "games=2 luck=false",
+    r"sweep 2048-baselines": "rules.win_tile=32",
+    r"sweep agents": "games=1 depth=2 sims=2",
     r"sweep rates": "train.seed=0 train.stop.positions=500 train.self_play.games=16",
     r"chancezero bench": "--seconds 0.01 self_play.games=16 learner.batch=32",
     r"chancezero watch": "--agent greedy --model score",
@@ -137,7 +139,9 @@ def test_every_page_is_read():
 def test_it_runs(reader, monkeypatch, language, text):
     for name, value in reader.environment.items():
         monkeypatch.setenv(name, value)
-    if text.startswith("wandb"):
+    if "wandb" not in text:
+        monkeypatch.setenv("WANDB_MODE", "disabled")
+    elif text.startswith("wandb"):
         monkeypatch.delenv("WANDB_MODE")
         reader.server.trial = dict(
             each.split("=") for each in f"{TRAIN} stop.positions=500".split()
@@ -167,7 +171,7 @@ def test_it_runs(reader, monkeypatch, language, text):
 
 
 def test_two_machines_become_a_cluster_and_train():
-    with Network() as network:
+    with Network(cold=True) as network:
         head, other = network.add("head"), network.add("other")
         write_script(network.shared / "ssh", f'cat {network.shared}/token-of-"$1"')
         path = os.pathsep.join([str(network.shared), str(Path(PYTHON).parent), os.environ["PATH"]])

@@ -55,6 +55,13 @@ def test_moves_that_are_likely_enough_are_all_searched(depth):
     assert not same_moves(played(Expectimax(depth, prune=0.7), model), whole)
 
 
+def test_the_call_for_the_prior_counts_as_an_evaluation():
+    model = Opinionated([0.25] * 4)
+    whole, kept = (played(Expectimax(2, prune=share), model).results for share in (0, 0.5))
+    extra = kept["evaluations"] - whole["evaluations"]
+    assert ((0.9 * whole["moves"] < extra) & (extra <= whole["moves"])).all()
+
+
 def test_a_safe_board_is_not_searched_and_one_in_danger_is():
     safe, in_danger = (Opinionated([0.25] * 4, top, horizon=100) for top in (0.99, 0.5))
     pruned = Expectimax(3, prune=0.5)

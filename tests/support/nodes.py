@@ -22,6 +22,7 @@ import pytest
 import chancezero
 from support.command import CHANCEZERO, PATIENCE
 from support.processes import wait_until
+from support.warm import PYTHON, warm_python
 
 SUBNET = "198.51.100."  # reserved for documentation
 PORT = 6379
@@ -65,11 +66,12 @@ _SIGNALS = "INT,TERM,HUP,USR1"
 
 
 class Network:
-    """Skips the test where namespaces cannot be made."""
+    """Skips the test where namespaces cannot be made. Its Python is the warm one, unless `cold`."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, cold: bool = False) -> None:
         if obstacle := _obstacle():
             pytest.skip(obstacle)
+        self.python = PYTHON if cold else warm_python()
         self.root = Path(tempfile.mkdtemp(prefix="nodes-", dir="/tmp"))
         self.shared = self.root / "shared"  # every machine sees it
         self.shared.mkdir()
@@ -123,7 +125,7 @@ class Machine:
         self._holder = _hold(
             ["unshare", *_NAMESPACES, "--fork", "--kill-child", "--mount-proc", "sh", "-c",
              _MACHINE, "machine", self.name, network.root / "hosts", network.root / "stage",
-             *_code_under_tmp(), self.disk, network.shared]
+             *_code_under_tmp(network.python), self.disk, network.shared]
         )  # fmt: skip
         (self._init,) = psutil.Process(self._holder.pid).children()
         self._boots += 1
@@ -156,6 +158,7 @@ class Machine:
         """
         inherited = ("RAY_", "TMPDIR", "CHANCEZERO_CLUSTER_DIR")
         unset = [f"--unset={name}" for name in os.environ if name.startswith(inherited)]
+        words = [self._network.python if words[0] == PYTHON else words[0], *words[1:]]
         settings = {"HOME": str(self.disk), **environment}
         return [
             "env", f"--ignore-signal={_SIGNALS}",
@@ -242,10 +245,14 @@ def _ip(pid: int, commands: Sequence[str]) -> None:
     subprocess.run(words, input="\n".join(commands), text=True, check=True)
 
 
-def _code_under_tmp() -> list[Path]:
+def _code_under_tmp(python: str) -> list[Path]:
     """The checkout and the environment may lie there, and every machine needs them."""
     places = [Path(__file__).parents[2], Path(chancezero.__file__).parent, sys.prefix, *sys.path]
-    paths = {Path(place).resolve() for place in [*places, sys.base_prefix] if Path(place).is_dir()}
+    paths = {
+        Path(place).resolve()
+        for place in [*places, sys.base_prefix, Path(python).parent]
+        if Path(place).is_dir()
+    }
     inside = {path for path in paths if Path("/tmp") in path.parents}
     return sorted(path for path in inside if inside.isdisjoint(path.parents))
 

@@ -71,7 +71,7 @@ class FakeWandb(ThreadingHTTPServer):
 
     def graphql(self, operation: str, variables: Json) -> Json:
         match operation:
-            case "Viewer":
+            case "Viewer" | "GetDefaultEntity":
                 return {"viewer": {"id": "user", "entity": "team", "username": "user"}}
             case "ArtifactType":
                 return {"project": None}

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from chancezero.configs.schema import Config
 from chancezero.errors import UsageError
@@ -24,6 +24,7 @@ _SECONDS = 0.5  # of each measurement
 _GPUS_IN_A_NODE = 8
 _MOST_NODES = _MOST_CORES = 1024
 _BYTES_PER_CORE = 4 << 30  # of a node that exists only on paper
+_CORE_BATCH = 1024  # a larger one is no faster on a core
 _CORES_PER_GPU = 100  # a GPU's speed where there is none to measure; see docs/results.md
 _REPLAY_BYTES_PER_SECOND = 500e6  # in and out together, through Ray
 _IDLE = 0.5  # a role that is less busy than this is named
@@ -103,7 +104,13 @@ def _limits(plan: SelfPlayPlan, gpu: bool) -> list[_Limit]:
     """Each assumes that threads scale perfectly, and that the network is no limit."""
     config, specs, learner, work = plan.config, plan.specs, plan.specs[0], plan.workload
     on_gpu, ratio = gpu and bool(learner.gpus), config.replay.samples_per_insert or 0
-    samples, weights = time_learner(config, on_gpu, learner.threads if on_gpu else 1, _SECONDS)
+    timed = config
+    if (
+        learner.gpus and not gpu
+    ):  # one core takes a minute over a request that is sized for many GPUs
+        small = replace(config.learner, batch=_CORE_BATCH, steps_per_publish=1)
+        timed = replace(config, learner=small)
+    samples, weights = time_learner(timed, on_gpu, learner.threads if on_gpu else 1, _SECONDS)
     # In seconds a position:
     learning = ratio / samples / (_CORES_PER_GPU if learner.gpus and not gpu else 1)
     core_net = work.moves_per_position / time_net(config, False, weights, _SECONDS)

@@ -12,6 +12,7 @@ import select
 import shutil
 import signal
 import socket
+import struct
 import sys
 import tempfile
 import threading
@@ -31,6 +32,31 @@ MODULES = [
     "ray.dag",
     "wandb",
 ]
+LIBC = ctypes.CDLL(None)
+PID_NAMESPACE, OTHER_NAMESPACES = 0x20000000, 0x40000000 | 0x04000000 | 0x20000  # net, UTS, mount
+
+
+def fork_beside(client):
+    """In its namespaces, if it is on one of the tests' pretend machines."""
+    (pid,) = struct.unpack("i", client.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 4))
+    if Path(f"/proc/{pid}/ns/net").readlink() == Path("/proc/self/ns/net").readlink():
+        return os.fork()
+    with open(os.pidfd_open(pid)) as there, open(os.pidfd_open(os.getpid())) as here:
+        enter(there, PID_NAMESPACE)  # which holds for children alone
+        forked = None
+        try:
+            forked = os.fork()
+        finally:
+            if forked != 0:
+                enter(here, PID_NAMESPACE)
+        if forked == 0 and LIBC.setns(there.fileno(), OTHER_NAMESPACES):
+            os._exit(1)
+    return forked
+
+
+def enter(process, namespaces):
+    if LIBC.setns(process.fileno(), namespaces):
+        raise OSError("cannot enter the namespace")
 
 
 def serve():
@@ -51,15 +77,18 @@ def serve():
         elif ready is listener:
             client, _ = listener.accept()
             message, files, *_ = socket.recv_fds(client, 1 << 20, 64)
-            if not message:
-                continue
-            if not (pid := os.fork()):
+            try:
+                pid = fork_beside(client) if message else None
+            except OSError:  # the client has gone
+                pid = None
+            if pid == 0:
                 for each in (listener, client, *clients):
                     each.close()
                 for each in forks:
                     os.close(each)
                 return marshal.loads(message), files
-            forks[os.pidfd_open(pid)] = pid, client
+            if pid:
+                forks[os.pidfd_open(pid)] = pid, client
             for each in files:
                 os.close(each)
         elif ready in forks:
@@ -68,11 +97,13 @@ def serve():
             status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
             with suppress(OSError), client:
                 client.send(b"%d" % status)
-        elif number := ready.recv(1):
-            os.kill(clients[ready], number[0])
         else:
-            os.kill(clients[ready], signal.SIGKILL)
-            ready.close()
+            relayed = b""
+            with suppress(OSError):
+                relayed = ready.recv(1)
+            os.kill(clients[ready], relayed[0] if relayed else signal.SIGKILL)
+            if not relayed:
+                ready.close()
 
 
 def become(request, files):
@@ -89,9 +120,8 @@ def become(request, files):
 
     environment = request["environment"]
     if mark := environment.get(MARKER):  # /proc shows the environment that the server began with
-        getenv = ctypes.CDLL(None).getenv
-        getenv.restype = ctypes.c_void_p
-        ctypes.memmove(getenv(MARKER.encode()), mark.encode(), len(mark))
+        LIBC.getenv.restype = ctypes.c_void_p
+        ctypes.memmove(LIBC.getenv(MARKER.encode()), mark.encode(), len(mark))
     os.environ.clear()
     os.environ.update(environment)
     forget_the_servers_environment()
