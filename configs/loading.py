@@ -50,15 +50,15 @@ def build_config(values: Values) -> Config:
     changes = OmegaConf.create()
     for key, value in values.items():
         OmegaConf.update(changes, key, _escaped(value))
-    return cast(Config, OmegaConf.to_object(OmegaConf.merge(_defaults(), changes)))
+    return cast(Config, OmegaConf.to_object(OmegaConf.merge(_defaults(Config), changes)))
 
 
 @cache
-def _defaults() -> Any:
+def _defaults(schema: type) -> Any:
     """Making these takes twice as long as merging into them, and a sweep has many configs."""
     from omegaconf import OmegaConf
 
-    return OmegaConf.structured(Config)
+    return OmegaConf.structured(schema)
 
 
 def parse_options(schema: type[T], overrides: Sequence[str], owner: str) -> T:

@@ -105,9 +105,7 @@ def _limits(plan: SelfPlayPlan, gpu: bool) -> list[_Limit]:
     config, specs, learner, work = plan.config, plan.specs, plan.specs[0], plan.workload
     on_gpu, ratio = gpu and bool(learner.gpus), config.replay.samples_per_insert or 0
     timed = config
-    if (
-        learner.gpus and not gpu
-    ):  # one core takes a minute over a request that is sized for many GPUs
+    if learner.gpus and not gpu:  # a core would take a minute over the GPU's request
         small = replace(config.learner, batch=_CORE_BATCH, steps_per_publish=1)
         timed = replace(config, learner=small)
     samples, weights = time_learner(timed, on_gpu, learner.threads if on_gpu else 1, _SECONDS)

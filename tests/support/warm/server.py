@@ -41,7 +41,7 @@ def fork_beside(client):
     (pid,) = struct.unpack("i", client.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 4))
     if Path(f"/proc/{pid}/ns/net").readlink() == Path("/proc/self/ns/net").readlink():
         return os.fork()
-    with open(os.pidfd_open(pid)) as there, open(os.pidfd_open(os.getpid())) as here:
+    with os.fdopen(os.pidfd_open(pid)) as there, os.fdopen(os.pidfd_open(os.getpid())) as here:
         enter(there, PID_NAMESPACE)  # which holds for children alone
         forked = None
         try:
@@ -130,11 +130,13 @@ def become(request, files):
 
 def forget_the_servers_environment():
     from ray._private import utils, worker
+    from wandb.sdk.data_types._private import MEDIA_TMP
 
     from chancezero.launch.clusters.ray_start import reread_environment
 
     reread_environment()
     worker.global_worker.original_visible_accelerator_ids = utils.get_visible_accelerator_ids()
+    MEDIA_TMP.name = tempfile.mkdtemp()  # which W&B removes at exit
     tempfile.tempdir = None
 
 
@@ -179,7 +181,6 @@ def status_of(words):
 gc.disable()
 for module in MODULES:
     importlib.import_module(module)
-sys.modules["wandb.sdk.data_types._private"].MEDIA_TMP._finalizer.detach()  # the forks share it
 gc.freeze()
 gc.enable()
 request, files = serve()
