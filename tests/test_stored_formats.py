@@ -3,6 +3,7 @@
 import json
 import re
 import tarfile
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -77,25 +78,36 @@ def test_each_file_of_a_run_folder_opens(stored, name):
     assert folder.read_record()["format_version"] == 1
 
 
-@pytest.mark.parametrize("name", RUNS)
-def test_a_run_goes_on_from_its_checkpoint(tmp_path, name):
-    run = unpack("training-v1.tar.xz", tmp_path) / "folders" / name
-    before, rows = newest_checkpoint(run / "checkpoints", pytest.fail), rows_in(run)
-    old = load_model(run / "model.safetensors")
-    table = np.array(old.weights) if name == "ntuple" else None
-    # With a rate of nearly nothing, weights that were not restored would show.
-    rate = "ntuple.learning_rate=1e-9" if name == "ntuple" else "learner.learning_rate=1e-9"
-    stop = ["stop.games=null", f"stop.positions={before.totals.positions + 500}"]
-    quick = ["eval.games=0", "eval.final_games=0"]
-    command = [*CHANCEZERO, "train", rate, *stop, *quick, "--run", run]
-    after = Trained.read(run, succeed(command, tmp_path))
+@pytest.fixture(scope="module")
+def resumed(tmp_path_factory):
+    """Each run goes on once, by the command that began it or by its folder alone."""
 
+    @cache
+    def resume(name):
+        root = unpack("training-v1.tar.xz", tmp_path_factory.mktemp("resumed"))
+        run = root / "folders" / name
+        stop = newest_checkpoint(run / "checkpoints", pytest.fail).totals.positions + 500
+        words = f"{make.RUNS[name]} {make.COMMON}".split() * (name == "alphazero-mlp")
+        # With a rate of nearly nothing, weights that were not restored would show.
+        words += [f"{'ntuple' if name == 'ntuple' else 'learner'}.learning_rate=1e-9"]
+        words += ["stop.games=null", f"stop.positions={stop}", "eval.games=0", "eval.final_games=0"]
+        words += ["self_play.actors=1", "replay.capacity=1e5"] * (name == "quantile-lines")
+        return Trained.read(run, succeed([*CHANCEZERO, "train", *words, "--run", run], root))
+
+    return resume
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_a_run_goes_on_from_its_checkpoint(stored, resumed, name):
+    first, after = stored / "folders" / name, resumed(name)
+    before, rows = newest_checkpoint(first / "checkpoints", pytest.fail), rows_in(first)
+    old, run = load_model(first / "model.safetensors"), after.folder
     assert after.rows[: len(rows)] == rows
     assert after.checkpoint.totals.positions >= before.totals.positions + 500
     assert after.checkpoint.totals.games > before.totals.games
     new = load_model(run / "model.safetensors")
     if name == "ntuple":
-        now = np.asarray(new.weights)
+        table, now = np.asarray(old.weights), np.asarray(new.weights)
         trained = table != 0  # a stage takes each of the others from the stage before it
         np.testing.assert_allclose(now[trained], table[trained], atol=0.01)
     else:
@@ -104,13 +116,9 @@ def test_a_run_goes_on_from_its_checkpoint(tmp_path, name):
     assert len(RunFolder(run).read_record()["launches"]) == 2
 
 
-def test_a_quantile_runs_replay_gets_the_targets_that_version_1_lacked(tmp_path):
-    run = unpack("training-v1.tar.xz", tmp_path) / "folders/quantile-lines"
-    before = newest_checkpoint(run / "checkpoints", pytest.fail)
-    stop = ["stop.games=null", f"stop.positions={before.totals.positions + 1}"]
-    quick = ["eval.games=0", "eval.final_games=0", "self_play.actors=1", "replay.capacity=1e5"]
-    command = [*CHANCEZERO, "train", *stop, *quick, "--run", run]
-    old, new = before.trainer, Trained.read(run, succeed(command, tmp_path)).checkpoint.trainer
+def test_a_quantile_runs_replay_gets_the_targets_that_version_1_lacked(stored, resumed):
+    old = newest_checkpoint(stored / "folders/quantile-lines/checkpoints", pytest.fail).trainer
+    new = resumed("quantile-lines").checkpoint.trainer
     assert "replay/rows/mean" not in old
     count = len(old["replay/rows/state"])
     for column in ("replay/rows/state", "replay/rows/action"):
@@ -118,18 +126,9 @@ def test_a_quantile_runs_replay_gets_the_targets_that_version_1_lacked(tmp_path)
     assert new["replay/rows/mean"][:count].std() > 0
 
 
-def test_a_run_goes_on_by_the_command_that_began_it(tmp_path):
-    run = unpack("training-v1.tar.xz", tmp_path) / "folders/alphazero-mlp"
-    before = newest_checkpoint(run / "checkpoints", pytest.fail)
-    stop = before.totals.positions + 500
-    words = f"{make.RUNS[run.name]} {make.COMMON} stop.positions={stop}".split()
-    quick = ["eval.games=0", "eval.final_games=0"]
-    after = Trained.read(
-        run, succeed([*CHANCEZERO, "train", *words, *quick, "--run", run], tmp_path)
-    )
-    assert after.checkpoint.totals.positions >= stop
-    assert load_model(run / "model.safetensors").net.name == "mlp"
-    assert load_config(words[0]).net.name != "mlp"
+def test_the_command_that_began_a_run_keeps_its_net(resumed):
+    assert load_model(resumed("alphazero-mlp").folder / "model.safetensors").net.name == "mlp"
+    assert load_config(make.RUNS["alphazero-mlp"].split()[0]).net.name != "mlp"
 
 
 def test_a_table_that_is_not_relative_does_not_resume_as_one(stored):

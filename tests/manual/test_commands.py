@@ -9,12 +9,14 @@ from pathlib import Path
 from urllib.request import urlopen
 
 import pytest
+import yaml
 from markdown_it import MarkdownIt
 from support.command import Command
 from support.nodes import Network
 from support.wandb_server import API_KEY, FakeWandb
 from support.warm import PYTHON, warm_python
 
+from chancezero.configs.loading import flatten, load_config
 from chancezero.records import load_record
 
 ROOT = Path(__file__).parents[2]
@@ -26,6 +28,8 @@ PAGES = [
 HEAD = "192.0.2.1"  # the manual's address of a cluster's head
 
 TRAIN = "stop.minutes=null self_play.games=16 eval.games=0 eval.final_games=1 resources.cpus=1"
+TRIAL = {"learner.learning_rate": 0.0005, "net.widths": [192, 32, 32], "replay.capacity": None}
+TRIAL |= {"stop.positions": 500, "self_play.games": 16, "eval.final_games": 1}
 # What is added to a command that matches. A later setting wins.
 BUDGETS = {
     r"chancezero train (?!.*(ntuple|dry-run))": f"{TRAIN} stop.positions={{positions}}",
@@ -128,6 +132,16 @@ def reader(tmp_path_factory):
         yield Reader(tmp_path_factory.mktemp("manual"), server)
 
 
+def assert_the_sweep_has_its_trial(reader):
+    sweep, run = yaml.safe_load(reader.server.sweep["config"]), reader.server.runs["trial"]
+    assert run.finished
+    assert (run.labels["project"], run.labels["entity"]) == (sweep["project"], "team")
+    assert run.summary[sweep["metric"]["name"]] > 0
+    assert run.config["learner.learning_rate"]["value"] == TRIAL["learner.learning_rate"]
+    saved = max(reader.folder.glob("runs/*/config.yaml"), key=lambda path: path.stat().st_mtime)
+    assert flatten(load_config(saved)).items() >= TRIAL.items()
+
+
 def test_every_page_is_read():
     assert sorted(PAGES[1:]) == sorted(ROOT.glob("docs/*.md"))
     assert {name.partition(":")[0] for name, *_ in BLOCKS} >= {"README", "extending", "results"}
@@ -143,15 +157,13 @@ def test_it_runs(reader, monkeypatch, language, text):
         monkeypatch.setenv("WANDB_MODE", "disabled")
     elif text.startswith("wandb"):
         monkeypatch.delenv("WANDB_MODE")
-        reader.server.trial = dict(
-            each.split("=") for each in f"{TRAIN} stop.positions=500".split()
-        )
+        reader.server.trial = TRIAL
     named = re.match(r"# (\w+\.\w+)\n", text)
     match language:
         case "sh":
             reader.run(text.replace("ENTITY", "team").replace("SWEEP_ID", "sweep"))
             if text.startswith("wandb agent"):
-                assert "final/mean" in reader.server.runs["trial"].summary
+                assert_the_sweep_has_its_trial(reader)
         case "python":
             small = text.replace('"stop.minutes": 2', '"stop.games": 1, "eval.final_games": 0')
             path = reader.folder / (named[1] if named else "block.py")

@@ -53,7 +53,7 @@ class FakeWandb(ThreadingHTTPServer):
         self.committed_artifacts = 0
         self.requests = 0
         self.sweep: Json | None = None
-        self.trial: dict[str, str] = {}  # the parameters of the one run that an agent is given
+        self.trial: Json = {}  # the parameters of the one run that an agent is given
         # A request whose path holds the key gets the status; "/" matches all of them.
         self.errors: dict[str, int] = {}
 

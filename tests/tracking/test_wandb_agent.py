@@ -1,13 +1,9 @@
-"""`chancezero train` with the arguments and the environment that `wandb agent` gives it."""
+"""The arguments that `wandb agent` gives. tests/manual/test_commands.py runs a real agent."""
 
-import os
-import sys
 from pathlib import Path
 
 import pytest
 import yaml
-from support.command import TINY, succeed
-from support.wandb_server import API_KEY, FakeWandb
 
 from chancezero.configs.loading import flatten, load_config
 
@@ -38,41 +34,3 @@ def test_every_value_of_the_example_reaches_the_config(macro):
 def test_a_nested_parameter_reaches_the_config():
     nested = {"net": {"name": "mlp", "widths": [32, 16]}, "replay": {"capacity": None}}
     assert load_config("2048-alphazero", arguments_for(nested)["args"]).net.widths == [32, 16]
-
-
-def test_the_agents_run_gets_the_metric_that_the_sweep_maximises(tmp_path, monkeypatch):
-    values = {key: choices(each)[0] for key, each in EXAMPLE["parameters"].items()}
-    values |= {"stop.games": 200, "wandb.mode": "auto", "algorithm.name": "ntuple"}  # starts sooner
-    parameters = tmp_path / "config-chosen.yaml"
-    parameters.write_text(yaml.dump({key: {"value": value} for key, value in values.items()}))
-    macros = {
-        "${env}": ["/usr/bin/env"],
-        "${program}": [EXAMPLE["program"]],
-        "${args}": [*TINY, *arguments_for(values)["args"]],
-    }
-    monkeypatch.delenv("WANDB_MODE")
-    with FakeWandb() as server:
-        for name, value in {
-            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-            "NO_PROXY": "127.0.0.1",
-            "WANDB_BASE_URL": server.url,
-            "WANDB_API_KEY": API_KEY,
-            "WANDB_ENTITY": "team",
-            "WANDB_PROJECT": EXAMPLE["project"],
-            "WANDB_SWEEP_ID": "sweep",
-            "WANDB_RUN_ID": "chosen",
-            "WANDB_DIR": str(tmp_path),
-            "WANDB_SWEEP_PARAM_PATH": str(parameters),
-        }.items():
-            monkeypatch.setenv(name, value)
-        succeed(
-            [part for word in EXAMPLE["command"] for part in macros.get(word, [word])], tmp_path
-        )
-    assert list(server.runs) == ["chosen"]
-    run = server.runs["chosen"]
-    assert run.finished
-    assert (run.labels["project"], run.labels["entity"]) == (EXAMPLE["project"], "team")
-    assert run.summary[EXAMPLE["metric"]["name"]] > 0
-    assert run.config["learner.learning_rate"]["value"] == values["learner.learning_rate"]
-    (saved,) = tmp_path.glob("runs/*/config.yaml")
-    assert flatten(load_config(saved)).items() >= values.items()

@@ -8,7 +8,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support.command import CHANCEZERO, GAME, PATIENCE, TINY, Trained, files_in, succeed
+from support.command import (
+    CHANCEZERO,
+    GAME,
+    PATIENCE,
+    TINY,
+    Trained,
+    files_in,
+    rows_in,
+    succeed,
+    train_command,
+)
 from support.network import GATEWAY, run_watched
 from support.wandb_offline import read_offline_run
 from support.wandb_server import API_KEY, FakeWandb
@@ -171,3 +181,18 @@ def test_a_whole_run_stays_on_loopback(tmp_path: Path, monkeypatch: pytest.Monke
     (folder,) = tmp_path.glob("runs/2048-alphazero-*")
     assert read_offline_run(folder).rows[-1]["final/games"] == 20
     assert list(Path.home().iterdir()) == []
+
+
+def test_games_in_flight_remember_whether_they_were_restarted(tmp_path: Path) -> None:
+    """Only the others count in a score. All but two of them wait for room in the second start."""
+
+    def games_after(*overrides: str) -> set[tuple[bytes, bool]]:
+        settings = ["game=2048-3x3", "self_play.restart_share=0.5", "eval.final_games=0"]
+        ended = succeed(train_command(tmp_path / "run", *settings, *overrides), tmp_path)
+        games = under_prefix("games", Trained.read(tmp_path / "run", ended).checkpoint.trainer)
+        return set(zip(map(bytes, games["state"]), games["restarted"].tolist(), strict=True))
+
+    before = games_after("stop.positions=8000")
+    assert 5 < sum(restarted for _, restarted in before) < len(before) - 5
+    stop = rows_in(tmp_path / "run")[-1]["positions"] + 1
+    assert len(before - games_after(f"stop.positions={stop}", "self_play.games=2")) <= 2
