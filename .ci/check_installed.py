@@ -29,7 +29,7 @@ sources = [
     Path(folder, name).relative_to(SOURCE.parent)
     for folder, _, names in os.walk(SOURCE, followlinks=True)
     for name in names
-    if not name.endswith(".pyc")
+    if "__pycache__" not in folder
 ]
 missing = set(sources) - set(map(Path, files))
 assert len(sources) > 200, "the checkout's links were not followed"

@@ -12,6 +12,7 @@ from support.loop import learn
 from chancezero.agents import Agent
 from chancezero.configs.loading import load_config
 from chancezero.evaluation.play import play
+from chancezero.hardware import usable_cpus
 from chancezero.models import NetModel
 from chancezero.searches.base import Search
 from chancezero.searches.runner import Greedy, Mcts, Policy, Random
@@ -50,6 +51,7 @@ def test_the_values_play_near_the_optimum(model: NetModel, search: Search) -> No
 def test_alphazero_comes_near_perfect_play_through_ray(tmp_path: Path) -> None:
     settings = [f"game={GAME}", "net.widths=64,32", *SMALL, *SEARCH, "wandb.mode=disabled"]
     settings += ["stop.minutes=null", "stop.positions=5e4", "replay.samples_per_insert=2"]
+    settings += [f"resources.cpus={min(2, usable_cpus())}"]
     settings += ["net.horizon=null", "self_play.lives=0"]  # the optimum is that of points
     settings += ["replay.capacity=8192", "eval.games=0", "eval.final_games=0", "resources.gpus=0"]
     succeed([*CHANCEZERO, "train", "2048-alphazero", *settings, "--run", "run"], tmp_path)

@@ -116,6 +116,8 @@ def _one_life(
             deadline = Deadline(_SAVE_SECONDS)
             while child.poll() is None and not _hurried.is_set() and deadline.remaining:
                 time.sleep(_POLL_SECONDS)
+            if not deadline.remaining:
+                _note(log, f"Gave up waiting for jobs to save, after {_SAVE_SECONDS} seconds.")
     finally:
         try:
             child.communicate(timeout=_END_SECONDS)

@@ -338,7 +338,8 @@ def test_sigterm_to_every_process_of_every_node_saves_a_table_from_another_node(
         training.next_row()
         join_cluster(c, a, cpus=0)
         signal_all(c.processes(), signal.SIGTERM)
-        assert c.leftovers() == []  # alone, it does not wait for the run
+        assert c.leftovers() == []
+        assert "Gave up" not in node_log(c)  # alone, it does not wait for the run
         assert names(a) == ["a", "b"]
 
         (driver,) = [each for each in a.processes() if each.cmdline() == words]
@@ -350,6 +351,7 @@ def test_sigterm_to_every_process_of_every_node_saves_a_table_from_another_node(
         learner.resume()
         training.process.wait(PATIENCE)
         assert (a.leftovers(), b.leftovers()) == ([], [])
+        assert "Gave up" not in node_log(a) + node_log(b)
         trained = Trained.read(folder, training.finish())
     assert (trained.ended.status, trained.ended.errors) == (143, "")
     assert "Stopped and saved" in trained.ended.output

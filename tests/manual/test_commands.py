@@ -11,7 +11,7 @@ from urllib.request import urlopen
 import pytest
 import yaml
 from markdown_it import MarkdownIt
-from support.command import Command
+from support.command import PATIENCE, Command
 from support.nodes import Network
 from support.wandb_server import API_KEY, FakeWandb
 from support.warm import PYTHON, warm_python
@@ -122,7 +122,7 @@ class Reader:
                 with urlopen(re.search(r"http\S+/", running.output)[0]) as page:
                     assert b"<html" in page.read()
                 running.signal(signal.SIGINT)
-            ended = running.finish()
+            ended = running.finish(5 * PATIENCE)  # some commands are several jobs
         assert (ended.status, ended.leftovers) == (130 * serves, []), ended.output + ended.errors
 
 

@@ -125,8 +125,8 @@ class Command:
         """To the whole process group, as a terminal or a job scheduler sends it."""
         os.killpg(self.process.pid, number)
 
-    def finish(self) -> Ended:
-        status = self.process.wait(PATIENCE)
+    def finish(self, patience: float = PATIENCE) -> Ended:
+        status = self.process.wait(patience)
         leftovers = self.processes.leftovers()
         self.processes.kill()
         return Ended(status, self._output.text(), self._errors.text(), leftovers)

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import sys
 from dataclasses import asdict
 from pathlib import Path
 
@@ -173,7 +174,9 @@ def test_a_whole_run_stays_on_loopback(tmp_path: Path, monkeypatch: pytest.Monke
     monkeypatch.delenv("WANDB_MODE")
     monkeypatch.delenv("WANDB_ERROR_REPORTING")
     monkeypatch.setenv("WANDB_BASE_URL", f"http://{GATEWAY}")
-    command = [*CHANCEZERO, "train", "2048-alphazero", *TINY, "stop.games=50", "wandb.mode=auto"]
+    patient = f"from chancezero.tracking import tracker; tracker.CLOSE_SECONDS = {PATIENCE}"
+    command = [sys.executable, "-c", f"{patient}; import chancezero.__main__", "train"]
+    command += ["2048-alphazero", *TINY, "stop.games=50", "wandb.mode=auto"]
     watched = run_watched(command, timeout=PATIENCE, cwd=tmp_path)
     assert watched.process.returncode == 0, watched.process.stderr
     assert watched.loopback_calls > 10

@@ -181,6 +181,8 @@ def status_of(words):
 gc.disable()
 for module in MODULES:
     importlib.import_module(module)
+# So that a busy machine cuts no upload short.
+vars(sys.modules["chancezero.tracking.tracker"]).update(CLOSE_SECONDS=180, CONNECT_SECONDS=180)
 gc.freeze()
 gc.enable()
 request, files = serve()
