@@ -21,8 +21,11 @@ BIN := .venv/bin
 DONE := .venv/done
 BIOME := npx --yes @biomejs/biome@2.6.11
 PIP_INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt
-INSTALL_PROJECT := CMAKE_EXPORT_COMPILE_COMMANDS=ON $(PIP_INSTALL) --no-build-isolation \
-	--config-settings=build-dir=build/python --editable
+export CMAKE_EXPORT_COMPILE_COMMANDS := ON
+INSTALL_PROJECT := $(PIP_INSTALL) --quiet --no-build-isolation --config-settings=build-dir=build/python --editable
+INSTALL_WITHOUT_ENGINE := $(PIP_INSTALL) --no-build-isolation --config-settings=wheel.cmake=false --editable .
+COMPILE_ENGINE := $(BIN)/python -c \
+	'from scikit_build_core import build; build.build_editable("build", {"build-dir": "build/python"})'
 
 # Folders are listed too, so that a deleted file counts as a change.
 ENGINE_FILES = CMakeLists.txt $(shell find cpp_engine ! -name '.*')
@@ -107,16 +110,18 @@ $(DONE)/build-tools: $(DONE)/venv constraints.txt
 	$(PIP_INSTALL) --quiet cmake ninja pybind11 scikit-build-core
 	@$(FINISH)
 
-# Only the first install downloads much, so only that one shows pip's progress.
+# The first time, the engine compiles while pip downloads: the pipe only makes them run at once.
+# If the compiler fails, the step after them shows why.
 $(DONE)/project: $(DONE)/build-tools pyproject.toml $(ENGINE_FILES)
 	@echo "Installing chancezero and compiling its engine. The first time takes a few minutes."
 	@$(BEGIN) && $(FORGET_HALF_INSTALLED)
-	@$(INSTALL_PROJECT) . $(if $(wildcard $(BIN)/chancezero),--quiet)
+	@test -f $(BIN)/chancezero || $(COMPILE_ENGINE) >/dev/null 2>&1 | $(INSTALL_WITHOUT_ENGINE)
+	@$(INSTALL_PROJECT) .
 	@$(FINISH)
 
 # pip installs an extra only along with the project, which is missing while it does.
 $(DONE)/%-extra: $(DONE)/build-tools pyproject.toml | $(DONE)/project
 	@echo "Installing the tools of the $* extra."
 	@$(BEGIN) && $(FORGET_HALF_INSTALLED) && mv $(DONE)/project $(DONE)/project.begun
-	@$(INSTALL_PROJECT) ".[$*]" --quiet
+	@$(INSTALL_PROJECT) ".[$*]"
 	@mv $(DONE)/project.begun $(DONE)/project && $(FINISH)
