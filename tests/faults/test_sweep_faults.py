@@ -6,6 +6,7 @@ from contextlib import suppress
 import pandas as pd
 import psutil
 from support.command import CHANCEZERO, Command, rows_in
+from support.faults import titled
 from support.nodes import Network, join_cluster, start_cluster
 from support.sweeps import make_run, played
 
@@ -45,8 +46,7 @@ def wait_for_both_to_train(command, folder):
 
 
 def cores_of_learners(processes):
-    learners = [each for each in processes if each.name().startswith("ray::")]
-    return sorted({tuple(each.cpu_affinity()) for each in learners if "IDLE" not in each.name()})
+    return sorted({tuple(each.cpu_affinity()) for each in titled(processes, "table learner")})
 
 
 def test_two_runs_train_at_once_on_a_core_each_and_both_save_however_the_sweep_ends(tmp_path):
