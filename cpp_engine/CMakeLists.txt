@@ -26,10 +26,12 @@ if(CHANCEZERO_PYTHON)
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(pybind11 CONFIG REQUIRED)
   pybind11_add_module(_engine NO_EXTRAS bindings/module.cpp bindings/mlp.cpp bindings/ntuple.cpp
-                      bindings/search_options.cpp bindings/exact.cpp bindings/python_games.cpp)
-  # Their time goes to Python, so more optimising would only slow the build.
-  set_property(SOURCE bindings/python_games.cpp PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+                      bindings/exact.cpp bindings/python_games.cpp)
   instantiate_games(_engine bindings/game.cpp.in)
+  # These spend their time in Python, or are toys, so more optimising would only slow the build.
+  set(generated "${CMAKE_CURRENT_BINARY_DIR}/_engine")
+  set_property(SOURCE bindings/python_games.cpp "${generated}_dice__Game.cpp"
+               "${generated}_twenty48__Game_2_.cpp" PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
   target_link_libraries(_engine PRIVATE engine)
   if(EXISTS "${PROJECT_SOURCE_DIR}/.git")
     execute_process(COMMAND git describe --always --dirty --abbrev=40 --exclude=*

@@ -1,13 +1,20 @@
-// chancezero._engine. Its stub, src/chancezero/_engine.pyi, documents it.
+// chancezero._engine, and its searches' options. Its stub, src/chancezero/_engine.pyi, documents
+// it.
 #include <pybind11/native_enum.h>
 #include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
 
 #include <cmath>
+#include <optional>
 #include <vector>
 
 #include "bindings/registry.hpp"
+#include "search/alphabeta.hpp"
 #include "search/classic_tree.hpp"
+#include "search/depth_search.hpp"
+#include "search/rollouts.hpp"
 #include "search/runner.hpp"
+#include "search/uct.hpp"
 
 namespace chancezero::bindings {
 namespace {
@@ -67,6 +74,40 @@ void bind_search_types(const py::module_& module) {
       .def_readonly("leaves", &Counters::leaves);
 }
 
+DepthOptions depth_options(int depth, std::optional<double> leaves, std::optional<double> seconds,
+                           double cutoff, std::optional<int> width, std::optional<int> max_empty,
+                           bool worst_draw, float prune, bool survival) {
+  return {.depth = depth,
+          .leaves = leaves,
+          .seconds = seconds,
+          .max_empty = max_empty,
+          .layers = {.worst_draw = worst_draw,
+                     .cutoff = cutoff,
+                     .width = width,
+                     .pruning = {prune, survival}}};
+}
+
+// None stands for no limit. Each search checks the ranges.
+void bind_classical_options(const py::module_& module) {
+  using namespace py::literals;
+  const py::none none;
+  py::class_<DepthOptions>(module, "DepthOptions")
+      .def(py::init(&depth_options), py::kw_only(), "depth"_a, "leaves"_a = none,
+           "seconds"_a = none, "cutoff"_a = 0, "width"_a = none, "max_empty"_a = none,
+           "worst_draw"_a = false, "prune"_a = 0, "survival"_a = false);
+  py::class_<AlphaBetaOptions>(module, "AlphaBetaOptions")
+      .def(py::init<int>(), py::kw_only(), "depth"_a);
+  py::class_<MonteCarloOptions>(module, "MonteCarloOptions")
+      .def(py::init<int, std::optional<int>, bool>(), py::kw_only(), "rollouts"_a, "horizon"_a,
+           "tile_sum"_a);
+  py::class_<UctOptions>(module, "UctOptions")
+      .def(py::init<int, float, std::optional<int>, int, bool, int>(), py::kw_only(),
+           "simulations"_a, "exploration"_a, "horizon"_a, "threads"_a, "rollouts"_a, "group"_a = 1);
+  module.attr("MAX_DEPTH") = kMaxDepth;
+  module.attr("MAX_ROLLOUTS") = MonteCarloOptions::kMaxRollouts;
+  module.attr("MAX_THREADS") = UctOptions::kMaxThreads;
+}
+
 }  // namespace
 
 std::vector<GameBinder>& game_binders() {
@@ -79,7 +120,7 @@ std::vector<GameBinder>& game_binders() {
 PYBIND11_MODULE(_engine, module) {
   using namespace chancezero::bindings;
   bind_search_types(module);
-  bind_search_options(module);
+  bind_classical_options(module);
   bind_mlp(module);
   pybind11::dict games;
   for (const GameBinder bind : game_binders()) bind(module, games);

@@ -20,6 +20,5 @@ void bind_exact(pybind11::module_& module);
 void bind_mlp(pybind11::module_& module);
 void bind_ntuple(const pybind11::module_& module);
 void bind_python_games(pybind11::module_& module);
-void bind_search_options(const pybind11::module_& module);
 
 }  // namespace chancezero::bindings
