@@ -1,5 +1,4 @@
-// chancezero._engine, and its searches' options. Its stub, src/chancezero/_engine.pyi, documents
-// it.
+// chancezero._engine, with its searches' options. src/chancezero/_engine.pyi documents it.
 #include <pybind11/native_enum.h>
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>

@@ -112,8 +112,8 @@ def check_wandb(config: WandbConfig) -> None:
             raise UsageError(f"{source} holds {tag!r}. Give each tag 1 to 64 characters.")
     if mode == "online" and not _logged_in():
         raise UsageError(
-            "you are not logged in to W&B, which `sync` and the online mode need. "
-            "Run `wandb login`, set WANDB_API_KEY, or train with wandb.mode=offline."
+            "you are not logged in to W&B, which `sync` and wandb.mode=online need. "
+            "Run `wandb login`, or set WANDB_API_KEY."
         )
 
 
