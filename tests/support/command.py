@@ -153,9 +153,9 @@ class _Capture:
         os.close(descriptor)
 
 
-def succeed(words: Sequence[str], cwd: Path, *, cold: bool = False) -> Ended:
+def succeed(words: Sequence[str], cwd: Path) -> Ended:
     """Runs a command that must exit with 0 and leave nothing running."""
-    with Command(words, cwd, cold=cold) as command:
+    with Command(words, cwd) as command:
         ended = command.finish()
     assert (ended.status, ended.leftovers) == (0, []), ended.errors
     return ended

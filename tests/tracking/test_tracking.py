@@ -13,6 +13,7 @@ import psutil
 import pytest
 from PIL import Image
 from support import processes
+from support.faults import is_gone
 from support.wandb_offline import read_offline_run
 from support.wandb_server import API_KEY, FakeWandb, ServedRun
 from support.warm import PYTHON
@@ -119,14 +120,6 @@ def wandb_processes(folder: Path) -> list[psutil.Process]:
     return found
 
 
-def all_ended(workers: list[psutil.Process]) -> bool:
-    for process in workers:
-        with suppress(psutil.NoSuchProcess):
-            if process.status() != psutil.STATUS_ZOMBIE:
-                return False
-    return True
-
-
 def test_without_a_login_a_resumed_run_is_whole_offline(
     folder: Path, server: FakeWandb, capfd: pytest.CaptureFixture[str]
 ) -> None:
@@ -214,7 +207,7 @@ def test_signals_kill_9_and_an_online_resume(folder: Path, server: FakeWandb) ->
             os.killpg(trainer.pid, signal.SIGTERM)
             earlier.log(300)
             wait_until(lambda: served_positions(server) == [100, 200, 300])
-            assert not all_ended(workers[:1])
+            assert not is_gone(workers[0])
             # The service must exit even with a request outstanding.
             server.errors["/"], requests = 503, server.requests
             earlier.log(400)
@@ -222,7 +215,7 @@ def test_signals_kill_9_and_an_online_resume(folder: Path, server: FakeWandb) ->
         finally:
             trainer.kill()
     earlier.close()
-    wait_until(lambda: all_ended(workers))
+    wait_until(lambda: all(map(is_gone, workers)))
     server.errors.clear()
 
     resumed = Training(folder, keep_rows=1)
@@ -444,7 +437,7 @@ def test_close_gives_up_during_an_outage(
     assert "(not finished after" in training.said[-1]
     assert training.said[-1].endswith(f"Upload the rest with: {command_line('sync', folder)}")
     assert workers
-    wait_until(lambda: all_ended(workers))
+    wait_until(lambda: all(map(is_gone, workers)))
 
 
 @pytest.mark.usefixtures("_logged_in")

@@ -104,13 +104,13 @@ def _limits(plan: SelfPlayPlan, gpu: bool) -> list[_Limit]:
     """Each assumes that threads scale perfectly, and that the network is no limit."""
     config, specs, learner, work = plan.config, plan.specs, plan.specs[0], plan.workload
     on_gpu, ratio = gpu and bool(learner.gpus), config.replay.samples_per_insert or 0
-    timed = config
-    if learner.gpus and not gpu:  # a core would take a minute over the GPU's request
+    timed, gpu_on_paper = config, bool(learner.gpus) and not gpu
+    if gpu_on_paper:  # a core would take a minute over the GPU's request
         small = replace(config.learner, batch=_CORE_BATCH, steps_per_publish=1)
         timed = replace(config, learner=small)
     samples, weights = time_learner(timed, on_gpu, learner.threads if on_gpu else 1, _SECONDS)
     # In seconds a position:
-    learning = ratio / samples / (_CORES_PER_GPU if learner.gpus and not gpu else 1)
+    learning = ratio / samples / (_CORES_PER_GPU if gpu_on_paper else 1)
     core_net = work.moves_per_position / time_net(config, False, weights, _SECONDS)
     gpu_net = core_net / _CORES_PER_GPU
     if gpu:
